@@ -1,0 +1,66 @@
+// Package addrmap maps address ranges to values, and copies in constant time.
+package addrmap
+
+import "github.com/tidwall/btree"
+
+// Range is the addresses from Start up to, but not including, End.
+type Range[V any] struct {
+	Start, End uint64
+	Value      V
+}
+
+// Map holds ranges that do not overlap. The zero value is empty.
+type Map[V any] struct {
+	// Keyed by End, so that the first key above an address is the only candidate.
+	tree btree.Map[uint64, Range[V]]
+}
+
+// Len returns the number of ranges.
+func (m *Map[V]) Len() int { return m.tree.Len() }
+
+// Clone returns a copy that shares its storage until either side changes.
+func (m *Map[V]) Clone() Map[V] { return Map[V]{*m.tree.Copy()} }
+
+// Find returns the range that holds addr.
+func (m *Map[V]) Find(addr uint64) (Range[V], bool) {
+	r, ok := m.after(addr)
+	return r, ok && r.Start <= addr
+}
+
+func (m *Map[V]) after(addr uint64) (found Range[V], ok bool) {
+	m.tree.Ascend(addr, func(end uint64, r Range[V]) bool {
+		found, ok = r, end > addr
+		return !ok
+	})
+	return found, ok
+}
+
+// Set maps a range to value. Older ranges keep the parts outside it.
+func (m *Map[V]) Set(start, end uint64, value V) {
+	if start < end {
+		m.Remove(start, end, nil)
+		m.tree.Set(end, Range[V]{start, end, value})
+	}
+}
+
+// Remove unmaps a range; if match is not nil, only the values that it accepts.
+func (m *Map[V]) Remove(start, end uint64, match func(V) bool) {
+	for at := start; at < end; {
+		r, ok := m.after(at)
+		if !ok || r.Start >= end {
+			return
+		}
+		at = r.End
+		if match != nil && !match(r.Value) {
+			continue
+		}
+		if r.End > end {
+			m.tree.Set(r.End, Range[V]{end, r.End, r.Value})
+		} else {
+			m.tree.Delete(r.End)
+		}
+		if r.Start < start {
+			m.tree.Set(start, Range[V]{r.Start, start, r.Value})
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package perfdata
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/jitscope/jitscope/internal/binread"
+)
+
+// residentBlocks bounds the reorder window's memory. It is a variable for tests.
+var residentBlocks = (64 << 20) / blockSize
+
+const (
+	rereadSize  = 2 * (maxRecord + 1)
+	rereadSlots = 256 // one for each CPU whose records interleave
+)
+
+// A window keeps the blocks whose records wait for their turn. Past its budget
+// it drops a block and reads it again later: from the recording, or, if it was
+// compressed, from a temporary file.
+type window struct {
+	p        *producer
+	blocks   []*block
+	resident int
+	oldest   int // no block before it is resident
+
+	spill     *os.File
+	spillSize int64
+	rereads   map[uint32]*reread
+}
+
+// A reread is the piece of an evicted block that was last needed.
+type reread struct {
+	start uint32
+	data  []byte
+}
+
+// add takes a block, and holds it until it is released once more than it is queued.
+func (w *window) add(p *producer, b *block) (uint32, error) {
+	w.p = p
+	for ; w.resident >= residentBlocks; w.oldest++ {
+		if old := w.blocks[w.oldest]; old != nil && old.data != nil {
+			if err := w.evict(old); err != nil {
+				return 0, fmt.Errorf("sorting the recording needs temporary space: %w", err)
+			}
+		}
+	}
+	b.queued = 1
+	w.resident++
+	w.blocks = append(w.blocks, b)
+	return uint32(len(w.blocks) - 1), nil
+}
+
+func (w *window) evict(b *block) (err error) {
+	if b.src == nil {
+		if w.spill == nil {
+			if w.spill, err = os.CreateTemp("", "jitscope-sort-*"); err != nil {
+				return err
+			}
+			_ = os.Remove(w.spill.Name()) // where this fails, close removes it
+		}
+		if _, err := w.spill.Write(b.data); err != nil {
+			return err
+		}
+		b.src, b.offset = w.spill, w.spillSize
+		w.spillSize += int64(len(b.data))
+	}
+	w.resident--
+	w.p.recycle(b)
+	return nil
+}
+
+func (w *window) release(index uint32) {
+	b := w.blocks[index]
+	if b.queued--; b.queued > 0 {
+		return
+	}
+	if b.data != nil {
+		w.resident--
+		w.p.recycle(b)
+	}
+	w.blocks[index] = nil
+}
+
+func (w *window) record(index, at uint32, o binread.Order) ([]byte, error) {
+	b := w.blocks[index]
+	if b.data != nil {
+		return recordAt(b.data, at, o), nil
+	}
+	r := w.rereads[index]
+	if r == nil {
+		r = w.claim(index)
+	} else if at >= r.start {
+		if record := recordAt(r.data, at-r.start, o); record != nil {
+			return record, nil
+		}
+	}
+	n, err := b.src.ReadAt(r.data[:rereadSize], b.offset+int64(at))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	r.start, r.data = at, r.data[:n]
+	if record := recordAt(r.data, 0, o); record != nil {
+		return record, nil
+	}
+	return nil, errors.New("the recording changed while it was read")
+}
+
+// claim gives a block a buffer: that of a finished block, or of any once all slots are taken.
+func (w *window) claim(index uint32) *reread {
+	if w.rereads == nil {
+		w.rereads = map[uint32]*reread{}
+	}
+	for other, r := range w.rereads {
+		if w.blocks[other] == nil || len(w.rereads) >= rereadSlots {
+			delete(w.rereads, other)
+			w.rereads[index] = r
+			return r
+		}
+	}
+	w.rereads[index] = &reread{data: make([]byte, rereadSize)}
+	return w.rereads[index]
+}
+
+func recordAt(b []byte, at uint32, o binread.Order) []byte {
+	if int(at)+headerSize > len(b) {
+		return nil
+	}
+	b = b[at:]
+	if size := int(o.U16(b[6:])); size >= headerSize && size <= len(b) {
+		return b[:size]
+	}
+	return nil
+}
+
+func (w *window) close() {
+	if w.spill != nil {
+		_ = w.spill.Close()
+		_ = os.Remove(w.spill.Name())
+	}
+}

@@ -1,0 +1,45 @@
+package perfmap
+
+import (
+	"errors"
+	"io"
+	"strconv"
+)
+
+// Writer encodes entries into a buffer, which Flush hands to the file in one
+// Write. It is not safe for concurrent use.
+type Writer struct {
+	dst io.Writer
+	buf []byte
+}
+
+// NewWriter returns a Writer that writes to dst.
+func NewWriter(dst io.Writer) *Writer { return &Writer{dst: dst} }
+
+// Write adds a line. A line break or NUL in the name becomes a space.
+func (w *Writer) Write(e Entry) error {
+	if e.Name == "" {
+		return errors.New("a perf map entry needs a name")
+	}
+	w.buf = append(strconv.AppendUint(w.buf, e.Addr, 16), ' ')
+	w.buf = append(strconv.AppendUint(w.buf, e.Size, 16), ' ')
+	start := len(w.buf)
+	w.buf = append(w.buf, e.Name...)
+	for i, c := range w.buf[start:] {
+		if c == '\n' || c == '\r' || c == 0 {
+			w.buf[start+i] = ' '
+		}
+	}
+	w.buf = append(w.buf, '\n')
+	return nil
+}
+
+// Flush writes the buffer and empties it, also when the write fails.
+func (w *Writer) Flush() error {
+	if len(w.buf) == 0 {
+		return nil
+	}
+	_, err := w.dst.Write(w.buf)
+	w.buf = w.buf[:0]
+	return err
+}
