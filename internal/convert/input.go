@@ -1,0 +1,172 @@
+package convert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/perfdata"
+)
+
+// Input is an open recording, and the way to the files that it names.
+type Input struct {
+	Name      string
+	Recording *perfdata.File
+	Files     locate.Locator
+
+	open  []*os.File
+	spool string
+}
+
+// Open opens a recording: a file, a directory of perf record --threads, or "-".
+func Open(ctx context.Context, path string, options Options) (*Input, error) {
+	in := &Input{Name: path}
+	host := &locate.Host{Dirs: slices.Clone(options.SymbolDirs)}
+	if in.Files = host; options.Files != nil {
+		in.Files = locate.Chain{options.Files, host}
+	}
+	if path == "-" {
+		in.Name = "standard input"
+	}
+	for _, dir := range options.SymbolDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			_ = in.Close()
+			return nil, fmt.Errorf("the symbol folder %s is not a folder", dir)
+		}
+	}
+	parts, err := in.openParts(ctx, path, options.Stdin, host)
+	if err == nil {
+		if in.Recording, err = perfdata.Open(parts...); errors.Is(err, perfdata.ErrNotPerfData) {
+			err = describeOther(parts[0])
+		}
+	}
+	if err != nil {
+		_ = in.Close()
+		if detail := new(*fs.PathError); errors.As(err, detail) && (*detail).Path == path {
+			err = (*detail).Err
+		}
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	host.Machine = func() locate.Machine {
+		return locate.Machine{OSRelease: in.Recording.Info.OSRelease, Arch: in.Recording.Info.Arch}
+	}
+	return in, nil
+}
+
+func (in *Input) openParts(ctx context.Context, path string, stdin io.Reader, host *locate.Host) ([]perfdata.Part, error) {
+	if path == "-" {
+		host.Dirs = append(host.Dirs, ".")
+		return in.spoolFrom(ctx, func() (io.Reader, error) { return stdin, nil })
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	host.Dirs = append(host.Dirs, filepath.Dir(filepath.Clean(path)))
+	switch {
+	case info.Mode()&fs.ModeNamedPipe != 0:
+		return in.spoolFrom(ctx, func() (io.Reader, error) { return os.Open(path) })
+	case info.IsDir():
+		host.Dirs = append(host.Dirs, path)
+		return in.openDirectory(path, host)
+	}
+	part, err := in.openPart(path, host)
+	if err == nil && filepath.Base(path) == "data" {
+		if _, err := os.Stat(path + ".0"); err == nil {
+			return in.addThreadFiles([]perfdata.Part{part}, host)
+		}
+	}
+	return []perfdata.Part{part}, err
+}
+
+func (in *Input) openPart(path string, host *locate.Host) (perfdata.Part, error) {
+	f, info, err := locate.OpenRegular(path, true)
+	if err != nil {
+		return perfdata.Part{}, err
+	}
+	if host.Recording == nil {
+		host.Recording = info
+	}
+	in.open = append(in.open, f)
+	return perfdata.Part{Name: path, Data: f, Size: info.Size()}, nil
+}
+
+func (in *Input) openDirectory(dir string, host *locate.Host) ([]perfdata.Part, error) {
+	head, err := in.openPart(filepath.Join(dir, "data"), host)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("it is a folder, but not one that perf record --threads wrote; name the recording in it")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return in.addThreadFiles([]perfdata.Part{head}, host)
+}
+
+func (in *Input) addThreadFiles(parts []perfdata.Part, host *locate.Host) ([]perfdata.Part, error) {
+	dir := filepath.Dir(parts[0].Name)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		var n uint
+		if _, err := fmt.Sscanf(entry.Name(), "data.%d\n", &n); err != nil {
+			continue
+		}
+		part, err := in.openPart(filepath.Join(dir, entry.Name()), host)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// spoolFrom reads a stream to its end first: until the recorded program has
+// exited, its dumps are incomplete.
+func (in *Input) spoolFrom(ctx context.Context, open func() (io.Reader, error)) ([]perfdata.Part, error) {
+	f, err := os.CreateTemp("", "jitscope-input-*")
+	if err != nil {
+		return nil, err
+	}
+	if in.open = append(in.open, f); os.Remove(f.Name()) != nil {
+		in.spool = f.Name()
+	}
+	var size int64
+	done := make(chan error, 1)
+	go func() { // a read from a pipe cannot be cancelled
+		src, err := open()
+		if err == nil && src != nil {
+			size, err = io.Copy(f, src)
+		}
+		if file, ok := src.(*os.File); ok && file != os.Stdin {
+			_ = file.Close()
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return []perfdata.Part{{Name: in.Name, Data: f, Size: size}}, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Close closes the recording and every file found through Files.
+func (in *Input) Close() error {
+	err := in.Files.Close()
+	for _, f := range in.open {
+		err = errors.Join(err, f.Close())
+	}
+	if in.spool != "" {
+		err = errors.Join(err, os.Remove(in.spool))
+	}
+	in.open, in.spool = nil, ""
+	return err
+}

@@ -1,0 +1,173 @@
+// Package firefox writes the Firefox Profiler's processed format, version 49,
+// which the viewer upgrades when it loads it.
+package firefox
+
+import (
+	"encoding/hex"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+type writer struct {
+	stream
+	p          *model.Profile
+	zero       uint64 // the time that the profile counts from
+	categories []model.Tier
+	categoryOf []int32  // by site
+	starts     []uint64 // by symbol, within its library
+	marked     []bool   // by symbol
+	ids        map[idKey]string
+	uses       map[idKey]int
+	thread
+}
+
+// Write writes the profile's main event, uncompressed.
+func Write(dst io.Writer, p *model.Profile) error {
+	w := &writer{stream: stream{dst: dst}, p: p, zero: p.Meta.Start, marked: make([]bool, len(p.Symbols))}
+	w.ids, w.uses = map[idKey]string{}, map[idKey]int{}
+	for _, process := range p.Processes {
+		if process.Start != 0 {
+			w.zero = min(w.zero, process.Start)
+		}
+	}
+	w.categorize()
+	w.placeSymbols()
+	w.meta()
+	w.column("libs", len(p.Modules), func(i int) { w.library(&p.Modules[i]) })
+	threads := samplesByThread(p)
+	w.column("threads", len(threads), func(i int) { w.writeThread(threads[i]) })
+	w.raw(`,"pages":[],"profilerOverhead":[],"counters":[]}` + "\n")
+	w.flush()
+	return w.err
+}
+
+// samplesByThread never returns an empty list, since the viewer needs a thread.
+func samplesByThread(p *model.Profile) [][]int32 {
+	threads := make([][]int32, len(p.Threads))
+	for i, event := range p.Samples.Event {
+		if int(event) == p.Meta.Event {
+			threads[p.Samples.Thread[i]] = append(threads[p.Samples.Thread[i]], int32(i))
+		}
+	}
+	if threads = slices.DeleteFunc(threads, func(samples []int32) bool { return samples == nil }); len(threads) == 0 {
+		return [][]int32{nil}
+	}
+	return threads
+}
+
+func (w *writer) categorize() {
+	w.categories = []model.Tier{{Name: "Other"}}
+	index := map[model.Tier]int32{{Name: model.Unknown.String()}: 0, {Name: model.Truncated.String()}: 0}
+	w.categoryOf = make([]int32, len(w.p.Sites))
+	for site := range w.categoryOf {
+		tier := w.p.Category(int32(site))
+		i, seen := index[tier]
+		if !seen {
+			i = int32(len(w.categories))
+			index[tier], w.categories = i, append(w.categories, tier)
+		}
+		w.categoryOf[site] = i
+	}
+}
+
+func color(t model.Tier) string {
+	if c, ok := map[string]string{"Other": "grey", "native": "yellow", "kernel": "orange"}[t.Name]; ok {
+		return c
+	}
+	return [...]string{
+		model.Unranked: "purple", model.Interpreted: "magenta", model.Baseline: "blue",
+		model.MidTier: "lightblue", model.Optimized: "green", model.Stub: "brown",
+	}[t.Level]
+}
+
+// placeSymbols lays each dump's functions end to end. The viewer merges
+// symbols of one library and address, and runtimes reuse addresses.
+func (w *writer) placeSymbols() {
+	w.starts = make([]uint64, len(w.p.Symbols))
+	used := make([]uint64, len(w.p.Modules))
+	for i, s := range w.p.Symbols {
+		if m := &w.p.Modules[s.Module]; m.Kind == model.JIT {
+			w.starts[i] = used[s.Module]
+			used[s.Module] += s.Size
+		} else {
+			w.starts[i] = s.Addr - m.Base
+		}
+	}
+}
+
+func (w *writer) meta() {
+	m, event := &w.p.Meta, w.p.Events[w.p.Meta.Event]
+	w.raw(`{"meta":{"preprocessedProfileVersion":49,"version":24,"processType":0,"stackwalk":1,"symbolicated":true,` +
+		`"debug":false,"pausedRanges":[],"doesNotUseFrameImplementation":true,"sourceCodeIsNotOnSearchfox":true,"interval":`)
+	interval := uint64(1e6)
+	if event.IsTime && event.Samples > 0 {
+		interval = max(event.Period/uint64(event.Samples), 1000)
+	}
+	w.millis(int64(interval))
+	w.raw(`,"startTime":`)
+	if m.Wall.IsZero() {
+		w.raw("0")
+	} else {
+		w.millis(m.Wall.UnixNano() - int64(m.Start-w.zero))
+	}
+	w.raw(`,"product":`)
+	w.text(m.Title)
+	w.raw(`,"oscpu":`)
+	w.text(strings.Join(strings.Fields("Linux "+m.OSRelease+" "+m.Arch), " "))
+	w.raw(`,"importedFrom":`)
+	w.text("jitscope (" + event.Name + ")")
+	w.column("categories", len(w.categories), func(i int) {
+		w.raw(`{"name":`)
+		w.text(w.categories[i].Name)
+		w.raw(`,"color":"` + color(w.categories[i]) + `","subcategories":["Other"]}`)
+	})
+	w.raw(`,"markerSchema":[{"name":"Compile","display":["marker-chart","marker-table"],` +
+		`"chartLabel":"{marker.data.function}","tooltipLabel":"{marker.data.function}","tableLabel":"{marker.data.function}",` +
+		`"data":[{"key":"function","label":"Function","format":"unique-string","searchable":true},` +
+		`{"key":"size","label":"Code size","format":"bytes"}]}]}`)
+}
+
+func (w *writer) library(m *model.Module) {
+	var id [16]byte
+	copy(id[:], m.BuildID)
+	slices.Reverse(id[0:4])
+	slices.Reverse(id[4:6])
+	slices.Reverse(id[6:8])
+	separator := "{"
+	for _, field := range [][2]string{
+		{"name", m.Name}, {"debugName", m.Name}, {"path", m.Path}, {"debugPath", m.Path}, {"arch", m.Arch},
+		{"codeId", hex.EncodeToString(m.BuildID)}, {"breakpadId", strings.ToUpper(hex.EncodeToString(id[:])) + "0"},
+	} {
+		w.raw(separator + `"` + field[0] + `":`)
+		if separator = ","; field[1] == "" {
+			w.raw("null")
+		} else {
+			w.text(field[1])
+		}
+	}
+	w.raw("}")
+}
+
+type idKey struct {
+	isThread bool
+	number   int32
+	row      int32
+}
+
+// id spells a pid or tid, with a suffix where the number was used before.
+func (w *writer) id(key idKey) string {
+	if w.ids[key] == "" {
+		number := idKey{key.isThread, key.number, model.None}
+		if w.ids[key] = strconv.Itoa(int(key.number)); w.uses[number] > 0 {
+			w.ids[key] += "." + strconv.Itoa(w.uses[number])
+		}
+		w.uses[number]++
+	}
+	return w.ids[key]
+}
+
+func (w *writer) time(t uint64) { w.millis(int64(t - w.zero)) }

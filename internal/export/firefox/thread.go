@@ -1,0 +1,214 @@
+package firefox
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+// A thread holds the tables of the thread being written. In this version of
+// the format, each has its own.
+type thread struct {
+	calls, frames, functions, symbols, modules subset
+	strings                                    []string
+	stringIndex                                map[string]int
+}
+
+func (w *writer) str(s string) {
+	i, seen := w.stringIndex[s]
+	if !seen {
+		i = len(w.strings)
+		w.stringIndex[s], w.strings = i, append(w.strings, s)
+	}
+	w.number(int64(i))
+}
+
+// writeThread writes each table after all those that refer to it, by when its rows are known.
+func (w *writer) writeThread(samples []int32) {
+	p := w.p
+	w.calls.reset(p.Calls.Len())
+	w.frames.reset(len(p.Frames))
+	w.functions.reset(len(p.Functions))
+	w.symbols.reset(len(p.Symbols))
+	w.modules.reset(len(p.Modules))
+	w.strings, w.stringIndex = w.strings[:0], map[string]int{}
+	w.threadHead(samples)
+	w.sampleTable(samples)
+	w.stackTable()
+	w.frameTable()
+	w.functionTable()
+	w.symbolTable()
+	w.markers()
+	w.column("stringArray", len(w.strings), func(i int) { w.text(w.strings[i]) })
+	w.raw("}")
+}
+
+func (w *writer) threadHead(samples []int32) {
+	var t model.Thread
+	var process model.Process
+	row := int32(0)
+	if len(samples) > 0 {
+		row = w.p.Samples.Thread[samples[0]]
+		t = w.p.Threads[row]
+		process = w.p.Processes[t.Process]
+	}
+	w.raw(`{"processType":"default","pausedRanges":[],"name":`)
+	w.text(cmp.Or(t.Name, "[unknown]"))
+	w.raw(`,"processName":`)
+	w.text(cmp.Or(process.Name, t.Name))
+	w.raw(`,"isMainThread":`)
+	w.flag(t.TID == process.PID)
+	w.raw(`,"pid":`)
+	w.text(w.id(idKey{false, process.PID, t.Process}))
+	w.raw(`,"tid":`)
+	w.text(w.id(idKey{true, t.TID, row}))
+	w.lifetime("processStartupTime", "processShutdownTime", process.Start, process.End)
+	w.lifetime("registerTime", "unregisterTime", t.Start, t.End)
+}
+
+func (w *writer) lifetime(startKey, endKey string, start, end uint64) {
+	w.raw(`,"` + startKey + `":`)
+	w.time(max(start, w.zero))
+	if w.raw(`,"` + endKey + `":`); end == 0 {
+		w.raw("null")
+	} else {
+		w.time(end)
+	}
+}
+
+func (w *writer) sampleTable(samples []int32) {
+	p := w.p
+	var missing []int32
+	w.table("samples", len(samples))
+	w.column("stack", len(samples), func(i int) {
+		leaf := p.Call(int(samples[i]))
+		// A caller must be numbered before its callee.
+		missing = missing[:0]
+		for call := leaf; call != model.None && w.calls.local[call] == 0; call = p.Calls.Parent[call] {
+			missing = append(missing, call)
+		}
+		for _, call := range slices.Backward(missing) {
+			w.calls.add(call)
+		}
+		w.index(w.calls.add(leaf))
+	})
+	w.column("time", len(samples), func(i int) { w.time(p.Samples.Time[samples[i]]) })
+	w.raw(`,"weight":null,"weightType":"samples"}`)
+}
+
+func (w *writer) stackTable() {
+	p, rows := w.p, w.calls.rows
+	w.table("stackTable", len(rows))
+	w.column("prefix", len(rows), func(i int) { w.index(w.calls.add(p.Calls.Parent[rows[i]])) })
+	w.column("frame", len(rows), func(i int) { w.index(w.frames.add(p.Calls.Item[rows[i]])) })
+	w.column("category", len(rows), func(i int) { w.index(w.categoryOf[p.Frames[p.Calls.Item[rows[i]]].Site]) })
+	w.constant("subcategory", len(rows), "0")
+	w.raw("}")
+}
+
+func (w *writer) frameTable() {
+	p, n := w.p, len(w.frames.rows)
+	frame := func(i int) *model.Frame { return &p.Frames[w.frames.rows[i]] }
+	w.table("frameTable", n)
+	w.column("func", n, func(i int) { w.index(w.functions.add(frame(i).Function)) })
+	w.column("address", n, func(i int) { w.number(w.address(&p.Sites[frame(i).Site])) })
+	w.column("inlineDepth", n, func(i int) { w.index(frame(i).Depth) })
+	w.column("category", n, func(i int) { w.index(w.categoryOf[frame(i).Site]) })
+	w.constant("subcategory", n, "0")
+	w.column("nativeSymbol", n, func(i int) { w.index(w.symbols.add(p.Sites[frame(i).Site].Symbol)) })
+	w.constant("innerWindowID", n, "null")
+	w.constant("implementation", n, "null")
+	// The viewer takes a line to be in its function's file, so one from another file is left out.
+	inOwnFile := func(f *model.Frame, n int32) {
+		if f.File != p.Functions[f.Function].File {
+			n = 0
+		}
+		w.positive(int64(n))
+	}
+	w.column("line", n, func(i int) { inOwnFile(frame(i), frame(i).Line) })
+	w.column("column", n, func(i int) { inOwnFile(frame(i), frame(i).Column) })
+	w.raw("}")
+}
+
+// relative returns an address within a library, or -1 if a double cannot hold it.
+func relative(addr uint64) int64 {
+	if addr >= 1<<53 {
+		return -1
+	}
+	return int64(addr)
+}
+
+func (w *writer) address(site *model.Site) int64 {
+	switch {
+	case site.Kind == model.JIT && site.Symbol != model.None:
+		return relative(w.starts[site.Symbol] + site.Offset)
+	case site.Kind == model.Native || site.Kind == model.Kernel:
+		return relative(site.Offset - w.p.Modules[site.Module].Base)
+	}
+	return -1
+}
+
+func (w *writer) functionTable() {
+	n := len(w.functions.rows)
+	function := func(i int) *model.Function { return &w.p.Functions[w.functions.rows[i]] }
+	w.table("funcTable", n)
+	w.column("name", n, func(i int) { w.str(function(i).Label) })
+	w.column("isJS", n, func(i int) { w.flag(function(i).Managed) })
+	w.column("relevantForJS", n, func(i int) { w.flag(function(i).Kind == model.Truncated) })
+	w.column("resource", n, func(i int) { w.number(int64(w.modules.add(function(i).Module))) })
+	w.column("fileName", n, func(i int) {
+		if file := function(i).File; file != "" {
+			w.str(file)
+		} else {
+			w.raw("null")
+		}
+	})
+	w.column("lineNumber", n, func(i int) { w.positive(int64(function(i).Line)) })
+	w.column("columnNumber", n, func(i int) { w.positive(int64(function(i).Column)) })
+	w.raw("}")
+
+	modules := w.modules.rows
+	w.table("resourceTable", len(modules))
+	w.column("lib", len(modules), func(i int) { w.index(modules[i]) })
+	w.column("name", len(modules), func(i int) { w.str(w.p.Modules[modules[i]].Name) })
+	w.constant("host", len(modules), "null")
+	w.constant("type", len(modules), "1")
+	w.raw("}")
+}
+
+func (w *writer) symbolTable() {
+	rows, symbols := w.symbols.rows, w.p.Symbols
+	w.table("nativeSymbols", len(rows))
+	w.column("libIndex", len(rows), func(i int) { w.index(symbols[rows[i]].Module) })
+	w.column("address", len(rows), func(i int) { w.number(relative(w.starts[rows[i]])) })
+	w.column("name", len(rows), func(i int) { w.str(symbols[rows[i]].Name) })
+	w.column("functionSize", len(rows), func(i int) { w.positive(relative(symbols[rows[i]].Size)) })
+	w.raw("}")
+}
+
+// markers shows each compilation on the first thread that ran its code.
+func (w *writer) markers() {
+	var compiled []*model.Symbol
+	for _, row := range w.symbols.rows {
+		if s := &w.p.Symbols[row]; s.Time != 0 && !w.marked[row] {
+			w.marked[row], compiled = true, append(compiled, s)
+		}
+	}
+	slices.SortFunc(compiled, func(a, b *model.Symbol) int { return cmp.Compare(a.Time, b.Time) })
+	n := len(compiled)
+	w.table("markers", n)
+	w.column("name", n, func(int) { w.str("Compile") })
+	w.column("startTime", n, func(i int) { w.time(compiled[i].Time) })
+	w.constant("endTime", n, "null")
+	w.constant("phase", n, "0")
+	w.constant("category", n, "0")
+	w.column("data", n, func(i int) {
+		w.raw(`{"type":"Compile","function":`)
+		w.str(compiled[i].Name)
+		w.raw(`,"size":`)
+		w.number(relative(compiled[i].Size))
+		w.raw("}")
+	})
+	w.raw("}")
+}

@@ -1,0 +1,46 @@
+// Package jsontext appends JSON values without reflection.
+package jsontext
+
+import (
+	"strconv"
+	"unicode/utf8"
+)
+
+// AppendString appends s in quotes. Invalid UTF-8 becomes U+FFFD, and what a
+// terminal or a line-based reader could act on is escaped.
+func AppendString(b []byte, s string) []byte {
+	const hex = "0123456789abcdef"
+	b = append(b, '"')
+	plain := 0
+	for i := 0; i < len(s); {
+		c := s[i]
+		if c >= ' ' && c < 0x7f && c != '"' && c != '\\' {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if r >= 0xa0 && r != utf8.RuneError && r != '\u2028' && r != '\u2029' {
+			i += size
+			continue
+		}
+		b = append(b, s[plain:i]...)
+		if c == '"' || c == '\\' {
+			b = append(b, '\\', c)
+		} else {
+			b = append(b, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+		}
+		i += size
+		plain = i
+	}
+	return append(append(b, s[plain:]...), '"')
+}
+
+// AppendMillis appends nanoseconds as milliseconds, to the microsecond.
+func AppendMillis(b []byte, ns int64) []byte {
+	if ns < 0 {
+		b, ns = append(b, '-'), -ns
+	}
+	us := uint64(ns) / 1000
+	b = strconv.AppendUint(b, us/1000, 10)
+	return append(b, '.', byte('0'+us/100%10), byte('0'+us/10%10), byte('0'+us%10))
+}

@@ -1,0 +1,131 @@
+// Package pprof writes the format of go tool pprof.
+package pprof
+
+import (
+	"encoding/hex"
+	"io"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+type builder struct {
+	p         *model.Profile
+	out       *profile.Profile
+	mappings  []*profile.Mapping
+	locations []*profile.Location // by site
+	functions map[functionKey]*profile.Function
+}
+
+// pprof has no file on a line, so a function with lines from several files needs an entry for each.
+type functionKey struct {
+	function int32
+	file     string
+}
+
+// Write writes the profile's main event, uncompressed.
+func Write(dst io.Writer, p *model.Profile) error {
+	event := p.Events[p.Meta.Event]
+	period := &profile.ValueType{Type: event.Name, Unit: "count"}
+	if event.IsTime {
+		period.Unit = "nanoseconds"
+	}
+	b := builder{
+		p: p, mappings: make([]*profile.Mapping, len(p.Modules)), locations: make([]*profile.Location, len(p.Sites)),
+		functions: map[functionKey]*profile.Function{},
+		out: &profile.Profile{
+			SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, period},
+			PeriodType: period, Period: int64(event.Period / uint64(max(event.Samples, 1))),
+			DurationNanos: int64(p.Meta.End - p.Meta.Start),
+		},
+	}
+	if !p.Meta.Wall.IsZero() {
+		b.out.TimeNanos = p.Meta.Wall.UnixNano()
+	}
+	for _, t := range p.Tallies(p.Meta.Event) {
+		b.addSample(t)
+	}
+	return b.out.WriteUncompressed(dst)
+}
+
+// text makes a name fit for a protobuf string, and for the terminal that pprof prints it on.
+func text(s string) string { return strings.ToValidUTF8(model.Printable(s), "\uFFFD") }
+
+func (b *builder) addSample(t model.Tally) {
+	p, thread := b.p, &b.p.Threads[t.Thread]
+	s := &profile.Sample{
+		Value:    []int64{t.Samples, int64(t.Period)},
+		Label:    map[string][]string{},
+		NumLabel: map[string][]int64{"pid": {int64(p.Processes[thread.Process].PID)}, "tid": {int64(thread.TID)}},
+	}
+	if t.Name != "" {
+		s.Label["thread"] = []string{text(t.Name)}
+	}
+	if t.Call != model.None {
+		s.Label["tier"] = []string{text(p.Category(p.Frames[p.Calls.Item[t.Call]].Site).Name)}
+	}
+	for call := t.Call; call != model.None; call = p.Calls.Parent[call] {
+		// A location has all the frames of its site.
+		if frame := &p.Frames[p.Calls.Item[call]]; frame.Depth == 0 {
+			s.Location = append(s.Location, b.location(frame.Site))
+		}
+	}
+	b.out.Sample = append(b.out.Sample, s)
+}
+
+func (b *builder) location(id int32) *profile.Location {
+	if l := b.locations[id]; l != nil {
+		return l
+	}
+	site := &b.p.Sites[id]
+	l := &profile.Location{ID: uint64(len(b.out.Location) + 1)}
+	if site.Module != model.None {
+		l.Mapping, l.Address = b.mapping(site.Module), site.Offset
+		if site.Kind == model.JIT && site.Symbol != model.None {
+			l.Address += b.p.Symbols[site.Symbol].Addr
+		}
+		l.Mapping.Limit = max(l.Mapping.Limit, l.Address+1)
+	}
+	for i := site.Frame + site.FrameCount - 1; i >= site.Frame; i-- {
+		f := &b.p.Frames[i]
+		l.Line = append(l.Line, profile.Line{Function: b.function(f), Line: int64(f.Line), Column: int64(f.Column)})
+	}
+	b.locations[id], b.out.Location = l, append(b.out.Location, l)
+	return l
+}
+
+// mapping places a module at its link-time addresses, which all processes share.
+func (b *builder) mapping(id int32) *profile.Mapping {
+	if b.mappings[id] == nil {
+		m := &b.p.Modules[id]
+		b.mappings[id] = &profile.Mapping{
+			ID: uint64(len(b.out.Mapping) + 1), Start: m.Base, File: text(m.Path), BuildID: hex.EncodeToString(m.BuildID),
+			// These keep pprof from naming the code again, from whatever file is at that path now.
+			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
+		}
+		b.out.Mapping = append(b.out.Mapping, b.mappings[id])
+	}
+	return b.mappings[id]
+}
+
+func (b *builder) function(frame *model.Frame) *profile.Function {
+	f := &b.p.Functions[frame.Function]
+	key := functionKey{frame.Function, frame.File}
+	if key.file == "" {
+		key.file = f.File
+	}
+	if b.functions[key] == nil {
+		// With a SystemName equal to its Name, pprof would shorten the name as if it were C++.
+		out := &profile.Function{ID: uint64(len(b.out.Function) + 1), Name: text(f.Label), Filename: text(key.file)}
+		if frame.Symbol != f.Label {
+			out.SystemName = text(frame.Symbol)
+		}
+		if key.file == f.File {
+			out.StartLine = int64(f.Line)
+		}
+		b.functions[key], b.out.Function = out, append(b.out.Function, out)
+	}
+	return b.functions[key]
+}

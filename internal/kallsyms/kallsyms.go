@@ -1,0 +1,86 @@
+// Package kallsyms reads the kernel's list of its own symbols.
+package kallsyms
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+	"strconv"
+)
+
+const maxSize = 256 << 20
+
+// Symbol is a kernel function.
+type Symbol struct {
+	Name       string
+	Module     string // empty in the kernel's own image
+	Addr, Size uint64 // the size reaches to the next symbol, and is 0 for the last
+}
+
+// Table is a parsed list.
+type Table struct {
+	text    []byte
+	entries []entry // by address
+}
+
+type entry struct {
+	addr       uint64
+	start, end uint32 // of "TYPE NAME[\t[MODULE]]" in text
+}
+
+// Read parses lines of the form "ADDRESS TYPE NAME", and skips any other.
+func Read(src io.ReaderAt, size int64) (*Table, error) {
+	if size > maxSize {
+		return nil, fmt.Errorf("a kernel symbol list of %d bytes is over the limit of %d", size, maxSize)
+	}
+	t := &Table{text: make([]byte, size)}
+	if n, err := src.ReadAt(t.text, 0); n < len(t.text) {
+		return nil, err
+	}
+	t.entries = make([]entry, 0, size/32)
+	offset := 0
+	for line := range bytes.Lines(t.text) {
+		number, rest, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte{' '})
+		if addr, err := strconv.ParseUint(string(number), 16, 64); err == nil && len(rest) > 2 {
+			start := offset + len(number) + 1
+			t.entries = append(t.entries, entry{addr, uint32(start), uint32(start + len(rest))})
+		}
+		offset += len(line)
+	}
+	slices.SortFunc(t.entries, func(a, b entry) int {
+		if a.addr != b.addr {
+			return cmp.Compare(a.addr, b.addr)
+		}
+		return cmp.Compare(a.start, b.start)
+	})
+	return t, nil
+}
+
+// Addr returns the address of a symbol of the kernel's image, or 0.
+func (t *Table) Addr(name string) uint64 {
+	for _, e := range t.entries {
+		if string(t.text[e.start+2:e.end]) == name {
+			return e.addr
+		}
+	}
+	return 0
+}
+
+// Lookup returns the function that holds addr. Of aliases it takes the last, as perf does.
+func (t *Table) Lookup(addr uint64) (Symbol, bool) {
+	next := sort.Search(len(t.entries), func(i int) bool { return t.entries[i].addr > addr })
+	if next == 0 {
+		return Symbol{}, false
+	}
+	e := t.entries[next-1]
+	name, module, _ := bytes.Cut(t.text[e.start+2:e.end], []byte{'\t'})
+	s := Symbol{Name: string(name), Module: string(bytes.Trim(module, "[]")), Addr: e.addr}
+	if next < len(t.entries) {
+		s.Size = t.entries[next].addr - e.addr
+	}
+	kind := t.text[e.start] | 0x20
+	return s, (kind == 't' || kind == 'w') && s.Name != "_etext" && s.Name != "_einittext"
+}

@@ -1,0 +1,92 @@
+package locate
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+)
+
+// Machine is what a recording says about the machine that made it.
+type Machine struct{ OSRelease, Arch string }
+
+// HostArch returns this machine's architecture as uname -m spells it.
+func HostArch() string {
+	if name, ok := map[string]string{"amd64": "x86_64", "arm64": "aarch64", "386": "i686"}[runtime.GOARCH]; ok {
+		return name
+	}
+	return runtime.GOARCH
+}
+
+// fromRunningKernel serves this kernel's symbols or vdso if the recording is of this kernel.
+// The caller's accept checks the boot, by the anchor, and the vdso's build id.
+func (h *Host) fromRunningKernel(r Request) (*File, error) {
+	release, err := os.ReadFile("/proc/sys/kernel/osrelease")
+	if err != nil {
+		return nil, fs.ErrNotExist
+	}
+	var recorded Machine
+	if h.Machine != nil {
+		recorded = h.Machine()
+	}
+	running := strings.TrimSpace(string(release))
+	if recorded.OSRelease != "" && recorded.OSRelease != running {
+		return nil, fmt.Errorf("the recording is of kernel %s, and this machine runs %s", recorded.OSRelease, running)
+	}
+	if recorded.Arch != "" && recorded.Arch != HostArch() {
+		return nil, fmt.Errorf("the recording is of an %s machine", recorded.Arch)
+	}
+	if r.Kind == VDSO {
+		if recorded.OSRelease == "" && len(r.BuildID) == 0 {
+			return nil, errors.New("the recording does not say which kernel it is of")
+		}
+		return ownVDSO()
+	}
+	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && !bytes.Contains(notes, bytes.TrimRight(r.BuildID, "\x00")) {
+		return nil, errors.New("the recording is of another build of the kernel")
+	}
+	return readProc("/proc/kallsyms")
+}
+
+// readProc copies a file that reports no size and cannot seek cheaply.
+func readProc(path string) (*File, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content := bytes.NewBuffer(make([]byte, 0, 8<<20))
+	if _, err := content.ReadFrom(f); err != nil {
+		return nil, err
+	}
+	return InMemory(path, content.Bytes()), nil
+}
+
+func ownVDSO() (*File, error) {
+	maps, err := os.Open("/proc/self/maps")
+	if err != nil {
+		return nil, err
+	}
+	defer maps.Close()
+	for lines := bufio.NewScanner(maps); lines.Scan(); {
+		var start, end int64
+		if !strings.HasSuffix(lines.Text(), " [vdso]") {
+			continue
+		}
+		if _, err := fmt.Sscanf(lines.Text(), "%x-%x", &start, &end); err != nil {
+			return nil, err
+		}
+		memory, err := os.Open("/proc/self/mem")
+		if err != nil {
+			return nil, err
+		}
+		content := make([]byte, end-start)
+		_, err = memory.ReadAt(content, start)
+		return InMemory("[vdso]", content), errors.Join(err, memory.Close())
+	}
+	return nil, fs.ErrNotExist
+}

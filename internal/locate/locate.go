@@ -1,0 +1,128 @@
+// Package locate turns what a recording says about a file into an open file.
+// No other package opens a recorded path.
+package locate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// Kind says what a file is wanted for.
+type Kind uint8
+
+// The kinds.
+const (
+	Binary Kind = iota
+	Dump
+	PerfMap
+	KernelSymbols // in the form of /proc/kallsyms
+	VDSO
+	DebugFile
+	Source
+)
+
+// Request describes a wanted file.
+type Request struct {
+	Kind    Kind
+	Path    string // as recorded
+	BuildID []byte // if recorded
+	// PID is the process that wrote a Dump or PerfMap, as the recording numbers it.
+	PID int32
+	// Started is when that process started, if known. An older map is not its own.
+	Started time.Time
+	// Aliases are other paths that the file may have had.
+	Aliases []string
+	// Anchor is a kernel symbol and its address, which change with every boot.
+	Anchor     string
+	AnchorAddr uint64
+}
+
+// File is an open file. It stays open until its Locator is closed.
+type File struct {
+	io.ReaderAt
+	Size    int64
+	Path    string // where it was found
+	ModTime time.Time
+}
+
+// InMemory returns a File with the given content.
+func InMemory(path string, content []byte) *File {
+	return &File{ReaderAt: bytes.NewReader(content), Size: int64(len(content)), Path: path}
+}
+
+// Reader returns a new sequential reader of the whole file.
+func (f *File) Reader() *io.SectionReader { return io.NewSectionReader(f, 0, f.Size) }
+
+// Locator finds files. It is safe for concurrent use.
+type Locator interface {
+	// Find returns the first candidate for which accept, if not nil, returns nil.
+	// Its error wraps fs.ErrNotExist only if there was no candidate at all.
+	Find(r Request, accept func(*File) error) (*File, error)
+	io.Closer
+}
+
+// Chain tries each Locator in turn.
+type Chain []Locator
+
+// Find implements Locator.
+func (c Chain) Find(r Request, accept func(*File) error) (*File, error) {
+	failure := fs.ErrNotExist
+	for _, l := range c {
+		f, err := l.Find(r, accept)
+		if err == nil {
+			return f, nil
+		}
+		failure = moreTelling(failure, err)
+	}
+	return nil, failure
+}
+
+// Close implements Locator.
+func (c Chain) Close() (err error) {
+	for _, l := range c {
+		err = errors.Join(err, l.Close())
+	}
+	return err
+}
+
+// moreTelling prefers the first reason for which an existing file was refused.
+func moreTelling(first, second error) error {
+	if errors.Is(first, fs.ErrNotExist) {
+		return second
+	}
+	return first
+}
+
+// OpenRegular opens a regular file, and refuses anything whose opening or
+// reading could block or have an effect, such as a FIFO or a device.
+func OpenRegular(path string, followLink bool) (*os.File, fs.FileInfo, error) {
+	stat := os.Lstat
+	if followLink {
+		stat = os.Stat
+	}
+	before, err := stat(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if before.Mode()&fs.ModeSymlink != 0 {
+		return nil, nil, fmt.Errorf("%s is a symbolic link", path)
+	}
+	if !before.Mode().IsRegular() {
+		return nil, nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|openNonblocking, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err != nil || !os.SameFile(before, info) {
+		_ = f.Close()
+		return nil, nil, fmt.Errorf("%s was replaced while it was opened", path)
+	}
+	return f, info, nil
+}

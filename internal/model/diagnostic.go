@@ -1,0 +1,56 @@
+package model
+
+// Diagnostic says what a profile lacks, and what to do about it.
+type Diagnostic struct {
+	Code    string // stable, and a heading in docs/troubleshooting.md
+	Path    string // the file at fault; may be empty
+	Message string
+	Fix     string
+	Samples int // how many are affected; 0 if that cannot be told
+}
+
+// Cut says why a stack ends before its root.
+type Cut uint8
+
+// The causes.
+const (
+	NotCut Cut = iota
+	CutDepthLimit
+	CutFramePointer
+	CutUserPartMissing
+	CutStackCopy
+	CutMissingFile
+	CutNoUnwindInfo
+	cutCount
+)
+
+// Explain returns the cause in words, and the way to avoid it.
+func (c Cut) Explain() (cause, fix string) {
+	texts := [cutCount][2]string{
+		CutDepthLimit: {
+			"deeper than the kernel's callchain limit",
+			"raise the sysctl kernel.perf_event_max_stack",
+		},
+		CutFramePointer: {
+			"code without frame pointers",
+			"record with --call-graph dwarf, or build with -fno-omit-frame-pointer",
+		},
+		CutUserPartMissing: {
+			"the user part of the stack was not recorded",
+			"record with -g or --call-graph dwarf, and a larger buffer (-m) if records were lost",
+		},
+		CutStackCopy: {
+			"deeper than the recorded stack copy",
+			"record a larger copy, such as --call-graph dwarf,65528",
+		},
+		CutMissingFile: {
+			"a binary with the unwind tables is missing",
+			"put it in a folder given with --symbol-dir",
+		},
+		CutNoUnwindInfo: {
+			"code with neither unwind tables nor frame pointers",
+			"turn on the runtime's jitdump, or build with unwind tables",
+		},
+	}
+	return texts[c][0], texts[c][1]
+}

@@ -1,0 +1,218 @@
+package objfile
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// maxName is far above the longest mangled names of real programs.
+const maxName = 64 << 10
+
+// Symbol is a named range of code.
+type Symbol struct {
+	Name       string
+	Addr, Size uint64
+	// Unit is the source file of a local symbol, as far as the table tells.
+	Unit string
+}
+
+// A rawSymbol is an entry of a symbol table.
+type rawSymbol struct {
+	addr, size uint64
+	name       uint32
+	section    uint16
+	info       uint8
+}
+
+// A span is a code symbol whose name is still in the file.
+type span struct {
+	addr       uint64
+	size       uint32
+	name, unit uint32
+	binding    elf.SymBind
+	guessed    bool // it had no size, so it reaches to the next symbol
+}
+
+type symbolTable struct {
+	spans []span   // by address
+	reach []uint64 // the highest end among spans[:i+1]
+	names *elf.Section
+}
+
+func (f *File) symbolSize() int {
+	if f.ELF.Class == elf.ELFCLASS32 {
+		return elf.Sym32Size
+	}
+	return elf.Sym64Size
+}
+
+func (f *File) decodeSymbol(b []byte) rawSymbol {
+	o := f.Order
+	if f.ELF.Class == elf.ELFCLASS32 {
+		return rawSymbol{uint64(o.U32(b[4:])), uint64(o.U32(b[8:])), o.U32(b), o.U16(b[14:]), b[12]}
+	}
+	return rawSymbol{o.U64(b[8:]), o.U64(b[16:]), o.U32(b), o.U16(b[6:]), b[4]}
+}
+
+// linked returns the section that s refers to, such as its string table, or nil.
+func (f *File) linked(s *elf.Section) *elf.Section {
+	if s == nil || s.Link == 0 || s.Link >= uint32(len(f.ELF.Sections)) {
+		return nil
+	}
+	return f.ELF.Sections[s.Link]
+}
+
+// HasFullSymbols reports whether the file has a .symtab, and not just its exports.
+func (f *File) HasFullSymbols() bool { return f.ELF.SectionByType(elf.SHT_SYMTAB) != nil }
+
+func (f *File) table() *symbolTable {
+	f.symbolsOnce.Do(func() {
+		if f.symbols = f.readTable(elf.SHT_SYMTAB); len(f.symbols.spans) == 0 {
+			f.symbols = f.readTable(elf.SHT_DYNSYM)
+		}
+	})
+	return f.symbols
+}
+
+func (f *File) readTable(kind elf.SectionType) *symbolTable {
+	section := f.ELF.SectionByType(kind)
+	t := &symbolTable{names: f.linked(section)}
+	if t.names == nil {
+		return t
+	}
+	data, err := f.SectionData(section)
+	if err != nil {
+		return t
+	}
+	var unit uint32
+	stride := f.symbolSize()
+	t.spans = make([]span, 0, len(data)/stride)
+	for ; len(data) >= stride; data = data[stride:] {
+		raw := f.decodeSymbol(data)
+		if elf.ST_TYPE(raw.info) == elf.STT_FILE {
+			unit = raw.name
+		}
+		// Among exports alone, the next symbol says nothing of where this one ends.
+		if s, ok := f.codeSpan(raw, t.names); ok && (!s.guessed || kind == elf.SHT_SYMTAB) {
+			if s.binding == elf.STB_LOCAL {
+				s.unit = unit
+			}
+			t.spans = append(t.spans, s)
+		}
+	}
+	t.index()
+	return t
+}
+
+func (f *File) codeSpan(raw rawSymbol, names *elf.Section) (span, bool) {
+	const indirectFunction = elf.STT_LOOS
+	kind := elf.ST_TYPE(raw.info)
+	if raw.name == 0 || int(raw.section) >= len(f.ELF.Sections) ||
+		(kind != elf.STT_FUNC && kind != elf.STT_NOTYPE && kind != indirectFunction) {
+		return span{}, false
+	}
+	section := f.ELF.Sections[raw.section]
+	if section.Flags&elf.SHF_EXECINSTR == 0 {
+		return span{}, false
+	}
+	if kind == elf.STT_NOTYPE && f.ELF.Machine != elf.EM_X86_64 && strings.HasPrefix(f.text(names, raw.name), "$") {
+		return span{}, false // marks code or data for disassemblers
+	}
+	if f.ELF.Machine == elf.EM_ARM {
+		raw.addr &^= 1 // the Thumb bit
+	}
+	s := span{addr: raw.addr, name: raw.name, binding: elf.ST_BIND(raw.info), guessed: raw.size == 0}
+	if end := section.Addr + section.Size; s.guessed && raw.addr < end {
+		raw.size = end - raw.addr
+	}
+	s.size = uint32(min(raw.size, 1<<32-1))
+	return s, s.size > 0
+}
+
+func (t *symbolTable) index() {
+	slices.SortFunc(t.spans, func(a, b span) int {
+		if a.addr != b.addr {
+			return cmp.Compare(a.addr, b.addr)
+		}
+		return cmp.Compare(a.name, b.name)
+	})
+	next := uint64(1<<64 - 1)
+	for i := len(t.spans) - 1; i >= 0; i-- {
+		s := &t.spans[i]
+		if i+1 < len(t.spans) && t.spans[i+1].addr > s.addr {
+			next = t.spans[i+1].addr
+		}
+		if s.guessed {
+			s.size = uint32(min(uint64(s.size), next-s.addr))
+		}
+	}
+	t.reach = make([]uint64, len(t.spans))
+	var highest uint64
+	for i, s := range t.spans {
+		highest = max(highest, s.addr+uint64(s.size))
+		t.reach[i] = highest
+	}
+}
+
+// text reads a string from a string table without loading the table.
+func (f *File) text(table *elf.Section, offset uint32) string {
+	if uint64(offset) >= table.Size {
+		return ""
+	}
+	rest := min(table.Size-uint64(offset), maxName)
+	for size := uint64(128); ; size *= 8 {
+		b, err := f.Read(table.Offset+uint64(offset), min(size, rest))
+		if name, _, ended := bytes.Cut(b, []byte{0}); ended || err != nil || size >= rest {
+			return string(name)
+		}
+	}
+}
+
+// Lookup returns the symbol that holds a link-time address.
+func (f *File) Lookup(addr uint64) (Symbol, bool) {
+	if s, ok := f.lookupPLT(addr); ok {
+		return s, true
+	}
+	return f.lookupTable(addr)
+}
+
+func (f *File) lookupTable(addr uint64) (Symbol, bool) {
+	const maxOverlap = 1024 // bounds the search under one huge symbol
+	t := f.table()
+	var best span
+	var name string
+	last := sort.Search(len(t.spans), func(i int) bool { return t.spans[i].addr > addr }) - 1
+	for i := last; i >= 0 && t.reach[i] > addr && last-i < maxOverlap; i-- {
+		s := t.spans[i]
+		if name != "" && !best.guessed && s.addr < best.addr {
+			break
+		}
+		if addr-s.addr >= uint64(s.size) {
+			continue
+		}
+		if other := f.text(t.names, s.name); other != "" && (name == "" || preferred(s, other, best, name)) {
+			best, name = s, other
+		}
+	}
+	found := Symbol{Name: name, Addr: best.addr, Size: uint64(best.size)}
+	if best.unit != 0 {
+		found.Unit = f.text(t.names, best.unit)
+	}
+	return found, name != ""
+}
+
+// preferred picks among aliases as perf does, so that the two tools agree.
+func preferred(a span, aName string, b span, bName string) bool {
+	if a.guessed != b.guessed {
+		return b.guessed
+	}
+	rank := func(s span) int {
+		return slices.Index([]elf.SymBind{elf.STB_WEAK, elf.STB_LOCAL, elf.STB_GLOBAL}, s.binding)
+	}
+	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
+	return cmp.Or(rank(a)-rank(b), underscores(bName)-underscores(aName), len(aName)-len(bName)) > 0
+}

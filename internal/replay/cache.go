@@ -1,0 +1,52 @@
+package replay
+
+const (
+	cacheBits   = 15
+	granuleBits = 9
+	granules    = 1 << 14
+	// A range of more granules than this renews the whole space instead.
+	maxGranules = 256
+)
+
+// A siteCache remembers the sites of recent addresses. Loads can outnumber
+// samples, so a change voids only the entries near it.
+type siteCache struct {
+	slots   [1 << cacheBits]cacheSlot
+	changed [granules]uint32 // when each granule, in any space, last changed
+	now     uint32
+	spaces  uint32
+	kernel  uint32 // the kernel's space
+}
+
+type cacheSlot struct {
+	addr   uint64
+	space  uint32
+	filled uint32 // one past the time of filling, so that an empty slot is stale
+	site   int32
+}
+
+func (c *siteCache) newSpace() uint32 {
+	c.spaces++
+	return c.spaces
+}
+
+func (c *siteCache) find(space uint32, addr uint64) (slot *cacheSlot, hit bool) {
+	slot = &c.slots[(addr+uint64(space))*0x9E3779B97F4A7C15>>(64-cacheBits)]
+	return slot, slot.addr == addr && slot.space == space && slot.filled > c.changed[addr>>granuleBits%granules]
+}
+
+func (c *siteCache) fill(slot *cacheSlot, space uint32, addr uint64, site int32) {
+	*slot = cacheSlot{addr, space, c.now + 1, site}
+}
+
+func (c *siteCache) invalidate(space *uint32, start, end uint64) {
+	first, last := start>>granuleBits, end>>granuleBits
+	if last-first > maxGranules {
+		*space = c.newSpace()
+		return
+	}
+	c.now++
+	for g := first; g <= last; g++ {
+		c.changed[g%granules] = c.now
+	}
+}

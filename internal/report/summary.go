@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+const (
+	summaryRows = 15
+	nameWidth   = 56
+)
+
+// Share formats part of a whole as a percentage. Something is never shown as nothing.
+func Share(part, whole int64) string {
+	percent := 100 * float64(part) / float64(max(whole, 1))
+	if part > 0 && percent < 0.05 {
+		return "<0.1%"
+	}
+	return fmt.Sprintf("%.1f%%", percent)
+}
+
+// Count formats a number of things, such as "1 thread" or "1,200 samples".
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	digits := strconv.Itoa(n)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits + " " + many
+}
+
+// Clip makes an untrusted name printable, and cuts its middle to fit width.
+func Clip(name string, width int) string {
+	name = model.Printable(name)
+	if runes := []rune(name); len(runes) > width {
+		tail := width / 2
+		return string(runes[:width-tail-1]) + "…" + string(runes[len(runes)-tail:])
+	}
+	return name
+}
+
+// Summary writes the overview of a profile's main event.
+func Summary(dst io.Writer, p *model.Profile) error {
+	var b strings.Builder
+	total := int64(p.Events[p.Meta.Event].Samples)
+	headline(&b, p)
+	if total > 0 {
+		hottest(&b, p, total)
+		breakdown(&b, p, total)
+	}
+	if p.Meta.Lost > 0 {
+		fmt.Fprintf(&b, "Lost:       %s, because the recorder fell behind\n", Count(int(p.Meta.Lost), "record", "records"))
+	}
+	_, err := io.WriteString(dst, b.String())
+	return err
+}
+
+func headline(b *strings.Builder, p *model.Profile) {
+	event := p.Events[p.Meta.Event]
+	processes := map[int32]bool{}
+	for _, t := range p.Threads {
+		processes[p.Processes[t.Process].PID] = true
+	}
+	fmt.Fprintf(b, "%s\n%s of %s over %v, in %s of %s\n", Clip(p.Meta.Title, 100),
+		Count(event.Samples, "sample", "samples"), model.Printable(event.Name),
+		time.Duration(p.Meta.End-p.Meta.Start).Round(time.Millisecond),
+		Count(len(p.Threads), "thread", "threads"), Count(len(processes), "process", "processes"))
+	for i, other := range p.Events {
+		if i != p.Meta.Event && other.Samples > 0 {
+			fmt.Fprintf(b, "Not shown: %s of %s; choose them with --event\n", Count(other.Samples, "sample", "samples"), model.Printable(other.Name))
+		}
+	}
+}
+
+// Where says where a function is: its source position, or else its module.
+func Where(p *model.Profile, f *model.Function) string {
+	switch {
+	case f.File != "" && f.Line > 0:
+		return fmt.Sprintf("%s:%d", f.File, f.Line)
+	case f.File != "":
+		return f.File
+	case f.Module != model.None && f.Name != "":
+		return p.Modules[f.Module].Name
+	}
+	return ""
+}
+
+func hottest(b *strings.Builder, p *model.Profile, total int64) {
+	rows := slices.DeleteFunc(Top(p, p.Meta.Event), func(r Row) bool { return r.Self == 0 })
+	rows = rows[:min(len(rows), summaryRows)]
+	width := len("Function")
+	for _, r := range rows {
+		width = max(width, utf8.RuneCountInString(Clip(p.Functions[r.Function].Label, nameWidth)))
+	}
+	fmt.Fprintf(b, "\n%7s %7s  %-*s  %s\n", "Self", "Total", width, "Function", "Where")
+	for _, r := range rows {
+		f := &p.Functions[r.Function]
+		line := fmt.Sprintf("%7s %7s  %-*s  %s", Share(r.Self, total), Share(r.Total, total), width, Clip(f.Label, nameWidth), Clip(Where(p, f), 60))
+		b.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+}
+
+func breakdown(b *strings.Builder, p *model.Profile, total int64) {
+	tiers, unnamed, cuts := map[string]int64{}, map[string]int64{}, map[model.Cut]int64{}
+	for call, count := range p.SelfCounts(p.Meta.Event) {
+		if count == 0 {
+			continue
+		}
+		frame := &p.Frames[p.Calls.Item[call]]
+		tiers[p.Category(frame.Site).Name] += count
+		if f := &p.Functions[frame.Function]; f.Name == "" {
+			unnamed[whyUnnamed(p, f)] += count
+		}
+	}
+	for i, cut := range p.Samples.Cut {
+		if cut != model.NotCut && int(p.Samples.Event[i]) == p.Meta.Event {
+			cuts[cut]++
+		}
+	}
+	fmt.Fprintf(b, "\nBy tier:    %s\n", shares(tiers, total, 10))
+	if len(unnamed) > 0 {
+		fmt.Fprintf(b, "Unnamed:    %s\n", shares(unnamed, total, 3))
+	}
+	for _, cut := range byCount(cuts) {
+		cause, fix := cut.Explain()
+		fmt.Fprintf(b, "Truncated:  %s, %s\n            fix: %s\n", Share(cuts[cut], total), cause, fix)
+	}
+}
+
+func whyUnnamed(p *model.Profile, f *model.Function) string {
+	if f.Module == model.None {
+		return "in code that no file, dump or map lists"
+	}
+	m := &p.Modules[f.Module]
+	if slices.ContainsFunc(p.Diagnostics, func(d model.Diagnostic) bool { return d.Path == m.Path }) {
+		return "in " + m.Name + " (see its warning)"
+	}
+	return "in " + m.Name + " (no symbol; install its debug symbols)"
+}
+
+func byCount[K cmp.Ordered](counts map[K]int64) []K {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+}
+
+// shares lists the largest counts, and adds up the others.
+func shares(counts map[string]int64, total int64, most int) string {
+	var parts []string
+	var rest int64
+	for i, name := range byCount(counts) {
+		if i < most {
+			parts = append(parts, Share(counts[name], total)+" "+Clip(name, 100))
+		} else {
+			rest += counts[name]
+		}
+	}
+	if rest > 0 {
+		parts = append(parts, Share(rest, total)+" elsewhere")
+	}
+	return strings.Join(parts, ", ")
+}

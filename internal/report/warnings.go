@@ -1,0 +1,38 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+// perCode keeps a recording of a thousand processes from printing a thousand warnings.
+const perCode = 5
+
+// Warnings writes a profile's diagnostics, each with its fix.
+func Warnings(dst io.Writer, p *model.Profile) error {
+	var b strings.Builder
+	seen := map[string]int64{}
+	for _, d := range p.Diagnostics {
+		if seen[d.Code]++; seen[d.Code] > perCode {
+			continue
+		}
+		text := d.Message
+		if d.Path != "" {
+			text = d.Path + ": " + text
+		}
+		if d.Samples > 0 {
+			text += fmt.Sprintf(" (%s of samples)", Share(int64(d.Samples), int64(p.Samples.Len())))
+		}
+		fmt.Fprintf(&b, "warning[%s]: %s\n  fix: %s\n", d.Code, model.Printable(text), model.Printable(d.Fix))
+	}
+	for _, code := range byCount(seen) {
+		if more := seen[code] - perCode; more > 0 {
+			fmt.Fprintf(&b, "warning[%s]: the same for %s with fewer samples\n", code, Count(int(more), "more file", "more files"))
+		}
+	}
+	_, err := io.WriteString(dst, b.String())
+	return err
+}

@@ -1,0 +1,44 @@
+package symbolize
+
+import (
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+// expandCalls builds the tree that views show from the recorded stacks.
+//
+// Plumbing is left out of stacks that hold managed code, above and below it.
+// A stack without any, such as an interpreter's start-up, keeps all its frames.
+func expandCalls(p *model.Profile, allFrames bool) {
+	type state struct {
+		// node ends the stack as shown; lean is where it would end without plumbing.
+		node, lean int32
+		managed    bool
+	}
+	hide := !allFrames && slices.ContainsFunc(p.Functions, func(f model.Function) bool { return f.Plumbing })
+	n := p.Stacks.Len()
+	states := make([]state, n)
+	p.CallOf, p.Calls = make([]int32, n), model.Tree{Parent: make([]int32, 0, n), Item: make([]int32, 0, n)}
+	for stack, parent := range p.Stacks.Parent {
+		s := state{node: model.None, lean: model.None}
+		if parent != model.None {
+			s = states[parent]
+		}
+		site := &p.Sites[p.Stacks.Item[stack]]
+		// What is inlined into plumbing is plumbing too.
+		plumbing := hide && p.Functions[p.Frames[site.Frame].Function].Plumbing
+		if hide && !s.managed && p.Functions[p.Frames[site.Frame].Function].Managed {
+			s.node, s.managed = s.lean, true
+		}
+		for frame := site.Frame; frame < site.Frame+site.FrameCount && (!plumbing || !s.managed); frame++ {
+			whole := s.lean == s.node
+			if s.node = p.Calls.Add(s.node, frame); whole && !plumbing {
+				s.lean = s.node
+			} else if !plumbing && !s.managed {
+				s.lean = p.Calls.Add(s.lean, frame)
+			}
+		}
+		states[stack], p.CallOf[stack] = s, s.node
+	}
+}

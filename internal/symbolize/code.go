@@ -1,0 +1,95 @@
+package symbolize
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/image"
+	"github.com/jitscope/jitscope/internal/jitcode"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// A codeReader implements model.Code.
+type codeReader struct {
+	images  *image.Registry
+	options Options
+	symbols []*symbol
+
+	linesOf *jitcode.Code
+	lines   jitcode.Lines
+}
+
+func (c *codeReader) Bytes(row int32) ([]byte, error) {
+	switch s := c.symbols[row]; {
+	case s.code != nil:
+		return s.code.Bytes()
+	case s.binary != nil:
+		object, err := s.binary.Open()
+		if err != nil {
+			return nil, err
+		}
+		return object.ReadAddr(s.Addr, s.Size)
+	}
+	return nil, errors.New("the kernel's machine code is not recorded")
+}
+
+func (c *codeReader) Positions(row int32, offset uint64) []model.Position {
+	s := c.symbols[row]
+	if c.options.NoLines || s.code == nil {
+		return nil
+	}
+	if c.linesOf != s.code {
+		c.linesOf, c.lines = s.code, s.code.Lines()
+	}
+	if line, ok := c.lines.At(offset); ok {
+		return []model.Position{{File: line.File, Line: line.Line}}
+	}
+	return nil
+}
+
+func (c *codeReader) Target(row int32, addr uint64) string {
+	s := c.symbols[row]
+	if s.code != nil {
+		return jitTarget(s.code, addr)
+	}
+	if s.binary == nil {
+		return ""
+	}
+	object, err := s.binary.Open()
+	if err != nil {
+		return ""
+	}
+	found, _ := object.Lookup(addr)
+	name, _ := demangled(found.Name)
+	return name
+}
+
+// jitTarget names the code that was at addr when from was compiled, or else the first to come there.
+func jitTarget(from *jitcode.Code, addr uint64) string {
+	var target *jitcode.Code
+	for i := range from.Source.Codes {
+		if c := &from.Source.Codes[i]; addr-c.Addr < c.Size && (target == nil || c.Time <= from.Time) {
+			target = c
+		}
+	}
+	if target == nil {
+		return ""
+	}
+	return runtimes.Parse(target.Name()).Function
+}
+
+func (c *codeReader) Compilations(visit func(model.Compilation)) {
+	for _, log := range slices.DeleteFunc(slices.Clone(c.images.Logs), func(l *image.Log) bool {
+		return l.Source == nil || l.Source.IsMap || l.Untimed != "" || !l.Program.Sampled
+	}) {
+		for i := range log.Source.Codes {
+			code := &log.Source.Codes[i]
+			name := runtimes.Parse(code.Name())
+			visit(model.Compilation{
+				Process: log.Program.Process, Time: code.Time, Size: code.Size,
+				Name: name.Function, File: name.File, Line: name.Line, Tier: name.Tier, Managed: name.Managed,
+			})
+		}
+	}
+}
