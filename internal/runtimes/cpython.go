@@ -21,3 +21,32 @@ var cpython = Runtime{
 		return !strings.HasPrefix(symbol, "gc_collect_main") && !strings.HasPrefix(symbol, "_PyGC_Collect")
 	},
 }
+
+// cpythonTrampolines holds every shape of the stub that CPython copies for each
+// function. Within an architecture they differ in size.
+var cpythonTrampolines = map[string][]string{
+	"x86_64": {
+		"\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3",                 // sub rsp,8; call rcx; add rsp,8; ret
+		"\x55\x48\x89\xe5\xff\xd1\x5d\xc3",                             // push rbp; mov rbp,rsp; call rcx; pop rbp; ret
+		"\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3", // each again, after endbr64
+		"\xf3\x0f\x1e\xfa\x55\x48\x89\xe5\xff\xd1\x5d\xc3",
+	},
+	"aarch64": {
+		// stp x29,x30,[sp,-16]!; mov x29,sp; blr x3; ldp x29,x30,[sp],16; ret
+		"\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6",
+	},
+}
+
+// KnownCode returns the machine code behind a symbol of a given size, if its
+// runtime always emits the same. A perf map has no code, and CPython salts that in its dump.
+func KnownCode(symbol, arch string, size uint64) []byte {
+	if !strings.HasPrefix(symbol, "py::") {
+		return nil
+	}
+	for _, code := range cpythonTrampolines[arch] {
+		if uint64(len(code)) == size {
+			return []byte(code)
+		}
+	}
+	return nil
+}
