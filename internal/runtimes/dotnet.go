@@ -39,11 +39,15 @@ func parseDotnet(symbol string) (Name, bool) {
 	}
 	owner, method, isMethod := strings.Cut(name.Signature, "::")
 	method, _, hasParameters := strings.Cut(method, "(")
-	// The return type has brackets too, but only the assembly's are followed by a space and the type.
-	at := strings.LastIndex(owner, "] ")
-	if !isMethod || !hasParameters || at < 0 {
+	if !isMethod || !hasParameters {
 		return Name{}, false
 	}
-	name.Function = owner[at+2:] + "::" + method
-	return name, true
+	// Types have brackets too, but only the assembly's stand between spaces.
+	for word := range strings.SplitSeq(owner, " ") {
+		if owner = strings.TrimPrefix(owner[len(word):], " "); strings.HasPrefix(word, "[") && strings.HasSuffix(word, "]") {
+			name.Function = owner + "::" + method
+			return name, true
+		}
+	}
+	return Name{}, false
 }
