@@ -19,6 +19,7 @@ type Options struct {
 	Event      string
 	SymbolDirs []string
 	NoLines    bool
+	NoSource   bool
 	SplitTiers bool
 	AllFrames  bool
 
@@ -60,6 +61,7 @@ func (r *Result) build(ctx context.Context) (err error) {
 	if r.Profile, err = replay.Run(ctx, r.Input.Recording, r.Images, replay.Options{PIDs: o.PIDs, Event: o.Event}); err != nil {
 		return err
 	}
+	r.Sources = symbolize.Sources(r.Profile, r.Input.Files, o.NoSource)
 	if err := r.explainEmpty(); err != nil {
 		return err
 	}

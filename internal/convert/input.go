@@ -54,7 +54,7 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	host.Machine = func() locate.Machine {
-		return locate.Machine{OSRelease: in.Recording.Info.OSRelease, Arch: in.Recording.Info.Arch}
+		return locate.Machine{OSRelease: in.Recording.Info.OSRelease, Arch: in.Recording.Info.Arch, Hostname: in.Recording.Info.Hostname}
 	}
 	return in, nil
 }

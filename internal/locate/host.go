@@ -42,6 +42,9 @@ func (h *Host) Find(r Request, accept func(*File) error) (*File, error) {
 	if accept == nil {
 		accept = func(*File) error { return nil }
 	}
+	if r.Kind == Source {
+		return h.findSource(r, accept)
+	}
 	failure := fs.ErrNotExist
 	for _, c := range h.candidates(r) {
 		f, err := h.try(r, c, accept)

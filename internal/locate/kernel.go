@@ -12,7 +12,7 @@ import (
 )
 
 // Machine is what a recording says about the machine that made it.
-type Machine struct{ OSRelease, Arch string }
+type Machine struct{ OSRelease, Arch, Hostname string }
 
 // HostArch returns this machine's architecture as uname -m spells it.
 func HostArch() string {

@@ -37,6 +37,8 @@ type Request struct {
 	Started time.Time
 	// Aliases are other paths that the file may have had.
 	Aliases []string
+	// Functions are those sampled in a Source.
+	Functions []string
 	// Anchor is a kernel symbol and its address, which change with every boot.
 	Anchor     string
 	AnchorAddr uint64
@@ -48,6 +50,7 @@ type File struct {
 	Size    int64
 	Path    string // where it was found
 	ModTime time.Time
+	Newer   bool // a Source that was written after the recording
 }
 
 // InMemory returns a File with the given content.

@@ -68,6 +68,8 @@ type Function struct {
 	Name string // empty if unknown
 	// Label is never empty and is unique in the profile: the name, and as much more as that takes.
 	Label        string
+	Variant      string // tells overloads, and static functions of one name, apart
+	Tier         string // only if tiers are split
 	File         string
 	Line, Column int32 // of its start
 	Kind         Kind

@@ -33,8 +33,9 @@ type Profile struct {
 	Modules   []Module
 
 	Diagnostics []Diagnostic
-	// Code reads from the recording's files, until the conversion is closed.
-	Code Code
+	// Code and Sources read from the recording's files, until the conversion is closed.
+	Code    Code
+	Sources Sources
 }
 
 // Meta describes the recording.

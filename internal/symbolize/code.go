@@ -15,6 +15,7 @@ type codeReader struct {
 	images  *image.Registry
 	options Options
 	symbols []*symbol
+	targets jitTargets
 
 	linesOf *jitcode.Code
 	lines   jitcode.Lines
@@ -51,7 +52,7 @@ func (c *codeReader) Positions(row int32, offset uint64) []model.Position {
 func (c *codeReader) Target(row int32, addr uint64) string {
 	s := c.symbols[row]
 	if s.code != nil {
-		return jitTarget(s.code, addr)
+		return c.targets.name(s.code, addr)
 	}
 	if s.binary == nil {
 		return ""
@@ -63,20 +64,6 @@ func (c *codeReader) Target(row int32, addr uint64) string {
 	found, _ := object.Lookup(addr)
 	name, _ := demangled(found.Name)
 	return name
-}
-
-// jitTarget names the code that was at addr when from was compiled, or else the first to come there.
-func jitTarget(from *jitcode.Code, addr uint64) string {
-	var target *jitcode.Code
-	for i := range from.Source.Codes {
-		if c := &from.Source.Codes[i]; addr-c.Addr < c.Size && (target == nil || c.Time <= from.Time) {
-			target = c
-		}
-	}
-	if target == nil {
-		return ""
-	}
-	return runtimes.Parse(target.Name()).Function
 }
 
 func (c *codeReader) Compilations(visit func(model.Compilation)) {

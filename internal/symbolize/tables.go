@@ -93,7 +93,7 @@ func (t *tables) function(f function, module int32) int32 {
 		t.functions[f.identity], t.identities = row, append(t.identities, f.identity)
 		t.p.Functions = append(t.p.Functions, model.Function{
 			Name: f.name, File: f.file, Line: f.start, Column: f.column, Kind: f.kind, Module: module,
-			Managed: f.managed, Plumbing: f.plumbing,
+			Managed: f.managed, Plumbing: f.plumbing, Variant: f.signature + f.unit, Tier: f.tier,
 		})
 	}
 	return row

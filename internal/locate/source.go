@@ -1,0 +1,147 @@
+package locate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// MaxSource is the size of the largest source file that is read.
+const MaxSource = 8 << 20
+
+// findSource returns a copy of a source file, if the policy lets it out.
+func (h *Host) findSource(r Request, accept func(*File) error) (*File, error) {
+	failure := fs.ErrNotExist
+	for _, c := range h.sourceCandidates(r.Path) {
+		f, err := h.trySource(r, c)
+		if err == nil {
+			err = accept(f)
+		}
+		if err == nil {
+			return f, nil
+		}
+		failure = moreTelling(failure, err)
+	}
+	return nil, failure
+}
+
+// ownDirs are the folders that the user named or works in.
+func (h *Host) ownDirs() []string {
+	if h.DirsOnly {
+		return h.Dirs
+	}
+	return append(slices.Clone(h.Dirs), ".")
+}
+
+// sourceCandidates tries the recorded path, and then ever shorter ends of it
+// in the user's folders. recorded marks those that keep the whole path.
+func (h *Host) sourceCandidates(recorded string) (candidates []candidate) {
+	if u, err := url.Parse(recorded); err == nil && u.Scheme == "file" {
+		recorded = u.Path // an ECMAScript module
+	}
+	if filepath.IsAbs(recorded) && !h.DirsOnly {
+		candidates = append(candidates, candidate{filepath.Clean(recorded), true})
+	}
+	const deepest = 32
+	parts := strings.Split(strings.TrimLeft(filepath.ToSlash(filepath.Clean(recorded)), "/"), "/")
+	for i := max(len(parts)-deepest, 0); i < len(parts); i++ {
+		for _, dir := range h.ownDirs() {
+			if path, err := filepath.Abs(filepath.Join(dir, filepath.Join(parts[i:]...))); err == nil {
+				candidates = append(candidates, candidate{path, i == 0})
+			}
+		}
+	}
+	return candidates
+}
+
+func (h *Host) trySource(r Request, c candidate) (*File, error) {
+	resolved, err := filepath.EvalSymlinks(c.path)
+	if err != nil {
+		if c.recorded && errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+		return nil, fs.ErrNotExist
+	}
+	content, info, err := readSource(c.path, resolved)
+	named := err == nil && mentionsAny(content, r.Functions)
+	if !c.recorded && (err != nil || !named && slices.ContainsFunc(r.Functions, hasWord)) {
+		return nil, fs.ErrNotExist // another file of the same name
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := admit(resolved, content, evidence{near: h.isOwn(resolved), named: named, local: h.recordedHere()}); err != nil {
+		return nil, err
+	}
+	f := InMemory(c.path, content)
+	f.ModTime = info.ModTime()
+	f.Newer = h.Recording != nil && f.ModTime.After(h.Recording.ModTime().Add(clockSlack))
+	return f, nil
+}
+
+func readSource(path, resolved string) ([]byte, fs.FileInfo, error) {
+	if isPrivate(path) || isPrivate(resolved) {
+		return nil, nil, errors.New("a file of that name or place holds settings or data, not a program")
+	}
+	file, info, err := OpenRegular(resolved, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	if info.Size() > MaxSource {
+		return nil, nil, fmt.Errorf("it is larger than %d MiB", MaxSource>>20)
+	}
+	content := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, content); err != nil {
+		return nil, nil, err
+	}
+	if bytes.IndexByte(content[:min(len(content), 8<<10)], 0) >= 0 {
+		return nil, nil, errors.New("it is not text")
+	}
+	return content, info, nil
+}
+
+// isOwn reports whether a file lies in one of the user's folders. In a folder
+// that holds everything, such as the home folder or /tmp, only the top level counts.
+func (h *Host) isOwn(resolved string) bool {
+	home, _ := os.UserHomeDir() // without one, no folder holds it
+	if target, err := filepath.EvalSymlinks(home); err == nil {
+		home = target
+	}
+	return slices.ContainsFunc(h.ownDirs(), func(dir string) bool {
+		dir, err := filepath.Abs(dir)
+		if err == nil {
+			dir, err = filepath.EvalSymlinks(dir)
+		}
+		inner, inside := below(dir, resolved)
+		if err != nil || !inside {
+			return false
+		}
+		if _, broad := below(dir, home); broad || dir == filepath.Dir(dir) || worldWritable(dir) {
+			return filepath.Dir(inner) == "."
+		}
+		return !strings.Contains("/"+filepath.ToSlash(inner), "/.")
+	})
+}
+
+func below(dir, path string) (string, bool) {
+	inner, err := filepath.Rel(dir, path)
+	return inner, err == nil && filepath.IsLocal(inner)
+}
+
+// recordedHere is false if the recording says that another machine made it.
+func (h *Host) recordedHere() bool {
+	if h.Machine == nil {
+		return true
+	}
+	own, _ := os.Hostname() // without a name, only recordings that have none are local
+	recorded := h.Machine().Hostname
+	return recorded == "" || recorded == own
+}

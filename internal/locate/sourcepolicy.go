@@ -1,0 +1,126 @@
+package locate
+
+import (
+	"bytes"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A recording chooses the paths that are read as source, and may be hostile. So
+// the less a file looks like a program, the more else must speak for it.
+// docs/annotate-diff-view.md states these rules.
+
+// evidence is what speaks for a file being the recorded program's.
+type evidence struct {
+	near  bool // it lies in a folder that the user named or works in
+	named bool // it holds the name of a function that was sampled in it
+	local bool // the recording does not say that it is from another machine
+}
+
+var (
+	programExtensions = strings.Fields(`.ada .adb .ads .asm .bas .bf .c .c++ .cc .cjs .cl .clj .cljc .cljs .coffee .cpp .cr .cs .cshtml
+		.cts .cu .cuh .cxx .d .dart .def .el .elm .erl .ex .exs .f .f90 .f95 .fs .fsx .go .groovy .h .h++ .hack .hh .hpp .hrl .hs .hxx
+		.inc .inl .ipp .java .jl .js .jsx .kt .kts .lisp .ll .lua .m .mjs .ml .mli .mm .mojo .mts .nim .pas .php .phtml .pl .pm .pxd
+		.py .pyw .pyx .r .raku .rb .rkt .rs .s .scala .scm .ss .st .svelte .swift .tcc .tcl .tq .ts .tsx .v .vb .vue .wat .xrl .yrl .zig`)
+	dataExtensions = strings.Fields(`.asc .bak .cer .cfg .cnf .conf .config .crt .csv .db .eml .env .gpg .history .ini .jks .json .jsonl
+		.kdbx .key .keystore .keytab .log .mbox .netrc .ovpn .p12 .p8 .pem .pfx .plist .ppk .properties .pub .sqlite .tfstate .tfvars
+		.toml .tsv .xml .yaml .yml`)
+	documentExtensions = []string{"", ".txt", ".text", ".md", ".dat"}
+
+	systemDirs  = []string{"/etc/", "/private/etc/", "/proc/", "/sys/", "/boot/", "/run/secrets/", "/var/log/", "/var/mail/", "/var/spool/"}
+	privateDirs = strings.Fields(`.ssh .gnupg .aws .azure .kube .docker .git .mozilla .thunderbird .password-store .pki gcloud keyrings`)
+
+	secretName = regexp.MustCompile(`(?i)secret|credential|passw|shadow$|(^|[^a-z])(token|api.?key)s?($|[^a-z])|^id_|^env\.`)
+	privateKey = regexp.MustCompile(`(?m)^-----BEGIN [A-Z ]*PRIVATE KEY`)
+	word       = regexp.MustCompile(`[\pL_$][\pL\pN_$]*`)
+)
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// isPrivate reports whether a path is refused whatever speaks for it.
+func isPrivate(path string) bool {
+	path = strings.ToLower(filepath.ToSlash(path))
+	parts := strings.Split(path, "/")
+	name := parts[len(parts)-1]
+	return strings.HasPrefix(name, ".") || slices.Contains(dataExtensions, extension(name)) ||
+		!slices.Contains(programExtensions, extension(name)) && secretName.MatchString(name) ||
+		slices.ContainsFunc(systemDirs, func(dir string) bool { return strings.HasPrefix(path, dir) }) ||
+		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(privateDirs, part) })
+}
+
+// admit returns why a text file may not be shown, or nil.
+func admit(path string, content []byte, e evidence) error {
+	const advice = "; if it is the program's, name its folder with --symbol-dir"
+	switch {
+	case bytes.Contains(content, []byte("PRIVATE KEY")) && privateKey.Match(content):
+		return errors.New("it holds a private key")
+	case slices.Contains(programExtensions, extension(path)):
+		if !e.near && !e.local {
+			return errors.New("the recording is from another machine" + advice)
+		}
+	case slices.Contains(documentExtensions, extension(path)) && !e.named:
+		return errors.New("it does not look like a program, and names none of the sampled functions")
+	case e.near:
+	case !e.local || !e.named,
+		!bytes.HasPrefix(content, []byte("#!")) && (slices.Contains(documentExtensions, extension(path)) || strings.Contains(filepath.ToSlash(path), "/.")):
+		return errors.New("it is in no known language, and not beside the recording" + advice)
+	}
+	return nil
+}
+
+// SourceWord returns the part of a function's name that its source would spell,
+// such as "push" for "std::vector<int>::push", or "" for one like "(anonymous)".
+func SourceWord(function string) string {
+	if function == "" || strings.IndexByte("(<[", function[0]) >= 0 || strings.HasSuffix(function, ">") && strings.Contains(function, ".<") {
+		return ""
+	}
+	var outside []byte
+	depth := 0
+	for _, c := range []byte(function) {
+		switch {
+		case strings.IndexByte("(<[{", c) >= 0:
+			depth++
+		case strings.IndexByte(")>]}", c) >= 0:
+			depth, outside = max(depth-1, 0), append(outside, ' ')
+		case depth == 0:
+			outside = append(outside, c)
+		}
+	}
+	if words := word.FindAll(outside, -1); len(words) > 0 {
+		return string(words[len(words)-1])
+	}
+	return ""
+}
+
+func hasWord(function string) bool { return SourceWord(function) != "" }
+
+// Mentions reports whether text holds a word, and not only as part of a longer one.
+func Mentions(text, word string) bool {
+	inWord := func(at int) bool {
+		if at < 0 || at >= len(text) {
+			return false
+		}
+		c := text[at]
+		return c == '_' || c-'0' < 10 || c|0x20-'a' < 26
+	}
+	for from := 0; word != ""; from++ {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			break
+		}
+		if from += at; !inWord(from-1) && !inWord(from+len(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// mentionsAny tries only a few names, so that a recording cannot offer a dictionary.
+func mentionsAny(content []byte, functions []string) bool {
+	const tries = 8
+	text := string(content)
+	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool { return Mentions(text, SourceWord(f)) })
+}

@@ -1,0 +1,16 @@
+package model
+
+// SourceFile is the text of a file that sampled code was compiled from.
+type SourceFile struct {
+	Lines []string // without their ends
+	// Modified reports that the file was written to after the recording.
+	Modified bool
+}
+
+// Sources reads the source of sampled functions. It is not safe for concurrent use.
+type Sources interface {
+	// Paths lists the files that sampled functions name, as recorded.
+	Paths() []string
+	// Read returns one of them, or an error that says in a plain sentence why it is not shown.
+	Read(path string) (*SourceFile, error)
+}
