@@ -78,6 +78,7 @@ func newRoot() *cobra.Command {
 	root.SetVersionTemplate("jitscope {{.Version}}\n")
 	root.AddCommand(
 		newConvert(),
+		newInject(),
 	)
 	return root
 }

@@ -16,6 +16,8 @@ import (
 type Options struct {
 	PIDs  []int32 // these processes and their descendants; empty for all
 	Event string  // empty for all
+	// Observer, if set, sees the records and stacks.
+	Observer Observer
 }
 
 type replayer struct {
@@ -37,6 +39,8 @@ type replayer struct {
 	malformed int
 	// Newer versions of perf count each loss in both kinds of record.
 	lostRecords, lostSamples uint64
+
+	shown []uint64
 }
 
 // Run replays a recording. It fills in a profile's events, processes, threads,
@@ -49,8 +53,9 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, optio
 	err := file.Ordered(ctx, func(record *perfdata.Record) error {
 		if r.apply(record) != nil {
 			r.malformed++
+			return nil
 		}
-		return nil
+		return r.showRecord(record)
 	})
 	if err != nil {
 		return nil, err
@@ -93,6 +98,7 @@ func (r *replayer) addSample(record *perfdata.Record) error {
 	t.process.program.Sampled = true
 	r.advance(t.process, s.Time)
 	cut := r.walk(t.process, record)
+	r.showStack(record)
 	r.appendSample(t, event, s.Time, s.Period, r.intern(t, cut), cut)
 	return nil
 }

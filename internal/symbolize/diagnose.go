@@ -44,7 +44,7 @@ func (s *symbolizer) diagnose(p *model.Profile) {
 			d.add(clockProblem(log))
 		}
 	}
-	problemOf := make([]int32, len(p.Sites))
+	problemOf := make([]int32, len(s.images.Sites))
 	for i := range problemOf {
 		problemOf[i] = d.add(s.siteProblem(d, &s.images.Sites[i], s.namings[i].symbol != nil))
 	}

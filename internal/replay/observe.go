@@ -1,0 +1,50 @@
+package replay
+
+import "github.com/jitscope/jitscope/internal/perfdata"
+
+// An Observer follows a replay. What it is given is valid until Record returns.
+type Observer interface {
+	// Stack is called for each sample's stack, before Record is for the record that completed it.
+	Stack(record *perfdata.Record, s Stack)
+	// Record is called after each record has been applied, unless that was
+	// malformed or a sample that the options leave out. An error ends the replay.
+	Record(*perfdata.Record) error
+}
+
+// Stack is a sample's frames, leaf first.
+type Stack struct {
+	PID, TID int32
+	Sites    []int32
+	// Addrs are where the sites were. A caller's is the byte before its return address.
+	Addrs []uint64
+}
+
+// Unwinds reports whether an event's stack copies are unwound.
+func Unwinds(_ *perfdata.Event, _ string) bool { return false }
+
+func (r *replayer) showStack(record *perfdata.Record) {
+	if r.options.Observer == nil {
+		return
+	}
+	r.shown = r.shown[:0]
+	back := uint64(0)
+	for _, entry := range r.sample.Callchain {
+		if entry >= perfdata.ContextMin {
+			back = 0
+		} else {
+			r.shown, back = append(r.shown, entry-back), 1
+		}
+	}
+	r.shown = append(r.shown, r.sample.IP)
+	r.options.Observer.Stack(record, Stack{r.sample.PID, r.sample.TID, r.frames, r.shown})
+}
+
+func (r *replayer) showRecord(record *perfdata.Record) error {
+	if r.options.Observer == nil {
+		return nil
+	}
+	if record.Type == perfdata.RecordSample && (r.eventOf(record.Event) < 0 || !r.process(r.sample.PID).selected) {
+		return nil
+	}
+	return r.options.Observer.Record(record)
+}
