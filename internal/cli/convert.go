@@ -10,14 +10,16 @@ func newConvert() *cobra.Command {
 		Short: "Turn a perf recording into a named profile",
 		Long: `Reads a recording, prints a summary and writes each output.
 
-INPUT is a perf.data file or directory, or - for standard input. It defaults to
-perf.data. Jitdumps and perf maps are found by themselves: no perf inject is needed.
+INPUT is a perf.data file or directory, a .jitpack, or - for standard input. It
+defaults to perf.data. Jitdumps and perf maps are found by themselves: no perf
+inject is needed.
 
 The extension of OUT picks its format:
   .json, .json.gz   Firefox Profiler
   .pb.gz, .pprof    pprof
   .folded           folded stacks, for flame graph tools
-  .jsonl            one JSON object for each sample`,
+  .jsonl            one JSON object for each sample
+  .jitpack          the recording with all that it takes to read it elsewhere`,
 		Example: `  perf record -k mono -g -- node --perf-prof app.js
   jitscope convert perf.data -o app.json.gz -o app.folded`,
 		Args: cobra.MaximumNArgs(1),

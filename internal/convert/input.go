@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/pack"
 	"github.com/jitscope/jitscope/internal/perfdata"
 )
 
@@ -24,7 +25,7 @@ type Input struct {
 	spool string
 }
 
-// Open opens a recording: a file, a directory of perf record --threads, or "-".
+// Open opens a recording: a file, a directory of perf record --threads, a pack, or "-".
 func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	in := &Input{Name: path}
 	host := &locate.Host{Dirs: slices.Clone(options.SymbolDirs)}
@@ -41,7 +42,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		}
 	}
 	parts, err := in.openParts(ctx, path, options.Stdin, host)
-	if err == nil {
+	if err == nil && pack.Is(parts[0].Data) {
+		err = in.openPack(ctx, parts[0], host, options.SymbolDirs)
+	} else if err == nil {
 		if in.Recording, err = perfdata.Open(parts...); errors.Is(err, perfdata.ErrNotPerfData) {
 			err = describeOther(parts[0])
 		}

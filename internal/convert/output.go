@@ -34,6 +34,7 @@ var formats = []Format{
 	{Name: "pprof", extensions: []string{".pb.gz", ".pprof"}, gzip: true, write: ofProfile(pprof.Write)},
 	{Name: "folded", extensions: []string{".folded"}, write: ofProfile(folded.Write)},
 	{Name: "jsonl", extensions: []string{".jsonl"}, write: ofProfile(jsonl.Write)},
+	{Name: "jitpack", extensions: []string{".jitpack"}, private: true, write: writePack},
 }
 
 func ofProfile(write func(io.Writer, *model.Profile) error) func(context.Context, io.Writer, *Result) error {

@@ -30,6 +30,9 @@ func (k *Kernel) Identify(buildID []byte, anchor string, addr uint64) {
 	k.request = locate.Request{Kind: locate.KernelSymbols, Path: "kallsyms", BuildID: buildID, Anchor: anchor, AnchorAddr: addr}
 }
 
+// Request returns what Identify was told.
+func (k *Kernel) Request() locate.Request { return k.request }
+
 // Prefetch starts to read the symbols, which the kernel is slow to list.
 func (k *Kernel) Prefetch() {
 	if k.load == nil && k.request.AnchorAddr != 0 {

@@ -31,6 +31,16 @@ type Program struct {
 	Runtime *runtimes.Runtime // nil if none was recognised
 	Logs    []*Log
 	Sampled bool
+	// Selected is false if the conversion leaves the process out. Forked is true if it began as a copy of its parent.
+	Selected, Forked bool
+	// Mappings holds every mapping of a binary that it made or inherited, in order.
+	Mappings []Mapping
+}
+
+// Mapping is a range of addresses that has shown a binary's code, from Offset on, since Time.
+type Mapping struct {
+	Binary                   *Binary
+	Start, End, Offset, Time uint64
 }
 
 // Log is a dump or map, as one process's.
@@ -51,6 +61,7 @@ type Registry struct {
 	Files    locate.Locator
 	Sites    []Site
 	Binaries []*Binary
+	Programs []*Program // one for each of the profile's processes
 	Logs     []*Log
 	Kernel   Kernel
 

@@ -91,6 +91,9 @@ func (c *Code) withLoad(use func(jitdump.Load)) error {
 	})
 }
 
+// LastRecord returns the offset in its dump of the last record that describes the code.
+func (c *Code) LastRecord() int64 { return max(c.load, c.lines) }
+
 // Name returns the symbol as the runtime spells it, or "" if the file can no longer be read.
 func (c *Code) Name() (name string) {
 	if c.Source.IsMap {

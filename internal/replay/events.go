@@ -43,6 +43,9 @@ func answersTo(name, wanted string) bool {
 	return wanted == name || wanted == merged || wanted == plain
 }
 
+// Selects reports whether a replay takes in an event's samples.
+func (o Options) Selects(e *perfdata.Event) bool { return o.Event == "" || answersTo(e.Name, o.Event) }
+
 func (r *replayer) eventOf(e *perfdata.Event) int {
 	t := &r.events
 	if e == t.last {
@@ -54,7 +57,7 @@ func (r *replayer) eventOf(e *perfdata.Event) int {
 	row, seen := t.rows[e]
 	if !seen {
 		row = model.None
-		if r.options.Event == "" || answersTo(e.Name, r.options.Event) {
+		if r.options.Selects(e) {
 			row = r.eventNamed(family(e.Name), e.CountsTime())
 			t.stackless[row] = !hasStacks(e)
 		}

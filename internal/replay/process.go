@@ -31,6 +31,7 @@ func (r *replayer) newProcess(pid int32, parent *process, start uint64) *process
 	p := &process{pid: pid, row: int32(len(r.profile.Processes)), start: start}
 	p.program = &image.Program{Process: p.row}
 	p.selected = len(r.options.PIDs) == 0 || slices.Contains(r.options.PIDs, pid) || (parent != nil && parent.selected)
+	p.program.Selected, r.images.Programs = p.selected, append(r.images.Programs, p.program)
 	p.id, p.maps = r.cache.newSpace(), []*mapLink{{owner: p}}
 	row := model.Process{PID: pid, Parent: model.None, Start: start}
 	if parent != nil {

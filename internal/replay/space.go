@@ -46,6 +46,7 @@ func (r *replayer) inherit(child, parent *process, time uint64) {
 	child.code, child.mappings, child.sharesCode = parent.code.Clone(), parent.mappings.Clone(), parent.sharesCode
 	child.maps = append(child.maps, parent.maps[:min(len(parent.maps), maxAncestors)]...)
 	child.program.Runtime, child.program.Logs = parent.program.Runtime, slices.Clip(parent.program.Logs)
+	child.program.Forked, child.program.Mappings = true, slices.Clip(parent.program.Mappings)
 	for _, d := range parent.dumps {
 		if d.log.Source.Shared || parent.sharesCode {
 			d.inherited = true
@@ -86,6 +87,7 @@ func (r *replayer) mmap(record *perfdata.Record) error {
 	executable, memory := m.Prot&perfdata.ProtExec != 0, isMemory(m.Path)
 	if executable && !memory {
 		next.binary, next.bias = r.binary(p, m), m.Addr-m.Offset
+		p.program.Mappings = append(p.program.Mappings, image.Mapping{Binary: next.binary, Start: m.Addr, End: end, Offset: m.Offset, Time: record.Time})
 	}
 	// After mprotect, the kernel reports a mapping again, though its content stays.
 	if old, ok := p.mappings.Find(m.Addr); !memory && (!ok || old.Value != next) {

@@ -1,0 +1,30 @@
+package convert
+
+import (
+	"context"
+	"io"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/pack"
+	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/replay"
+)
+
+func writePack(ctx context.Context, dst io.Writer, r *Result) error {
+	return pack.Write(ctx, dst, pack.Conversion{
+		Profile: r.Profile, Images: r.Images, Recording: r.Input.Recording,
+		Selects: replay.Options{Event: r.Options.Event}.Selects, NoLines: r.Options.NoLines,
+	})
+}
+
+// openPack puts a pack in place of this machine's files, but for the folders that the user named.
+func (in *Input) openPack(ctx context.Context, part perfdata.Part, host *locate.Host, dirs []string) error {
+	p, err := pack.Open(ctx, in.Name, part.Data, part.Size)
+	if err != nil {
+		return err
+	}
+	host.Dirs, host.DirsOnly = dirs, true
+	in.Files = locate.Chain{p, in.Files}
+	in.Recording, err = p.Recording()
+	return err
+}

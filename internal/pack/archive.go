@@ -1,0 +1,154 @@
+package pack
+
+import (
+	"archive/zip"
+	"bufio"
+	"context"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"path"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/flate"
+)
+
+// An entry is a file on its way into the archive.
+type entry struct {
+	name string
+	// Exactly one of these produces it. What is written in place is compressed already.
+	deflated func(io.Writer) error
+	inPlace  func(io.WriterAt) error
+
+	header zip.FileHeader
+	packed spool
+}
+
+// entryName makes a name that is safe to unpack on any system, whatever the recorded path.
+func entryName(folder string, n int, recorded string) string {
+	base := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("._+-", r) {
+			return r
+		}
+		return '_'
+	}, path.Base(strings.TrimSuffix(recorded, " (deleted)")))
+	if base = strings.Trim(base[max(len(base)-100, 0):], "._"); base == "" {
+		base = "file"
+	}
+	return fmt.Sprintf("%s/%d/%s", folder, n, base)
+}
+
+// A meter passes bytes on, and counts and sums them. It stops a long copy when its context ends.
+type meter struct {
+	ctx  context.Context
+	dst  io.Writer
+	size uint64
+	sum  uint32
+}
+
+func (m *meter) Write(b []byte) (int, error) {
+	if err := m.ctx.Err(); err != nil {
+		return 0, err
+	}
+	m.size, m.sum = m.size+uint64(len(b)), crc32.Update(m.sum, crc32.IEEETable, b)
+	return m.dst.Write(b)
+}
+
+// Compressors are large, and most entries are small.
+var compressors = sync.Pool{New: func() any {
+	const level = 3
+	z, _ := flate.NewWriter(nil, level) // only the level could be wrong
+	return z
+}}
+
+func (e *entry) build(ctx context.Context, scratch *store) (err error) {
+	const firstOf1980 = 1<<5 | 1 // a fixed date keeps packs reproducible
+	e.packed.store = scratch
+	e.header = zip.FileHeader{Name: e.name, ModifiedDate: firstOf1980, ReaderVersion: 20} //nolint:staticcheck // CreateRaw reads no other date
+	e.header.SetMode(0o600)
+	m := &meter{ctx: ctx, dst: io.Discard}
+	if e.inPlace != nil {
+		if err = e.inPlace(&e.packed); err == nil {
+			_, err = io.Copy(m, e.packed.reader())
+		}
+	} else {
+		buffer := bufio.NewWriter(&e.packed)
+		z := compressors.Get().(*flate.Writer)
+		defer compressors.Put(z)
+		z.Reset(buffer)
+		e.header.Method, m.dst = zip.Deflate, z
+		if err = e.deflated(m); err == nil {
+			if err = z.Close(); err == nil {
+				err = buffer.Flush()
+			}
+		}
+	}
+	e.header.CRC32, e.header.UncompressedSize64, e.header.CompressedSize64 = m.sum, m.size, uint64(e.packed.size)
+	return err
+}
+
+// writeArchive compresses the entries in parallel, and writes them in order.
+func writeArchive(ctx context.Context, dst io.Writer, entries []*entry) error {
+	var scratch store
+	defer scratch.Close()
+	if err := forEach(len(entries), func(i int) error { return entries[i].build(ctx, &scratch) }); err != nil {
+		return err
+	}
+	var inflated, packed uint64
+	for _, e := range entries {
+		inflated, packed = inflated+e.header.UncompressedSize64, packed+e.header.CompressedSize64
+	}
+	if inflated > inflationLimit(packed) {
+		// Huge binaries are mostly zeros here, and must not make a pack that readers refuse.
+		size := (inflated-freeInflation)/(maxRatio-1) + 1 - packed
+		padding := &entry{name: "padding", inPlace: func(w io.WriterAt) error {
+			_, err := w.WriteAt([]byte{0}, int64(size))
+			return err
+		}}
+		if err := padding.build(ctx, &scratch); err != nil {
+			return err
+		}
+		entries = append(entries, padding)
+	}
+	buffer := bufio.NewWriterSize(dst, 64<<10)
+	archive := zip.NewWriter(buffer)
+	for _, e := range entries {
+		w, err := archive.CreateRaw(&e.header)
+		if err == nil {
+			_, err = io.Copy(w, e.packed.reader())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+// forEach runs job for 0 to n-1 on all cores, until one fails. It returns the error of the first.
+func forEach(n int, job func(int) error) error {
+	errs := make([]error, n)
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+				if errs[i] = job(int(i)); errs[i] != nil {
+					next.Store(int64(n))
+				}
+			}
+		})
+	}
+	workers.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
