@@ -65,26 +65,16 @@ type Registry struct {
 	Logs     []*Log
 	Kernel   Kernel
 
-	sites    map[Site]int32
+	sites    siteIndex
 	binaries map[binaryKey]*Binary
 }
 
 // NewRegistry returns a Registry that opens files through files.
 func NewRegistry(files locate.Locator) *Registry {
-	r := &Registry{Files: files, sites: map[Site]int32{}, binaries: map[binaryKey]*Binary{}}
+	r := &Registry{Files: files, binaries: map[binaryKey]*Binary{}}
 	r.Kernel.files = files
 	r.Intern(Site{Kind: model.Truncated}) // model.TruncatedSite
 	return r
-}
-
-// Intern returns the site's index in Sites.
-func (r *Registry) Intern(s Site) int32 {
-	id, seen := r.sites[s]
-	if !seen {
-		id = int32(len(r.Sites))
-		r.Sites, r.sites[s] = append(r.Sites, s), id
-	}
-	return id
 }
 
 // AddLog registers a program's dump or map.

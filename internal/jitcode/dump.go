@@ -8,6 +8,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/binread"
 	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
@@ -96,8 +97,8 @@ func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
 		return
 	}
 	id := int32(len(x.Codes))
-	x.Codes, x.indexes = append(x.Codes, code), append(x.indexes, l.Index)
-	x.Events = append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
+	x.Codes, x.indexes = model.Append(x.Codes, code), model.Append(x.indexes, l.Index)
+	x.Events = model.Append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
 	x.Shared = x.Shared || l.PID != x.Events[0].PID
 	if x.places != nil {
 		x.places.put(id, l.Index, l.Addr)

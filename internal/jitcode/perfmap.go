@@ -6,6 +6,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/addrmap"
 	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/perfmap"
 )
 
@@ -32,8 +33,8 @@ func ReadMap(f *locate.File) *Map {
 			}
 		} else if entry.Size > 0 {
 			m.ranges.Set(entry.Addr, entry.Addr+entry.Size, int32(len(m.Codes)))
-			m.Codes = append(m.Codes, Code{Source: m.Source, Addr: entry.Addr, Size: entry.Size, load: int64(len(m.names))})
-			m.names = append(m.names, entry.Name)
+			m.Codes = model.Append(m.Codes, Code{Source: m.Source, Addr: entry.Addr, Size: entry.Size, load: int64(len(m.names))})
+			m.names = model.Append(m.names, entry.Name)
 		}
 	}
 }

@@ -12,7 +12,7 @@ func (t *Tree) Len() int { return len(t.Parent) }
 
 // Add appends a node.
 func (t *Tree) Add(parent, item int32) int32 {
-	t.Parent, t.Item = append(t.Parent, parent), append(t.Item, item)
+	t.Parent, t.Item = Append(t.Parent, parent), Append(t.Item, item)
 	return int32(len(t.Parent) - 1)
 }
 
@@ -49,33 +49,11 @@ func (t *Tree) Totals(self []int64, keys int, key func(item int32) int32) []int6
 	return totals
 }
 
-// Interner builds a Tree in which equal stacks share their nodes.
-type Interner struct {
-	Tree
-	slots []int32 // open addressing; each holds a node plus one
-}
-
-// Intern returns the node for item under parent, adding it if it is new.
-func (t *Interner) Intern(parent, item int32) int32 {
-	if 2*t.Len() >= len(t.slots) {
-		t.slots = make([]int32, max(1024, 4*len(t.slots)))
-		for node, parent := range t.Parent {
-			*t.slot(parent, t.Item[node]) = int32(node) + 1
-		}
+// Append is append for long columns. It doubles their storage, where append
+// would add a quarter and so copy each element five times.
+func Append[T any](column []T, element T) []T {
+	if len(column) == cap(column) {
+		column = append(make([]T, 0, max(2*len(column), 64)), column...)
 	}
-	slot := t.slot(parent, item)
-	if *slot == 0 {
-		*slot = t.Add(parent, item) + 1
-	}
-	return *slot - 1
-}
-
-func (t *Interner) slot(parent, item int32) *int32 {
-	mask := uint64(len(t.slots) - 1)
-	for i := (uint64(uint32(parent))<<32 | uint64(uint32(item))) * 0x9E3779B97F4A7C15 >> 32; ; i++ {
-		slot := &t.slots[i&mask]
-		if node := *slot - 1; node < 0 || (t.Parent[node] == parent && t.Item[node] == item) {
-			return slot
-		}
-	}
+	return append(column, element)
 }

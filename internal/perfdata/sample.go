@@ -1,8 +1,10 @@
 package perfdata
 
 import (
+	"encoding/binary"
 	"errors"
 	"math/bits"
+	"unsafe"
 
 	"github.com/jitscope/jitscope/internal/binread"
 )
@@ -84,14 +86,20 @@ func (r *Record) Sample(s *Sample) error {
 	return c.Err()
 }
 
+var hostOrder = binread.Order(binary.NativeEndian.Uint16([]byte{0, 1}) == 1)
+
 func words(dst []uint64, b []byte, o binread.Order) []uint64 {
 	n := len(b) / 8
 	if cap(dst) < n {
 		dst = make([]uint64, n, 2*n)
 	}
 	dst = dst[:n]
-	for i := range dst {
-		dst[i] = o.U64(b[8*i:])
+	// One copy is much faster than decoding each word, and callchains are most of a recording.
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), 8*n), b)
+	if o != hostOrder {
+		for i, word := range dst {
+			dst[i] = bits.ReverseBytes64(word)
+		}
 	}
 	return dst
 }

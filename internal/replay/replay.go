@@ -105,8 +105,8 @@ func (r *replayer) addSample(record *perfdata.Record) error {
 
 func (r *replayer) appendSample(t *thread, event int, time, period uint64, stack int32, cut model.Cut) {
 	c, e := &r.profile.Samples, &r.profile.Events[event]
-	c.Time, c.Period, c.Stack = append(c.Time, time), append(c.Period, period), append(c.Stack, stack)
-	c.Thread, c.Event, c.Cut = append(c.Thread, r.row(t)), append(c.Event, uint16(event)), append(c.Cut, cut)
+	c.Time, c.Period, c.Stack = model.Append(c.Time, time), model.Append(c.Period, period), model.Append(c.Stack, stack)
+	c.Thread, c.Event, c.Cut = model.Append(c.Thread, r.row(t)), model.Append(c.Event, uint16(event)), model.Append(c.Cut, cut)
 	e.Samples++
 	e.Period += period
 }

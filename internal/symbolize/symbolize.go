@@ -64,6 +64,7 @@ func Run(ctx context.Context, p *model.Profile, images *image.Registry, options 
 		return err
 	}
 	t := newTables(p, options)
+	t.reserve(s.namings)
 	for i := range images.Sites {
 		t.addSite(&images.Sites[i], &s.namings[i])
 	}

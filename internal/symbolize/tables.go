@@ -42,6 +42,14 @@ func newTables(p *model.Profile, options Options) *tables {
 	return &tables{p: p, splitTiers: options.SplitTiers, modules: map[any]int32{}, functions: map[identity]int32{}}
 }
 
+func (t *tables) reserve(namings []naming) {
+	frames := len(namings)
+	for i := range namings {
+		frames += len(namings[i].inlined)
+	}
+	t.p.Sites, t.p.Frames = make([]model.Site, 0, len(namings)), make([]model.Frame, 0, frames)
+}
+
 func (t *tables) addSite(site *image.Site, n *naming) {
 	p := t.p
 	row := model.Site{
@@ -80,7 +88,7 @@ func (t *tables) symbol(s *symbol, module int32) int32 {
 			s.function.tier = s.Tier.Name
 		}
 		s.Function, s.Module = t.function(s.function, module), module
-		t.p.Symbols, t.symbols = append(t.p.Symbols, s.Symbol), append(t.symbols, s)
+		t.p.Symbols, t.symbols = model.Append(t.p.Symbols, s.Symbol), append(t.symbols, s)
 		s.row = int32(len(t.symbols))
 	}
 	return s.row - 1
@@ -90,8 +98,8 @@ func (t *tables) function(f function, module int32) int32 {
 	row, seen := t.functions[f.identity]
 	if !seen {
 		row = int32(len(t.identities))
-		t.functions[f.identity], t.identities = row, append(t.identities, f.identity)
-		t.p.Functions = append(t.p.Functions, model.Function{
+		t.functions[f.identity], t.identities = row, model.Append(t.identities, f.identity)
+		t.p.Functions = model.Append(t.p.Functions, model.Function{
 			Name: f.name, File: f.file, Line: f.start, Column: f.column, Kind: f.kind, Module: module,
 			Managed: f.managed, Plumbing: f.plumbing, Variant: f.signature + f.unit, Tier: f.tier,
 		})
