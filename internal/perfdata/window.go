@@ -10,7 +10,10 @@ import (
 )
 
 // residentBlocks bounds the reorder window's memory. It is a variable for tests.
-var residentBlocks = (64 << 20) / blockSize
+var residentBlocks = (12 << 20) / blockSize
+
+// spillFactor lets decompressed blocks take more, as they cost more to read again.
+const spillFactor = 4
 
 const (
 	rereadSize  = 2 * (maxRecord + 1)
@@ -24,7 +27,6 @@ type window struct {
 	p        *producer
 	blocks   []*block
 	resident int
-	oldest   int // no block before it is resident
 
 	spill     *os.File
 	spillSize int64
@@ -40,11 +42,14 @@ type reread struct {
 // add takes a block, and holds it until it is released once more than it is queued.
 func (w *window) add(p *producer, b *block) (uint32, error) {
 	w.p = p
-	for ; w.resident >= residentBlocks; w.oldest++ {
-		if old := w.blocks[w.oldest]; old != nil && old.data != nil {
-			if err := w.evict(old); err != nil {
-				return 0, fmt.Errorf("sorting the recording needs temporary space: %w", err)
-			}
+	budget := residentBlocks
+	if b.src == nil {
+		budget *= spillFactor
+	}
+	// The newest block goes, because its records are the last to be due.
+	if n := len(w.blocks); w.resident >= budget && n > 0 && w.blocks[n-1] != nil {
+		if err := w.evict(w.blocks[n-1]); err != nil {
+			return 0, fmt.Errorf("sorting the recording needs temporary space: %w", err)
 		}
 	}
 	b.queued = 1
