@@ -79,6 +79,9 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newConvert(),
 		newInject(),
+		newAnnotate(),
+		newDiff(),
+		newView(),
 	)
 	return root
 }
