@@ -34,7 +34,7 @@ func (w *rewriter) planEvents(file *perfdata.File) (events []*perfdata.Event, er
 		}
 		unwound := replay.Unwinds(e, file.Info.Arch)
 		if unwound {
-			e = e.WithChains(file.Order)
+			e, w.unwinds = e.WithChains(file.Order), true
 		}
 		events, w.unwound = append(events, e), append(w.unwound, unwound)
 	}

@@ -4,6 +4,7 @@
 package inject
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -28,7 +29,7 @@ type Options struct {
 
 // Result is a rewritten recording, and what it needs.
 type Result struct {
-	// Profile is as replay leaves it, without names.
+	// Profile has no names, and its stacks only the sites that may call for a warning.
 	Profile *model.Profile
 	Objects []*Object
 	// Unwound reports whether stack copies were turned into callchains.
@@ -42,7 +43,7 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, dst i
 		return nil, err
 	}
 	result := &Result{}
-	w := &rewriter{images: images, views: map[int32]*view{}, out: perfdata.Encoder{Order: file.Order, Buf: make([]byte, 0, 2*roundSize)}}
+	w := &rewriter{images: images, views: map[int32]*view{}, out: perfdata.Encoder{Order: file.Order}}
 	events, err := w.planEvents(file)
 	if err != nil {
 		return nil, err
@@ -55,19 +56,13 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, dst i
 	w.library = newLibrary(func(index int) string { return w.objectPath(options.Beside, index) }, func() string { return file.Info.Arch }, options.NoLines)
 	options.Replay.Observer = w
 	result.Profile, err = replay.Run(ctx, file, images, options.Replay)
-	if closeErr := w.library.close(); err == nil {
-		err = closeErr
-	}
 	if err == nil {
 		err = w.flush()
 	}
-	if err != nil {
+	if err := cmp.Or(err, w.library.close(), w.wait()); err != nil {
 		return nil, err
 	}
-	result.Objects = w.library.objects
-	for _, unwound := range w.unwound {
-		result.Unwound = result.Unwound || unwound
-	}
+	result.Objects, result.Unwound = w.library.objects, w.unwinds
 	if w.hasTrace {
 		result.Profile.Diagnostics = append(result.Profile.Diagnostics, model.Diagnostic{
 			Code: "hardware-trace", Path: file.Parts[0].Name, Message: "its hardware trace was left out, since only perf can decode it",

@@ -17,7 +17,7 @@ type view struct {
 	recorded addrmap.Map[*perfdata.Mmap]
 	injected addrmap.Map[placement]
 	// covers counts the times that JIT code was mapped over a file.
-	covers int
+	covers int32
 }
 
 type placement struct {
@@ -45,30 +45,30 @@ func (v *view) record(m *perfdata.Mmap) {
 }
 
 // show returns the mapping, if perf needs one, that puts f at base and so at addr.
-func (v *view) show(f *function, base, addr uint64, overFile bool) (m perfdata.Mmap, needed bool) {
+func (v *view) show(f *function, base, addr uint64, overFile bool) *perfdata.Mmap {
 	want, end := placement{f, base}, base+f.code.Size
 	if now, ok := v.injected.Find(addr); ok && now.Value == want {
 		if now.Start == base && now.End == end {
 			f.mappedIn, f.base = v, base
 		}
-		return m, false
+		return nil
 	}
 	v.evict(base, end)
 	v.injected.Set(base, end, want)
 	if f.mappedIn, f.base = v, base; overFile {
 		v.covers++
 	}
-	return perfdata.Mmap{Addr: base, Size: f.code.Size, Offset: f.offset, Prot: protReadExec, Flags: mapPrivate, Path: f.object.Path}, true
+	return &perfdata.Mmap{Addr: base, Size: f.code.Size, Offset: f.offset, Prot: protReadExec, Flags: mapPrivate, Path: f.object.Path}
 }
 
 // uncover returns the mapping, if perf needs one, that takes away the function at addr, which has moved or gone.
-func (v *view) uncover(addr uint64) (m perfdata.Mmap, needed bool) {
+func (v *view) uncover(addr uint64) *perfdata.Mmap {
 	stale, ok := v.injected.Find(addr)
 	if !ok {
-		return m, false
+		return nil
 	}
 	start, end := stale.Start, stale.End
-	m = perfdata.Mmap{Prot: protReadExec, Flags: mapPrivate, Path: "//anon"}
+	m := perfdata.Mmap{Prot: protReadExec, Flags: mapPrivate, Path: "//anon"}
 	if below, ok := v.recorded.Find(addr); ok {
 		start, end, m = max(start, below.Start), min(end, below.End), *below.Value
 		m.Offset += start - m.Addr
@@ -77,5 +77,5 @@ func (v *view) uncover(addr uint64) (m perfdata.Mmap, needed bool) {
 	}
 	m.Addr, m.Size = start, end-start
 	v.evict(start, end)
-	return m, true
+	return &m
 }

@@ -5,7 +5,8 @@ import "github.com/jitscope/jitscope/internal/perfdata"
 // An Observer follows a replay. What it is given is valid until Record returns.
 type Observer interface {
 	// Stack is called for each sample's stack, before Record is for the record that completed it.
-	Stack(record *perfdata.Record, s Stack)
+	// It returns the sites that the profile keeps of the stack.
+	Stack(record *perfdata.Record, s Stack) []int32
 	// Record is called after each record has been applied, unless that was
 	// malformed or a sample that the options leave out. An error ends the replay.
 	Record(*perfdata.Record) error
@@ -36,7 +37,7 @@ func (r *replayer) showStack(record *perfdata.Record) {
 		}
 	}
 	r.shown = append(r.shown, r.sample.IP)
-	r.options.Observer.Stack(record, Stack{r.sample.PID, r.sample.TID, r.frames, r.shown})
+	r.frames = append(r.frames[:0], r.options.Observer.Stack(record, Stack{r.sample.PID, r.sample.TID, r.frames, r.shown})...)
 }
 
 func (r *replayer) showRecord(record *perfdata.Record) error {
