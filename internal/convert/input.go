@@ -45,6 +45,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	if err == nil && pack.Is(parts[0].Data) {
 		err = in.openPack(ctx, parts[0], host, options.SymbolDirs)
 	} else if err == nil {
+		if servers := locate.NewDebuginfod(ctx, options.NoLines); servers != nil {
+			in.Files = locate.Chain{in.Files, servers}
+		}
 		if in.Recording, err = perfdata.Open(parts...); errors.Is(err, perfdata.ErrNotPerfData) {
 			err = describeOther(parts[0])
 		}

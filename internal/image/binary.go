@@ -6,7 +6,9 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/jitscope/jitscope/internal/debuginfo"
 	"github.com/jitscope/jitscope/internal/locate"
 	"github.com/jitscope/jitscope/internal/objfile"
 )
@@ -27,6 +29,7 @@ type Binary struct {
 	file   *locate.File
 	object *objfile.File
 	err    error
+	debug  atomic.Pointer[debugData]
 }
 
 type binaryKey struct{ path, identity string }
@@ -58,6 +61,19 @@ func (b *Binary) Open() (*objfile.File, error) {
 		}
 	})
 	return b.object, b.err
+}
+
+// Source returns the names, lines and inlined calls of the binary's code, from
+// wherever they are kept. It is empty if the binary cannot be opened.
+func (b *Binary) Source() debuginfo.Source {
+	object, err := b.Open()
+	if err != nil {
+		return &debuginfo.Table{}
+	}
+	if b.debug.Load() == nil {
+		b.debug.CompareAndSwap(nil, newDebugData(b, object))
+	}
+	return b.debug.Load()
 }
 
 // File returns the file that Open parsed, or nil.
@@ -94,6 +110,6 @@ func (b *Binary) Names(offset uint64) bool {
 		return false
 	}
 	addr, mapped := object.Addr(offset)
-	_, named := object.Lookup(addr)
+	_, named := b.Source().Symbol(addr)
 	return mapped && named
 }

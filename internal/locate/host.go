@@ -29,6 +29,9 @@ type Host struct {
 
 	mu   sync.Mutex
 	open []*os.File
+
+	listDebugFiles sync.Once
+	debugFiles     []string
 }
 
 // A candidate is a place to look. One that the user did not name must pass more checks.
@@ -67,6 +70,9 @@ func (h *Host) Find(r Request, accept func(*File) error) (*File, error) {
 }
 
 func (h *Host) candidates(r Request) []candidate {
+	if r.Kind == DebugFile {
+		return h.debugCandidates(r)
+	}
 	var recorded, named []candidate
 	for _, p := range append([]string{r.Path}, r.Aliases...) {
 		p = strings.TrimSuffix(p, " (deleted)")

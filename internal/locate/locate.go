@@ -39,6 +39,8 @@ type Request struct {
 	Aliases []string
 	// Functions are those sampled in a Source.
 	Functions []string
+	// Link is the name by which the file at Path refers to its DebugFile, if it does.
+	Link string
 	// Anchor is a kernel symbol and its address, which change with every boot.
 	Anchor     string
 	AnchorAddr uint64

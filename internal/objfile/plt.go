@@ -18,8 +18,13 @@ func isPLT(s *elf.Section) bool {
 	return s.Name == ".plt" || s.Name == ".plt.sec" || s.Name == ".plt.got" || s.Name == ".iplt"
 }
 
+// InPLT reports whether an address is among the stubs that the linker made.
+func (f *File) InPLT(addr uint64) bool {
+	return slices.ContainsFunc(f.ELF.Sections, func(s *elf.Section) bool { return addr-s.Addr < s.Size && isPLT(s) })
+}
+
 func (f *File) lookupPLT(addr uint64) (Symbol, bool) {
-	if !slices.ContainsFunc(f.ELF.Sections, func(s *elf.Section) bool { return addr-s.Addr < s.Size && isPLT(s) }) {
+	if !f.InPLT(addr) {
 		return Symbol{}, false
 	}
 	f.pltOnce.Do(f.readPLT)

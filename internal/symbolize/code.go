@@ -35,10 +35,16 @@ func (c *codeReader) Bytes(row int32) ([]byte, error) {
 	return nil, errors.New("the kernel's machine code is not recorded")
 }
 
-func (c *codeReader) Positions(row int32, offset uint64) []model.Position {
+func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Position) {
 	s := c.symbols[row]
-	if c.options.NoLines || s.code == nil {
+	if c.options.NoLines || (s.code == nil && s.binary == nil) {
 		return nil
+	}
+	if s.code == nil {
+		for _, frame := range s.binary.Source().Frames(s.Addr + offset) {
+			positions = append(positions, model.Position{File: frame.File, Line: frame.Line})
+		}
+		return positions
 	}
 	if c.linesOf != s.code {
 		c.linesOf, c.lines = s.code, s.code.Lines()
@@ -57,11 +63,7 @@ func (c *codeReader) Target(row int32, addr uint64) string {
 	if s.binary == nil {
 		return ""
 	}
-	object, err := s.binary.Open()
-	if err != nil {
-		return ""
-	}
-	found, _ := object.Lookup(addr)
+	found, _ := s.binary.Source().Symbol(addr)
 	name, _ := demangled(found.Name)
 	return name
 }

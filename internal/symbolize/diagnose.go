@@ -44,6 +44,11 @@ func (s *symbolizer) diagnose(p *model.Profile) {
 			d.add(clockProblem(log))
 		}
 	}
+	for _, binary := range s.images.Binaries {
+		for _, problem := range binary.DebugProblems() {
+			d.add(problem)
+		}
+	}
 	problemOf := make([]int32, len(s.images.Sites))
 	for i := range problemOf {
 		problemOf[i] = d.add(s.siteProblem(d, &s.images.Sites[i], s.namings[i].symbol != nil))

@@ -1,66 +1,168 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
+	"path"
+	"slices"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
+	"github.com/jitscope/jitscope/internal/debuginfo"
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/objfile"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
+// sitesPerJob keeps neighbours together, since they share units of debug data.
+const sitesPerJob = 256
+
+// A nativeSite is a site with all that its binary says about it.
+type nativeSite struct {
+	*naming
+	frames []debuginfo.Frame
+}
+
 // nameNative names sites of one binary.
-func (s *symbolizer) nameNative(ctx context.Context, sites []int32) {
-	binary := s.images.Sites[sites[0]].Binary
+func (s *symbolizer) nameNative(ctx context.Context, ids []int32) {
+	binary := s.images.Sites[ids[0]].Binary
 	object, err := binary.Open()
+	sites := make([]nativeSite, 0, len(ids))
+	for _, id := range ids {
+		n := &s.namings[id]
+		if n.offset = s.images.Sites[id].FileOffset; err != nil {
+			continue
+		}
+		if addr, mapped := object.Addr(n.offset); mapped {
+			n.offset, sites = addr, append(sites, nativeSite{naming: n})
+		}
+	}
+	slices.SortFunc(sites, func(a, b nativeSite) int { return cmp.Compare(a.offset, b.offset) })
+	namer := nativeNamer{binary: binary, source: binary.Source(), functions: map[debuginfo.Function]*sourceFunction{}}
+	if !s.options.NoLines {
+		var jobs []func()
+		for part := range slices.Chunk(sites, sitesPerJob) {
+			jobs = append(jobs, func() {
+				for i := range part {
+					part[i].frames = namer.source.Frames(part[i].offset)
+				}
+			})
+		}
+		inParallel(ctx, jobs)
+	}
+	namer.nameSymbols(ctx, sites)
+	for _, site := range sites {
+		namer.addFrames(site)
+	}
+}
+
+// A nativeNamer makes one function of all its copies in a binary.
+type nativeNamer struct {
+	binary    *image.Binary
+	source    debuginfo.Source
+	functions map[debuginfo.Function]*sourceFunction
+}
+
+// A sourceFunction is what the copies of a function share.
+type sourceFunction struct {
+	function function
+	symbol   string
+	spelled  string // its name by the debug data
+	named    bool   // by a symbol
+}
+
+func (n *nativeNamer) nameSymbols(ctx context.Context, sites []nativeSite) {
 	symbols := map[uint64]*symbol{}
 	for _, site := range sites {
-		n := &s.namings[site]
-		if n.offset = s.images.Sites[site].FileOffset; err != nil || ctx.Err() != nil {
+		if ctx.Err() != nil {
+			return
+		}
+		found, ok := n.source.Symbol(site.offset)
+		if !ok {
 			continue
 		}
-		addr, mapped := object.Addr(n.offset)
-		if !mapped {
-			continue
-		}
-		n.offset = addr
-		if found, ok := object.Lookup(addr); ok {
-			if symbols[found.Addr] == nil {
-				symbols[found.Addr] = nativeSymbol(binary, found)
+		if symbols[found.Addr] == nil {
+			symbols[found.Addr] = &symbol{
+				Symbol:   model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size},
+				function: n.outOfLine(found, site.frames), binary: n.binary,
 			}
-			n.symbol = symbols[found.Addr]
 		}
+		site.symbol = symbols[found.Addr]
 	}
 }
 
-func nativeSymbol(binary *image.Binary, found objfile.Symbol) *symbol {
-	f := function{identity: identity{kind: model.Native, unit: found.Unit, module: binary.Name}}
+// outOfLine returns a symbol's function, given the frames at one of its addresses.
+// The symbol gives the name, which debug data can thus never spoil.
+func (n *nativeNamer) outOfLine(found objfile.Symbol, frames []debuginfo.Frame) function {
+	f := function{identity: identity{kind: model.Native, module: n.binary.Name}}
 	f.name, f.signature = demangled(found.Name)
-	f.plumbing = runtimes.IsPlumbing(binary.Name, found.Name)
-	return &symbol{Symbol: model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size}, function: f, binary: binary}
+	f.plumbing = runtimes.IsPlumbing(n.binary.Name, found.Name)
+	if len(frames) == 0 || frames[0].Function.File == "" {
+		if !isCopyOfExternal(found.Name) {
+			f.unit = found.Unit
+		}
+		return f
+	}
+	source := frames[0].Function
+	if f.signature == "" {
+		f.name = withoutCopySuffix(f.name)
+	}
+	shared := n.shared(source)
+	if !isNameOf(f.name, source, shared.spelled) {
+		// The linker has folded functions with equal code, and the two tables kept different ones.
+		f.unit = found.Unit
+		return f
+	}
+	// The first symbol names all copies: it says "malloc" where the source says "__libc_malloc".
+	if !shared.named {
+		shared.named, shared.function.name, shared.function.plumbing = true, f.name, f.plumbing
+		shared.function.signature = cmp.Or(f.signature, shared.function.signature)
+	}
+	return shared.function
 }
 
-// demangled returns a name without its parameters, and with them if it has any.
-func demangled(symbol string) (name, signature string) {
-	mangled, suffix, _ := strings.Cut(symbol, "@")
-	if !strings.HasPrefix(mangled, "_Z") && !strings.HasPrefix(mangled, "_R") {
-		if suffix != "plt" && mangled != "" {
-			return mangled, "" // without its version
-		}
-		return symbol, ""
+// isNameOf reports whether a symbol's name is a spelling of a function's, or an alias by the look of it.
+func isNameOf(name string, source debuginfo.Function, qualified string) bool {
+	if isMangled(source.Linkage) {
+		return name == qualified
 	}
-	defer func() {
-		if recover() != nil {
-			name, signature = symbol, ""
-		}
-	}()
-	limit := demangle.MaxLength(14) // a short symbol can expand exponentially
-	name, signature = demangle.Filter(mangled, demangle.NoParams, limit), demangle.Filter(mangled, demangle.NoClones, limit)
-	if suffix == "plt" {
-		return name + "@plt", signature + "@plt"
+	plain, _, _ := strings.Cut(source.Name, "<")
+	if name = strings.TrimLeft(name, "_"); plain == "" || name == "" {
+		return false
 	}
-	return name, signature
+	return strings.Contains(name, "::"+plain) || strings.HasPrefix(name, plain+"<") || name == plain ||
+		strings.HasSuffix(plain, "_"+name) || name == source.Linkage
+}
+
+func (n *nativeNamer) shared(source debuginfo.Function) *sourceFunction {
+	in := n.functions[source]
+	if in != nil {
+		return in
+	}
+	f := function{identity: identity{kind: model.Native, module: n.binary.Name, file: source.File}, start: source.Line}
+	if path.IsAbs(source.File) {
+		f.module = "" // a header's function is the same in every library
+	}
+	in = &sourceFunction{symbol: cmp.Or(source.Linkage, source.Name)}
+	if isMangled(source.Linkage) {
+		f.name, f.signature = demangled(source.Linkage)
+	} else {
+		// Without a signature, only their places tell overloads and lambdas apart.
+		f.name, f.line, f.column = source.Scope+cmp.Or(source.Name, source.Linkage), source.Line, source.Column
+	}
+	f.plumbing = runtimes.IsPlumbing(n.binary.Name, in.symbol)
+	in.function, in.spelled, n.functions[source] = f, f.name, in
+	return in
+}
+
+func (n *nativeNamer) addFrames(site nativeSite) {
+	for i, frame := range site.frames {
+		at := position{frame.File, frame.Line, frame.Column}
+		if i == 0 {
+			site.position, site.inlined = at, make([]inlined, 0, len(site.frames)-1)
+			continue
+		}
+		in := n.shared(frame.Function)
+		site.inlined = append(site.inlined, inlined{symbol: in.symbol, function: &in.function, position: at})
+	}
 }

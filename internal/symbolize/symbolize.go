@@ -38,7 +38,7 @@ type position struct {
 // An inlined function is a frame without code of its own.
 type inlined struct {
 	symbol   string
-	function function
+	function *function
 	position
 }
 

@@ -66,7 +66,7 @@ func (t *tables) addSite(site *image.Site, n *naming) {
 	p.Sites, p.Frames = append(p.Sites, row), append(p.Frames, frame)
 	for i, in := range n.inlined {
 		p.Frames = append(p.Frames, model.Frame{
-			Site: frame.Site, Function: t.function(in.function, row.Module), Depth: int32(i + 1),
+			Site: frame.Site, Function: t.function(*in.function, row.Module), Depth: int32(i + 1),
 			Symbol: in.symbol, File: in.file, Line: in.line, Column: in.column,
 		})
 	}

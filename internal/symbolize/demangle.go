@@ -1,0 +1,61 @@
+package symbolize
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+func isMangled(symbol string) bool {
+	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
+}
+
+// demangled returns a name without its parameters, and with them if it has any.
+func demangled(symbol string) (name, signature string) {
+	mangled, suffix, _ := strings.Cut(symbol, "@")
+	if !isMangled(mangled) {
+		if suffix != "plt" && mangled != "" {
+			return mangled, "" // without its version
+		}
+		return symbol, ""
+	}
+	defer func() {
+		if recover() != nil {
+			name, signature = symbol, ""
+		}
+	}()
+	limit := demangle.MaxLength(14) // a short symbol can expand exponentially
+	mangled = withoutCopySuffix(mangled)
+	name, signature = demangle.Filter(mangled, demangle.NoParams, limit), demangle.Filter(mangled, demangle.NoClones, limit)
+	if suffix == "plt" {
+		return name + "@plt", signature + "@plt"
+	}
+	return name, signature
+}
+
+// copyKinds are what compilers append to the symbols of a function's parts and specialised copies.
+var copyKinds = []string{"cold", "part", "isra", "constprop", "lto_priv", "localalias", "llvm", "specialized", "__uniq"}
+
+// withoutCopySuffix turns "parse.isra.0.cold" into "parse".
+func withoutCopySuffix(symbol string) string {
+	for rest := symbol; ; {
+		_, after, found := strings.Cut(rest, ".")
+		if !found {
+			return symbol
+		}
+		if kind, _, _ := strings.Cut(after, "."); slices.Contains(copyKinds, kind) && len(after)+1 < len(symbol) {
+			return symbol[:len(symbol)-len(after)-1]
+		}
+		rest = after
+	}
+}
+
+var internalLinkage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_GLOBAL__N|L\d`) })
+
+// isCopyOfExternal reports whether a local symbol is a part of a C++ function that is not local.
+func isCopyOfExternal(symbol string) bool {
+	return isMangled(symbol) && withoutCopySuffix(symbol) != symbol && !internalLinkage().MatchString(symbol)
+}
