@@ -59,7 +59,7 @@ func readKernelSymbols(files locate.Locator, r locate.Request) (table *kallsyms.
 		return nil, errors.New("the recording does not say where the kernel was loaded")
 	}
 	_, err = files.Find(r, func(f *locate.File) (err error) {
-		if table, err = kallsyms.Read(f, f.Size); err != nil {
+		if table, err = kallsyms.Read(f.Reader()); err != nil {
 			return err
 		}
 		switch table.Addr(r.Anchor) {

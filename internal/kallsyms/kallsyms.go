@@ -2,6 +2,7 @@
 package kallsyms
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -11,7 +12,10 @@ import (
 	"strconv"
 )
 
-const maxSize = 256 << 20
+const (
+	maxSize = 256 << 20
+	maxLine = 64 << 10
+)
 
 // Symbol is a kernel function.
 type Symbol struct {
@@ -32,23 +36,22 @@ type entry struct {
 }
 
 // Read parses lines of the form "ADDRESS TYPE NAME", and skips any other.
-func Read(src io.ReaderAt, size int64) (*Table, error) {
-	if size > maxSize {
-		return nil, fmt.Errorf("a kernel symbol list of %d bytes is over the limit of %d", size, maxSize)
-	}
-	t := &Table{text: make([]byte, size)}
-	if n, err := src.ReadAt(t.text, 0); n < len(t.text) {
-		return nil, err
-	}
-	t.entries = make([]entry, 0, size/32)
-	offset := 0
-	for line := range bytes.Lines(t.text) {
-		number, rest, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte{' '})
+func Read(src io.Reader) (*Table, error) {
+	const typicalCount = 160_000
+	t := &Table{text: make([]byte, 0, 24*typicalCount), entries: make([]entry, 0, typicalCount)}
+	lines := bufio.NewScanner(src)
+	lines.Buffer(make([]byte, maxLine), maxLine)
+	for lines.Scan() {
+		number, rest, _ := bytes.Cut(lines.Bytes(), []byte{' '})
 		if addr, err := strconv.ParseUint(string(number), 16, 64); err == nil && len(rest) > 2 {
-			start := offset + len(number) + 1
-			t.entries = append(t.entries, entry{addr, uint32(start), uint32(start + len(rest))})
+			t.entries = append(t.entries, entry{addr, uint32(len(t.text)), uint32(len(t.text) + len(rest))})
+			if t.text = append(t.text, rest...); len(t.text) > maxSize {
+				return nil, fmt.Errorf("its names are over the limit of %d bytes", maxSize)
+			}
 		}
-		offset += len(line)
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
 	}
 	slices.SortFunc(t.entries, func(a, b entry) int {
 		if a.addr != b.addr {

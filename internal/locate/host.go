@@ -121,10 +121,14 @@ func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, err
 		_ = file.Close()
 		return nil, err
 	}
+	h.hold(file)
+	return f, nil
+}
+
+func (h *Host) hold(f *os.File) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.open = append(h.open, file)
-	return f, nil
+	h.open = append(h.open, f)
 }
 
 func worldWritable(dir string) bool {

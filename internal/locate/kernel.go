@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -49,21 +50,12 @@ func (h *Host) fromRunningKernel(r Request) (*File, error) {
 	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && !bytes.Contains(notes, bytes.TrimRight(r.BuildID, "\x00")) {
 		return nil, errors.New("the recording is of another build of the kernel")
 	}
-	return readProc("/proc/kallsyms")
-}
-
-// readProc copies a file that reports no size and cannot seek cheaply.
-func readProc(path string) (*File, error) {
-	f, err := os.Open(path)
+	f, err := os.Open("/proc/kallsyms")
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	content := bytes.NewBuffer(make([]byte, 0, 8<<20))
-	if _, err := content.ReadFrom(f); err != nil {
-		return nil, err
-	}
-	return InMemory(path, content.Bytes()), nil
+	h.hold(f)
+	return &File{ReaderAt: f, Size: math.MaxInt64, Path: f.Name()}, nil
 }
 
 func ownVDSO() (*File, error) {

@@ -49,7 +49,7 @@ type Request struct {
 // File is an open file. It stays open until its Locator is closed.
 type File struct {
 	io.ReaderAt
-	Size    int64
+	Size    int64  // only an upper bound for the running kernel's symbols
 	Path    string // where it was found
 	ModTime time.Time
 	Newer   bool // a Source that was written after the recording

@@ -66,7 +66,7 @@ func (f *File) eachBlock(ctx context.Context, visit func(*producer, *block) erro
 		f.Events = nil // they are about to be read again
 		clear(f.byID)
 	}
-	p := &producer{f: f, ctx: ctx, blocks: make(chan *block, 8), free: make(chan []byte, 256), damage: map[int]string{}}
+	p := &producer{f: f, ctx: ctx, blocks: make(chan *block, 4), free: make(chan []byte, 256), damage: map[int]string{}}
 	go func() {
 		defer close(p.blocks)
 		for i, part := range f.Parts {
