@@ -1,0 +1,134 @@
+package unwind
+
+// The DWARF numbers of rbp and rsp, and their numbers within instructions.
+const (
+	x86FP, x86SP = 6, 7
+	rsp, rbp     = 4, 5
+)
+
+// decodeX86 applies the first instruction of code to f.
+func decodeX86(code []byte, f *frame) instruction {
+	x, ok := splitX86(code)
+	if !ok {
+		return instruction{flow: invalid}
+	}
+	in := instruction{size: x.size, flow: x.flow(), target: int64(x.size) + x.immediate}
+	if in.flow == onward && !x.vector && !x.stackEffect(f) {
+		x.overwrite(f)
+	}
+	return in
+}
+
+func (x *x86Instruction) flow() flow {
+	switch op := x.opcode; {
+	case x.vector:
+	case op >= 0x70 && op <= 0x7f, op >= 0xe0 && op <= 0xe3, op >= 0x0f80 && op <= 0x0f8f:
+		return branches
+	case op == 0xe9, op == 0xeb:
+		return jumps
+	case op == 0xe8, op == 0xff && x.reg&7 == 2:
+		return calls
+	case op == 0xff && x.reg&7 == 4:
+		return jumpsFar
+	case op == 0xc2, op == 0xc3:
+		return returns
+	case op == 0xcc, op == 0xf4, op == 0x0f0b:
+		return traps
+	}
+	return onward
+}
+
+func push(f *frame) {
+	// Code that has popped its return address and pushes again is moving that address.
+	if f.sp > f.savedRA {
+		f.sp = unknown
+	}
+	f.sp = moved(f.sp, -8)
+}
+
+func pop(f *frame, reg int) {
+	if reg == rbp {
+		f.loadFP(f.sp)
+	}
+	if f.sp = moved(f.sp, 8); reg == rsp {
+		f.sp = unknown
+	}
+}
+
+// stackEffect handles the instructions of prologues and epilogues, and reports whether this is one.
+func (x *x86Instruction) stackEffect(f *frame) bool {
+	switch op := x.opcode; {
+	case op >= 0x50 && op <= 0x57:
+		if push(f); x.opcodeReg == rbp {
+			f.storeFP(f.sp)
+		}
+	case op == 0x68, op == 0x6a, op == 0x9c, op == 0xff && x.reg&7 == 6:
+		push(f)
+	case op >= 0x58 && op <= 0x5f:
+		pop(f, x.opcodeReg)
+	case op == 0x8f, op == 0x9d:
+		pop(f, x.rm)
+	case op == 0xc9: // leave
+		f.setSPFromFP(0)
+		pop(f, rbp)
+	case op == 0xc8: // enter
+		f.sp = unknown
+		f.setFP(unknown)
+	case !x.wide:
+		return false
+	case (op == 0x81 || op == 0x83) && x.rm == rsp && x.reg&7 == 0:
+		f.sp = moved(f.sp, x.immediate)
+	case (op == 0x81 || op == 0x83) && x.rm == rsp && x.reg&7 == 5:
+		f.sp = moved(f.sp, -x.immediate)
+	case op == 0x89 && x.reg == rbp && x.base == rsp:
+		f.storeFP(moved(f.sp, x.displacement))
+	case op == 0x8b && x.reg == rbp && x.base == rsp:
+		f.loadFP(moved(f.sp, x.displacement))
+	case op == 0x89:
+		return copyPointer(f, x.rm, x.reg, 0)
+	case op == 0x8b:
+		return copyPointer(f, x.reg, x.rm, 0)
+	case op == 0x8d:
+		return copyPointer(f, x.reg, x.base, x.displacement)
+	default:
+		return false
+	}
+	return true
+}
+
+func copyPointer(f *frame, to, from int, delta int64) bool {
+	switch {
+	case to == rbp && from == rsp:
+		f.setFP(moved(f.sp, delta))
+	case to == rsp && from == rbp:
+		f.setSPFromFP(delta)
+	case to == rsp && from == rsp:
+		f.sp = moved(f.sp, delta)
+	default:
+		return false
+	}
+	return true
+}
+
+// overwrite forgets rsp or rbp if any other integer instruction writes to it.
+func (x *x86Instruction) overwrite(f *frame) {
+	first, second := none, none
+	switch op, ext := x.opcode, x.reg&7; {
+	case op < 0x38 && op&7 == 1, op == 0x89, op == 0xc1, op == 0xc7, op == 0xd1, op == 0xd3,
+		(op == 0x81 || op == 0x83) && ext != 7, op == 0xf7 && (ext == 2 || ext == 3), op == 0xff && ext < 2, op == 0x0f7e && x.narrow:
+		first = x.rm
+	case op < 0x38 && op&7 == 3, op == 0x63, op == 0x69, op == 0x6b, op == 0x8b, op == 0x8d, op >= 0x0f40 && op <= 0x0f4f,
+		op == 0x0f2c, op == 0x0f2d, op == 0x0faf, op >= 0x0fb6 && op <= 0x0fb8, op >= 0x0fbc && op <= 0x0fbf, op == 0x0fd7:
+		first = x.reg
+	case op == 0x87:
+		first, second = x.reg, x.rm
+	case op >= 0x90 && op <= 0x97, op >= 0xb8 && op <= 0xbf:
+		first = x.opcodeReg
+	}
+	if first == rsp || second == rsp {
+		f.sp = unknown
+	}
+	if first == rbp || second == rbp {
+		f.setFP(unknown)
+	}
+}
