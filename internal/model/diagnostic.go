@@ -21,6 +21,10 @@ const (
 	CutStackCopy
 	CutMissingFile
 	CutNoUnwindInfo
+	CutOtherStack
+	CutWrongRule
+	CutBranchStack
+	CutArchitecture
 	cutCount
 )
 
@@ -50,6 +54,22 @@ func (c Cut) Explain() (cause, fix string) {
 		CutNoUnwindInfo: {
 			"code with neither unwind tables nor frame pointers",
 			"turn on the runtime's jitdump, or build with unwind tables",
+		},
+		CutOtherStack: {
+			"the callers are on another stack, such as a coroutine's or a signal handler's",
+			"build with frame pointers, and record with -g or jitscope record",
+		},
+		CutWrongRule: {
+			"an unwind table that does not fit the stack",
+			"make sure that the binaries are the recorded ones, or record with -g",
+		},
+		CutBranchStack: {
+			"deeper than the CPU's branch stack",
+			"record with --call-graph dwarf",
+		},
+		CutArchitecture: {
+			"stack copies of code that is neither x86-64 nor arm64",
+			"record with -g",
 		},
 	}
 	return texts[c][0], texts[c][1]

@@ -12,6 +12,7 @@ import (
 
 func (r *replayer) finish() error {
 	p := r.profile
+	r.abandonDeferred()
 	p.Stacks = r.stacks.Tree
 	sortByTime(&p.Samples)
 	r.reportLosses()

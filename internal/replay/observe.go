@@ -20,9 +20,6 @@ type Stack struct {
 	Addrs []uint64
 }
 
-// Unwinds reports whether an event's stack copies are unwound.
-func Unwinds(_ *perfdata.Event, _ string) bool { return false }
-
 func (r *replayer) showStack(record *perfdata.Record) {
 	if r.options.Observer == nil {
 		return
@@ -37,6 +34,7 @@ func (r *replayer) showStack(record *perfdata.Record) {
 		}
 	}
 	r.shown = append(r.shown, r.sample.IP)
+	r.shown = append(r.shown[:len(r.frames)-len(r.addrs)], r.addrs...)
 	r.frames = append(r.frames[:0], r.options.Observer.Stack(record, Stack{r.sample.PID, r.sample.TID, r.frames, r.shown})...)
 }
 

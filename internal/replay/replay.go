@@ -41,6 +41,7 @@ type replayer struct {
 	lostRecords, lostSamples uint64
 
 	shown []uint64
+	unwinder
 }
 
 // Run replays a recording. It fills in a profile's events, processes, threads,
@@ -67,6 +68,8 @@ func (r *replayer) apply(record *perfdata.Record) error {
 	switch record.Type {
 	case perfdata.RecordSample:
 		return r.addSample(record)
+	case perfdata.RecordCallchainDeferred:
+		return r.completeDeferred(record)
 	case perfdata.RecordMmap, perfdata.RecordMmap2:
 		return r.mmap(record)
 	case perfdata.RecordComm:
@@ -99,7 +102,8 @@ func (r *replayer) addSample(record *perfdata.Record) error {
 	r.advance(t.process, s.Time)
 	cut := r.walk(t.process, record)
 	r.showStack(record)
-	r.appendSample(t, event, s.Time, s.Period, r.intern(t, cut), cut)
+	stack, cut := r.internOrDefer(t, cut)
+	r.appendSample(t, event, s.Time, s.Period, stack, cut)
 	return nil
 }
 

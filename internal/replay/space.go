@@ -95,6 +95,7 @@ func (r *replayer) mmap(record *perfdata.Record) error {
 	}
 	if executable {
 		p.mappings.Set(m.Addr, end, next)
+		r.highestCode = max(r.highestCode, end)
 		p.sharesCode = p.sharesCode || (next.shared && memory)
 	} else {
 		p.mappings.Remove(m.Addr, end, nil)

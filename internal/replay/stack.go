@@ -2,11 +2,13 @@ package replay
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/unwind"
 )
 
 const defaultMaxStack = 127
@@ -14,19 +16,90 @@ const defaultMaxStack = 127
 // walk fills r.frames with the current sample's sites, and says why they stop early.
 func (r *replayer) walk(p *process, record *perfdata.Record) model.Cut {
 	s, event := &r.sample, record.Event
-	r.frames = r.frames[:0]
+	r.frames, r.addrs = r.frames[:0], r.addrs[:0]
 	context := contextOf(record.Mode())
+	if s.RegsABI != 0 || len(s.Branches) > 0 {
+		if cut, done := r.rebuild(p, event, context); done {
+			return cut
+		}
+	}
 	cut := r.followChain(p, s.Callchain, context)
-	if len(r.frames) == int(cmp.Or(event.MaxStack, defaultMaxStack)) {
+	if len(r.frames) == maxStack(event) {
 		cut = model.CutDepthLimit
 	}
+	r.ensureLeaf(p, event, context)
+	if event.Flags&perfdata.FlagExcludeCallchainUser == 0 || context != perfdata.ContextUser && s.RegsABI == 0 {
+		return cut
+	}
+	if len(s.Stack) > 0 {
+		return model.CutArchitecture
+	}
+	return model.CutUserPartMissing
+}
+
+func maxStack(e *perfdata.Event) int { return int(cmp.Or(e.MaxStack, defaultMaxStack)) }
+
+func (r *replayer) ensureLeaf(p *process, event *perfdata.Event, context uint64) {
 	if len(r.frames) == 0 && event.SampleType&perfdata.SampleIP != 0 {
-		r.frames = append(r.frames, r.siteIn(context, p, s.IP))
+		r.frames = append(r.frames, r.siteIn(context, p, r.sample.IP))
 	}
-	if event.Flags&perfdata.FlagExcludeCallchainUser != 0 && (context == perfdata.ContextUser || s.RegsABI != 0) {
-		return model.CutUserPartMissing
+}
+
+// rebuild finds the user frames from more than the callchain, if the sample allows that.
+func (r *replayer) rebuild(p *process, event *perfdata.Event, context uint64) (cut model.Cut, done bool) {
+	s := &r.sample
+	kernel, user := splitChain(s.Callchain, context)
+	var follow func(*process, *perfdata.Event, []uint64) model.Cut
+	switch {
+	case context != perfdata.ContextUser && context != perfdata.ContextKernel:
+		return cut, false
+	case s.RegsABI == abi64 && Unwinds(event, r.file.Info.Arch):
+		follow = r.followCopy
+	case len(s.Branches) > 0 && event.BranchSampleType&perfdata.BranchCallStack != 0:
+		if len(user) == 0 && context == perfdata.ContextUser && s.IP != 0 {
+			user = []uint64{s.IP}
+		}
+		follow = r.followBranches
+	case s.RegsABI == abi64 && event.RegsUser&arm64LR != 0 && len(user) > 0 && archOf(event, r.file.Info.Arch) == unwind.ARM64:
+		follow = r.followLinkRegister
+	default:
+		return cut, false
 	}
-	return cut
+	if context == perfdata.ContextKernel {
+		r.followChain(p, kernel, context)
+		r.ensureLeaf(p, event, context)
+	}
+	return follow(p, event, user), true
+}
+
+// splitChain returns a callchain's entries up to its user part, and the addresses of that part.
+func splitChain(chain []uint64, context uint64) (kernel, user []uint64) {
+	for i, entry := range chain {
+		switch {
+		case entry == perfdata.ContextDeferred:
+			return chain[:i], nil
+		case isContext(entry):
+			context = entry
+		case context == perfdata.ContextUser:
+			user = chain[i:]
+			if end := slices.IndexFunc(user, isContext); end >= 0 {
+				user = user[:end]
+			}
+			return chain[:i], user
+		}
+	}
+	return chain, nil
+}
+
+// chainIsFull reports whether the kernel stopped the sample's callchain at its limit.
+func (r *replayer) chainIsFull(event *perfdata.Event) bool {
+	n := 0
+	for _, entry := range r.sample.Callchain {
+		if !isContext(entry) {
+			n++
+		}
+	}
+	return n == maxStack(event)
 }
 
 func contextOf(mode int) uint64 {

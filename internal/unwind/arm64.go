@@ -81,7 +81,7 @@ func (i armInstruction) transfer(f *frame) {
 	regs := []uint32{i.field(0, 5), i.field(10, 5)}
 	vector, load := i.field(26, 1) == 1, i.field(22, 1) == 1
 	var offset int64
-	var size uint32      // of one register, as a power of two
+	var size uint32     // of one register, as a power of two
 	var indexing uint32 // 1 to move the base afterwards, 3 to move it first
 	switch {
 	case i.is(0x3a000000, 0x28000000): // a pair

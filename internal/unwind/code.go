@@ -2,8 +2,8 @@ package unwind
 
 import "sort"
 
-// maxCode bounds the work on one function.
-const maxCode = 4 << 20
+// MaxCode is how much of a function ReadCode looks at.
+const MaxCode = 4 << 20
 
 // A frame is what is known before an instruction runs. Its numbers are offsets
 // from the canonical frame address, or unknown.
@@ -104,7 +104,7 @@ type tracer struct {
 
 // ReadCode follows a function's instructions from its first, to learn the frame at each.
 func (a *Arch) ReadCode(code []byte) *Layout {
-	code = code[:min(len(code), maxCode)]
+	code = code[:min(len(code), MaxCode)]
 	t := tracer{arch: a, code: code, covered: make([]bool, len(code))}
 	t.follow(run{0, a.entry})
 	verdict := t.judge()
@@ -224,7 +224,7 @@ func (t *tracer) judge() func(frame) frame {
 // Rule returns the rule for the instruction that holds an offset, or nil if the code does not tell.
 func (l *Layout) Rule(offset uint64) *Rule {
 	i := sort.Search(len(l.runs), func(i int) bool { return uint64(l.runs[i].start) > offset })
-	if i == 0 || offset >= maxCode {
+	if i == 0 || offset >= MaxCode {
 		return nil
 	}
 	return l.arch.ruleOf(l.runs[i-1].frame)

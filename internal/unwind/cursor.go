@@ -54,6 +54,9 @@ func (c *Cursor) Set(reg uint8, value uint64) {
 // PC returns the frame's program counter: a return address, unless it is Exact.
 func (c *Cursor) PC() uint64 { return c.regs[c.arch.PC] }
 
+// Strip removes the signature from a return address.
+func (c *Cursor) Strip(addr uint64) uint64 { return addr & c.mask }
+
 // Exact reports whether PC is the instruction at which the frame was interrupted.
 func (c *Cursor) Exact() bool { return c.exact }
 
@@ -144,7 +147,7 @@ func (c *Cursor) Peek(r *Rule) (to Caller, _ Result) {
 }
 
 func (c *Cursor) arrive(to Caller) (Caller, Result) {
-	if to.PC &= c.mask; to.PC == 0 {
+	if to.PC = c.Strip(to.PC); to.PC == 0 {
 		return to, AtRoot
 	}
 	return to, Stepped

@@ -29,7 +29,7 @@ type Rule struct {
 	offset   int32
 	ra, fp   int32 // slots, or inRegister
 	others   []slot
-	lost     uint64 // a bit for each register whose value is gone
+	lost     uint64   // a bit for each register whose value is gone
 	row      *cfi.Row // set instead, for the other frames
 	byFP     bool
 	isRecord bool // the slots of fp and ra are a frame record

@@ -1,0 +1,206 @@
+package replay
+
+import (
+	"debug/elf"
+	"errors"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/cfi"
+	"github.com/jitscope/jitscope/internal/image"
+	"github.com/jitscope/jitscope/internal/jitcode"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/objfile"
+	"github.com/jitscope/jitscope/internal/runtimes"
+	"github.com/jitscope/jitscope/internal/unwind"
+)
+
+// A ruleBook chooses how to step out of each site, once.
+type ruleBook struct {
+	arch     *unwind.Arch
+	images   *image.Registry
+	bySite   []*unwind.Rule
+	starts   map[int32]bool
+	binaries map[*image.Binary]*binaryRules // nil for a file that is of no use
+	codes    map[*jitcode.Code]*codeRules
+}
+
+type binaryRules struct {
+	object  *objfile.File
+	tables  []func() *cfi.Table // each is read when first needed, and may be nil
+	layouts map[uint64]*unwind.Layout
+}
+
+type codeRules struct {
+	table  *cfi.Table
+	base   uint64 // the table's address for the code
+	layout *unwind.Layout
+}
+
+func newRuleBook(arch *unwind.Arch, images *image.Registry) *ruleBook {
+	return &ruleBook{
+		arch: arch, images: images, starts: map[int32]bool{},
+		binaries: map[*image.Binary]*binaryRules{}, codes: map[*jitcode.Code]*codeRules{},
+	}
+}
+
+func (b *ruleBook) rule(site int32) *unwind.Rule {
+	if int(site) < len(b.bySite) && b.bySite[site] != nil {
+		return b.bySite[site]
+	}
+	return b.choose(site)
+}
+
+func (b *ruleBook) choose(site int32) *unwind.Rule {
+	b.bySite = append(b.bySite, make([]*unwind.Rule, len(b.images.Sites)-len(b.bySite))...)
+	b.bySite[site] = b.arch.FramePointer()
+	for _, method := range []func(*image.Site) *unwind.Rule{b.fromDump, b.fromBinary, b.fromCode} {
+		if rule := method(&b.images.Sites[site]); rule != nil {
+			b.bySite[site] = rule
+			break
+		}
+	}
+	return b.bySite[site]
+}
+
+func (b *ruleBook) fromTable(t *cfi.Table, addr uint64) *unwind.Rule {
+	if t == nil {
+		return nil
+	}
+	row, err := t.Find(addr)
+	if err != nil {
+		return nil // the next method gets its turn
+	}
+	return b.arch.FromRow(row)
+}
+
+func (b *ruleBook) code(code *jitcode.Code) *codeRules {
+	c := b.codes[code]
+	if c == nil {
+		c = &codeRules{}
+		if info, ok := code.Unwinding(); ok {
+			c.table, c.base = cfi.JITTable(info.Data, info.HeaderSize, code.Addr, code.Size)
+		}
+		b.codes[code] = c
+	}
+	return c
+}
+
+func (b *ruleBook) fromDump(s *image.Site) *unwind.Rule {
+	if s.Code == nil {
+		return nil
+	}
+	c := b.code(s.Code)
+	return b.fromTable(c.table, c.base+s.Offset)
+}
+
+// locate returns the rules of a site's file, and its address there. Without a usable file, it returns nil.
+func (b *ruleBook) locate(s *image.Site) (*binaryRules, uint64) {
+	if s.Binary == nil {
+		return nil, 0
+	}
+	rules, seen := b.binaries[s.Binary]
+	if !seen {
+		object, err := s.Binary.Open()
+		if err == nil && object.ELF.Class == elf.ELFCLASS64 && objfile.Arch(object.ELF.Machine) == b.arch.Name {
+			rules = &binaryRules{object: object, tables: frameTables(s.Binary, object), layouts: map[uint64]*unwind.Layout{}}
+		}
+		b.binaries[s.Binary] = rules
+	}
+	if rules != nil {
+		if addr, mapped := rules.object.Addr(s.FileOffset); mapped {
+			return rules, addr
+		}
+	}
+	return nil, 0
+}
+
+func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
+	rules, addr := b.locate(s)
+	if rules == nil {
+		return nil
+	}
+	// The table of an old arm64 vdso steps over the interrupted function.
+	if s.Binary.Request.Path == image.VDSOPath && b.inSigreturn(rules.object, s.FileOffset) {
+		return b.arch.SignalFrame()
+	}
+	for _, table := range rules.tables {
+		if rule := b.fromTable(table(), addr); rule != nil {
+			return rule
+		}
+	}
+	if b.inSigreturn(rules.object, s.FileOffset) {
+		return b.arch.SignalFrame()
+	}
+	return nil
+}
+
+func (b *ruleBook) inSigreturn(object *objfile.File, offset uint64) bool {
+	code, err := object.Read(offset-unwind.SigreturnReach, 2*unwind.SigreturnReach)
+	return err == nil && b.arch.InSigreturn(code, unwind.SigreturnReach)
+}
+
+func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {
+	if s.Code != nil {
+		c := b.code(s.Code)
+		if c.layout == nil {
+			code := runtimes.KnownCode(s.Code.Name(), b.arch.Name, s.Code.Size)
+			if code == nil {
+				code, _ = s.Code.Bytes() // without any, the layout has no rules
+			}
+			c.layout = b.arch.ReadCode(code)
+		}
+		return c.layout.Rule(s.Offset)
+	}
+	rules, addr := b.locate(s)
+	if rules == nil {
+		return nil
+	}
+	symbol, named := rules.object.Lookup(addr)
+	if !named || isFragment(symbol.Name) {
+		return nil
+	}
+	if rules.layouts[symbol.Addr] == nil {
+		code, _ := rules.object.ReadAddr(symbol.Addr, min(symbol.Size, unwind.MaxCode))
+		rules.layouts[symbol.Addr] = b.arch.ReadCode(code)
+	}
+	return rules.layouts[symbol.Addr].Rule(addr - symbol.Addr)
+}
+
+// whyNoRule explains why a site has only the frame pointer to go by.
+func (b *ruleBook) whyNoRule(site int32) model.Cut {
+	s := &b.images.Sites[site]
+	if rules, _ := b.locate(s); s.Kind == model.Native && rules == nil {
+		if _, err := s.Binary.Open(); !errors.Is(err, objfile.ErrNotELF) {
+			return model.CutMissingFile
+		}
+	}
+	return model.CutNoUnwindInfo
+}
+
+// threadStarts are the outermost functions of C libraries and of Go. Their tables need not say so.
+var threadStarts = []string{
+	"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3", "thread_start", "start_thread",
+	"__libc_start_call_main", "__libc_start_main", "libc_start_main_stage2", "__start_context", "__startcontext",
+	"runtime.goexit", "runtime.goexit.abi0", "runtime.mstart", "runtime.mstart.abi0", "runtime.rt0_go", "runtime.rt0_go.abi0",
+}
+
+// startsThread reports whether a stack that ends at a site is whole.
+func (b *ruleBook) startsThread(site int32) bool {
+	starts, seen := b.starts[site]
+	if !seen {
+		if rules, addr := b.locate(&b.images.Sites[site]); rules != nil {
+			const entryCode = 128 // the entry of a stripped file is no longer than this
+			symbol, named := rules.object.Lookup(addr)
+			starts = slices.Contains(threadStarts, symbol.Name) || !named && addr-rules.object.ELF.Entry < entryCode
+		}
+		starts = starts || b.rule(site).Root
+		b.starts[site] = starts
+	}
+	return starts
+}
+
+// goesOn reports whether a stack that the kernel or the CPU followed to a site is known to have further frames.
+func (b *ruleBook) goesOn(site int32) bool {
+	s := &b.images.Sites[site]
+	return s.Kind == model.Native && !isCLibrary(s.Binary) && b.rule(site).Method == unwind.Table && !b.startsThread(site)
+}
