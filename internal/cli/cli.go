@@ -77,6 +77,7 @@ func newRoot() *cobra.Command {
 	}
 	root.SetVersionTemplate("jitscope {{.Version}}\n")
 	root.AddCommand(
+		newRecord(),
 		newConvert(),
 		newInject(),
 		newAnnotate(),

@@ -74,7 +74,7 @@ func (in *Input) openParts(ctx context.Context, path string, stdin io.Reader, ho
 	if err != nil {
 		return nil, err
 	}
-	host.Dirs = append(host.Dirs, filepath.Dir(filepath.Clean(path)))
+	host.Dirs = append(host.Dirs, path+locate.KeptSuffix, filepath.Dir(filepath.Clean(path)))
 	switch {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		return in.spoolFrom(ctx, func() (io.Reader, error) { return os.Open(path) })

@@ -80,6 +80,9 @@ func (h *Host) candidates(r Request) []candidate {
 			recorded = append(recorded, candidate{p, true})
 		}
 		for _, dir := range h.Dirs {
+			if r.Kind == Dump { // those of two containers can have one name
+				named = append(named, candidate{path: filepath.Join(dir, fmt.Sprint(r.PID), path.Base(p))})
+			}
 			named = append(named, candidate{path: filepath.Join(dir, path.Base(p))})
 			if path.IsAbs(p) {
 				named = append(named, candidate{path: filepath.Join(dir, path.Clean(p))})

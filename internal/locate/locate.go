@@ -74,6 +74,15 @@ type Locator interface {
 // Chain tries each Locator in turn.
 type Chain []Locator
 
+// Final is the answer of a Locator that knows the file's fate. A Chain asks no further.
+type Final struct{ Err error }
+
+func (f Final) Error() string { return f.Err.Error() }
+func (f Final) Unwrap() error { return f.Err }
+
+// KeptSuffix follows a recording's name in that of the folder with the files that were kept for it.
+const KeptSuffix = ".files"
+
 // Find implements Locator.
 func (c Chain) Find(r Request, accept func(*File) error) (*File, error) {
 	failure := fs.ErrNotExist
@@ -82,7 +91,9 @@ func (c Chain) Find(r Request, accept func(*File) error) (*File, error) {
 		if err == nil {
 			return f, nil
 		}
-		failure = moreTelling(failure, err)
+		if failure = moreTelling(failure, err); errors.As(err, &Final{}) {
+			break
+		}
 	}
 	return nil, failure
 }

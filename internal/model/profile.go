@@ -58,6 +58,7 @@ type Meta struct {
 type Event struct {
 	Name    string
 	IsTime  bool // periods are nanoseconds
+	OffCPU  bool // its samples stand for time spent blocked
 	Samples int
 	Period  uint64 // the sum over its samples
 }

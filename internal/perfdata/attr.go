@@ -116,6 +116,10 @@ func (a *Attr) CountsTime() bool { return a.Type == TypeSoftware && a.Config <= 
 // size returns the bytes taken by those of the given 8-byte fields that are present.
 func (a *Attr) size(fields uint64) int { return 8 * bits.OnesCount64(a.SampleType&fields) }
 
+// OffCPUEvent is the name under which jitscope records a stack for each context
+// switch. With the switch records, these give the time that threads were blocked.
+const OffCPUEvent = "off-cpu"
+
 // GenericEvents holds perf's names for the events that every kernel knows, by Type and Config.
 var GenericEvents = [...][]string{
 	TypeHardware: {

@@ -14,8 +14,10 @@ const (
 	FeatureOSRelease  = 4
 	FeatureVersion    = 5
 	FeatureArch       = 6
+	FeatureCPUs       = 7
 	FeatureCommand    = 11
 	FeatureEventDesc  = 12
+	FeatureSampleTime = 21
 	FeatureDirFormat  = 24
 	FeatureCompressed = 27
 	FeatureClockData  = 29

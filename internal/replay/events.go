@@ -91,7 +91,7 @@ func (r *replayer) chooseEvent() error {
 		p.Events = []model.Event{{Name: "samples"}}
 	}
 	for i, e := range p.Events {
-		if e.Samples > p.Events[p.Meta.Event].Samples {
+		if outranks(e, p.Events[p.Meta.Event]) {
 			p.Meta.Event = i
 		}
 	}

@@ -14,6 +14,7 @@ func (r *replayer) finish() error {
 	p := r.profile
 	r.abandonDeferred()
 	p.Stacks = r.stacks.Tree
+	r.addBlockedTime()
 	sortByTime(&p.Samples)
 	r.reportLosses()
 	if err := r.chooseEvent(); err != nil {

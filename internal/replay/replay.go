@@ -33,6 +33,7 @@ type replayer struct {
 	events    eventTable
 	cache     siteCache
 	stacks    model.Interner
+	offCPU    offCPU
 
 	sample    perfdata.Sample
 	frames    []int32 // the current sample's sites, leaf first
@@ -78,6 +79,8 @@ func (r *replayer) apply(record *perfdata.Record) error {
 		return r.fork(record)
 	case perfdata.RecordExit:
 		return r.exit(record)
+	case perfdata.RecordSwitch:
+		r.switched(record)
 	case perfdata.RecordKsymbol:
 		return r.ksymbol(record)
 	case perfdata.RecordLost:
@@ -102,6 +105,10 @@ func (r *replayer) addSample(record *perfdata.Record) error {
 	r.advance(t.process, s.Time)
 	cut := r.walk(t.process, record)
 	r.showStack(record)
+	if isOffCPU(record.Event) {
+		r.leaveCPU(t, event, s.Time, r.intern(t, cut), cut)
+		return nil
+	}
 	stack, cut := r.internOrDefer(t, cut)
 	r.appendSample(t, event, s.Time, s.Period, stack, cut)
 	return nil

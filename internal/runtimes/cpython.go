@@ -10,6 +10,7 @@ var cpython = Runtime{
 	Name:     "CPython",
 	Binaries: []string{"python", "libpython"},
 	Switch:   "run Python 3.12 or later with PYTHONPERFSUPPORT=1, and record with --call-graph dwarf",
+	setUp:    &cpythonSetUp,
 	parse: func(symbol string) (Name, bool) {
 		rest, ok := strings.CutPrefix(symbol, "py::")
 		function, file, _ := strings.Cut(rest, ":")
@@ -49,4 +50,19 @@ func KnownCode(symbol, arch string, size uint64) []byte {
 		}
 	}
 	return nil
+}
+
+// The map is the better file: trampolines are never reused, and a forked child loses the end of its dump.
+var cpythonSetUp = setUp{
+	settings: func(l *Launch, _ string) []setting {
+		if l.get("PYTHON_PERF_JIT_SUPPORT") != "" {
+			return nil
+		}
+		return []setting{{name: "PYTHONPERFSUPPORT", value: "1"}}
+	},
+	writes: func(l *Launch) Files {
+		command := strings.Join(l.Args, " ")
+		return filesIf(isOn(l.get("PYTHONPERFSUPPORT")) || strings.Contains(command, "-X perf") || strings.Contains(command, "-Xperf"), Map)
+	},
+	mapStart: "py::",
 }

@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -10,6 +11,7 @@ var dotnet = Runtime{
 	Name:     ".NET",
 	Binaries: []string{"libcoreclr", "dotnet"},
 	Switch:   "run it with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=4",
+	setUp:    &dotnetSetUp,
 	parse:    parseDotnet,
 }
 
@@ -50,4 +52,19 @@ func parseDotnet(symbol string) (Name, bool) {
 		}
 	}
 	return Name{}, false
+}
+
+// Without the stub setting, the runtime stops writing its dump at the first stub.
+var dotnetSetUp = setUp{
+	settings: func(l *Launch, _ string) (settings []setting) {
+		for _, s := range [][2]string{{"PerfMapEnabled", "1"}, {"PerfMapStubGranularity", "4"}} {
+			if l.get("COMPlus_"+s[0]) == "" {
+				settings = append(settings, setting{name: "DOTNET_" + s[0], value: s[1]})
+			}
+		}
+		return settings
+	},
+	writes: func(l *Launch) Files {
+		return filesIf(isOn(cmp.Or(l.get("DOTNET_PerfMapEnabled"), l.get("COMPlus_PerfMapEnabled"))), Dump|Map|Log)
+	},
 }

@@ -6,6 +6,7 @@ var julia = Runtime{
 	Name:     "Julia",
 	Binaries: []string{"libjulia", "julia"},
 	Switch:   "run it with ENABLE_JITPROFILING=1",
+	setUp:    &juliaSetUp,
 	parse:    parseJulia,
 }
 
@@ -20,4 +21,15 @@ func parseJulia(symbol string) (Name, bool) {
 		return Name{Function: tag + "_" + function, Tier: stubTier, Plumbing: true}, numbered
 	}
 	return Name{}, false
+}
+
+// LLVM makes a tree of folders for the dump, which goes with the scratch folder.
+var juliaSetUp = setUp{
+	settings: func(l *Launch, scratch string) []setting {
+		if l.get("ENABLE_JITPROFILING") != "" {
+			return nil
+		}
+		return []setting{{name: "ENABLE_JITPROFILING", value: "1"}, {name: "JITDUMPDIR", value: scratch}}
+	},
+	writes: func(l *Launch) Files { return filesIf(isOn(l.get("ENABLE_JITPROFILING")), Dump) },
 }

@@ -29,6 +29,8 @@ type Runtime struct {
 	// Switch tells a user how to make it announce its code.
 	Switch string
 
+	// setUp is nil if no environment variable turns its output on.
+	setUp *setUp
 	// parse takes a symbol apart if it has this runtime's form.
 	parse func(symbol string) (Name, bool)
 	// plumbing reports whether a symbol in one of its binaries belongs to the interpreter.

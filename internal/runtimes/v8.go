@@ -2,6 +2,11 @@ package runtimes
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -11,6 +16,7 @@ var v8 = Runtime{
 	Name:     "Node",
 	Binaries: []string{"node", "nodejs", "libnode", "d8", "electron"},
 	Switch:   "run it with NODE_OPTIONS='--perf-prof --interpreted-frames-native-stack'",
+	setUp:    &v8SetUp,
 	parse:    parseV8,
 }
 
@@ -89,4 +95,53 @@ func v8FileStart(text string) int {
 		return first
 	}
 	return strings.LastIndexByte(text, ' ')
+}
+
+// V8 buffers its dump and loses the end when it is killed. Its map has no times, but is written line by line.
+var v8SetUp = setUp{
+	settings: func(l *Launch, _ string) []setting {
+		var options []string
+		version := nodeVersion(l.program("node"))
+		since := func(major, minor int) bool {
+			return version == nil || slices.Compare(version, []int{major, minor}) >= 0
+		}
+		if since(10, 0) && !hasV8Flag(l, "perf-prof", "no-perf-prof") {
+			options = append(options, "--perf-prof")
+		}
+		if since(10, 0) && !hasV8Flag(l, "perf-basic-prof", "perf-basic-prof-only-functions", "no-perf-basic-prof") && canWriteMaps() {
+			options = append(options, "--perf-basic-prof")
+		}
+		if (since(13, 6) || since(12, 17) && !since(13, 0)) && !hasV8Flag(l, "jitless") {
+			options = append(options, l.absent("NODE_OPTIONS", "--interpreted-frames-native-stack"))
+		}
+		return []setting{{"NODE_OPTIONS", strings.TrimSpace(strings.Join(options, " ")), " "}}
+	},
+	writes: func(l *Launch) Files {
+		return filesIf(hasV8Flag(l, "perf-prof"), Dump|Log) |
+			filesIf(hasV8Flag(l, "perf-basic-prof", "perf-basic-prof-only-functions"), Map|Log) |
+			filesIf(hasV8Flag(l, "prof", "log", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"), Log)
+	},
+}
+
+func hasV8Flag(l *Launch, names ...string) bool {
+	for word := range strings.FieldsSeq(strings.Join(l.Args, " ") + " " + l.get("NODE_OPTIONS")) {
+		word = strings.TrimPrefix(strings.ReplaceAll(strings.Trim(word, `"'`), "_", "-"), "NODE-OPTIONS=")
+		if name, ok := strings.CutPrefix(strings.Trim(word, `"'`), "--"); ok && slices.Contains(names, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// nodeVersion reads the major and minor version from the header that is installed with node. It is nil without one.
+func nodeVersion(binary string) (version []int) {
+	header, err := os.ReadFile(filepath.Join(binary, "../../include/node/node_version.h"))
+	if binary == "" || err != nil {
+		return nil
+	}
+	for _, match := range regexp.MustCompile(`#define NODE_M(?:AJ|IN)OR_VERSION (\d+)`).FindAllSubmatch(header, 2) {
+		n, _ := strconv.Atoi(string(match[1])) // the pattern admits only digits
+		version = append(version, n)
+	}
+	return version
 }

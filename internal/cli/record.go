@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jitscope/jitscope/internal/record"
+)
+
+func newRecord() *cobra.Command {
+	var r recorder
+	var write outputFlags
+	var stacks string
+	cmd := &cobra.Command{
+		Use:   "record [-o OUT]... { -- COMMAND... | -p PID }",
+		Short: "Record a program and write its profile",
+		Long: `Runs a command, or attaches to a running process, and samples it with all its
+threads and descendants. Then it prints a summary and writes each output.
+
+Node, Python, Java, .NET, Erlang, Julia, Mono and PHP are set up through the
+command's environment. Neither perf nor root is needed.
+
+Without -o it writes profile.html and profile.jitpack. OUT can be of any format
+that convert writes, or NAME.data for a recording that perf reads too.
+The exit status is the command's.`,
+		Example: `  jitscope record -- node app.js
+  jitscope record -o tests.html -- python -m pytest
+  jitscope record -p 1234 --duration 30s`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			r.Command, r.Stacks = args, record.Stacks(stacks)
+			if len(args) == 0 && len(r.Options.PIDs) == 0 {
+				r.Options.PIDs = r.read.PIDs // --pid alone can only mean -p
+			}
+			if err := checkRecordFlags(&r.Options); err != nil {
+				return usageError{err}
+			}
+			if err := r.plan(write); err != nil {
+				return err
+			}
+			return r.run(cmd)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // the command's own flags need no -- before them
+	flags.Int32SliceVarP(&r.Options.PIDs, "attach", "p", nil, "record the running process `PID` (repeatable)")
+	flags.IntVarP(&r.Frequency, "frequency", "F", record.DefaultFrequency, "take `HZ` samples a second")
+	flags.StringVarP(&r.Options.Event, "sample-event", "e", "", "sample `EVENT`, such as page-faults (default: cycles, or else cpu-clock)")
+	flags.StringVar(&stacks, "stacks", string(record.Auto), "record stacks by `MODE`: fp (frame pointers), dwarf (stack copies) or auto (both)")
+	flags.DurationVar(&r.Duration, "duration", 0, "stop after `TIME`, such as 10s, and end the command")
+	flags.BoolVar(&r.OffCPU, "off-cpu", false, "also record the time that threads are blocked, as the event off-cpu")
+	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false, "leave the command's environment as it is, and ask no JVM for its map")
+	flags.Lookup("attach").DefValue = ""
+	write.register(cmd)
+	r.read.register(cmd)
+	return cmd
+}
+
+func checkRecordFlags(o *record.Options) error {
+	switch {
+	case len(o.Command) == 0 && len(o.PIDs) == 0:
+		return errors.New("nothing to record; give a command after --, or -p PID")
+	case len(o.Command) > 0 && len(o.PIDs) > 0:
+		return errors.New("give a command or -p, not both; --duration limits the time for -p")
+	case slices.ContainsFunc(o.PIDs, func(pid int32) bool { return pid <= 0 }):
+		return errors.New("-p needs the pid of a process")
+	case o.Frequency <= 0:
+		return errors.New("-F needs a positive number of samples a second")
+	case o.Duration < 0:
+		return errors.New("--duration cannot be negative")
+	case !slices.Contains([]record.Stacks{record.Auto, record.FramePointers, record.StackCopies}, o.Stacks):
+		return fmt.Errorf("--stacks takes auto, fp or dwarf, not %q", o.Stacks)
+	case o.Event != "":
+		return record.CheckEvent(o.Event)
+	}
+	return nil
+}
+
+// plan sorts the recording itself from the other outputs, and checks them all before the command runs.
+func (r *recorder) plan(write outputFlags) (err error) {
+	if len(write.paths) == 0 && write.format == "" {
+		write.paths = defaultRecordOutputs()
+	}
+	all := write.paths
+	write.paths = nil
+	for _, path := range all {
+		named := write.format == "data" && len(all) == 1
+		switch isData := named || strings.HasSuffix(strings.ToLower(path), ".data") && (write.format == "" || len(all) > 1); {
+		case !isData:
+			write.paths = append(write.paths, path)
+		case path == "-":
+			return usageError{errors.New("a recording cannot go to standard output; name a file")}
+		case r.Output != "" && r.Output != path:
+			return usageError{errors.New("only one output can be a .data file")}
+		default:
+			r.Output = path
+		}
+	}
+	if write.format == "data" && r.Output != "" {
+		write.format = ""
+	}
+	if r.outputs, err = write.plan(); err != nil {
+		return err
+	}
+	if r.read.Event == "off-cpu" {
+		r.OffCPU = true
+	} else if r.Options.Event == "" && record.CheckEvent(r.read.Event) == nil {
+		r.Options.Event = r.read.Event // no other event would leave anything to show
+	}
+	for _, path := range all {
+		if err := checkWritable(path, path == r.Output); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkWritable fails now for an output that would fail after the run.
+func checkWritable(path string, mustBeFile bool) error {
+	info, err := os.Stat(path)
+	switch {
+	case path == "-":
+		return nil
+	case err == nil && (info.IsDir() || mustBeFile && !info.Mode().IsRegular()):
+		return fmt.Errorf("cannot write %s: it is not a file", path)
+	case err == nil && !info.Mode().IsRegular():
+		return nil
+	}
+	probe, err := os.CreateTemp(filepath.Dir(path), ".jitscope-*.partial")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func defaultRecordOutputs() []string { return []string{"profile.html", "profile.jitpack"} }

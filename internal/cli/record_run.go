@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/record"
+	"github.com/jitscope/jitscope/internal/report"
+)
+
+// A recorder records, converts and delivers.
+type recorder struct {
+	record.Options
+	read    readFlags
+	outputs []output
+	// summaryTo is nil for standard error: standard output is the command's.
+	summaryTo io.Writer
+}
+
+// recordCommand records a command with the default settings, writes the outputs, and prints the summary
+// to summaryTo. Where the system allows no sampling, the error is a *record.DeniedError.
+func recordCommand(cmd *cobra.Command, command []string, read readFlags, outputs []output, summaryTo io.Writer) error {
+	r := recorder{Options: record.Options{Command: command}, read: read, outputs: outputs, summaryTo: summaryTo}
+	return r.run(cmd)
+}
+
+func (r *recorder) run(cmd *cobra.Command) error {
+	stderr := cmd.ErrOrStderr()
+	r.Version, r.Stdin, r.Stdout, r.Stderr = version(), cmd.InOrStdin(), cmd.OutOrStdout(), stderr
+	if r.summaryTo == nil {
+		if r.summaryTo = stderr; len(r.Command) == 0 {
+			r.summaryTo = cmd.OutOrStdout()
+		}
+	}
+	var warned []model.Diagnostic
+	r.Warn = func(d model.Diagnostic) {
+		warned = append(warned, d)
+		_ = report.Warnings(stderr, &model.Profile{Diagnostics: []model.Diagnostic{d}}) // a closed stream must not end the recording
+	}
+	r.Notify = func(text string) {
+		if !r.read.quiet && isTerminal(stderr) {
+			fmt.Fprintln(stderr, text)
+		}
+	}
+	signals, stop := catchSignals()
+	defer stop()
+	r.Signals = signals
+	recording, err := record.Run(r.Options)
+	if err != nil {
+		return err
+	}
+	defer recording.Files.Close()
+	if recording.Incomplete != nil {
+		r.Warn(model.Diagnostic{
+			Code: "spool-failed", Message: "the recording ends early: " + recording.Incomplete.Error(),
+			Fix: "free some space, or put it on another disk with TMPDIR or -o NAME.data",
+		})
+	}
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	go cancelAtSignal(ctx, cancel, signals)
+	if err := r.convert(ctx, cmd, recording, warned); err != nil {
+		return err
+	}
+	if recording.Status != 0 {
+		return exitStatus(recording.Status)
+	}
+	return nil
+}
+
+// catchSignals also keeps the recorder alive through Ctrl-\, which has a JVM print its threads, and through a closed pipe.
+func catchSignals() (<-chan os.Signal, func()) {
+	stopping, ignored := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(stopping, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(stopping, syscall.SIGHUP)
+	}
+	signal.Notify(ignored, syscall.SIGQUIT, syscall.SIGPIPE)
+	return stopping, func() {
+		signal.Stop(stopping)
+		signal.Stop(ignored)
+	}
+}
+
+// cancelAtSignal lets the user give up a long conversion. A signal that comes at once is
+// the one that ended the command, or its double.
+func cancelAtSignal(ctx context.Context, cancel func(), signals <-chan os.Signal) {
+	for start := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			if time.Since(start) > time.Second/2 {
+				cancel()
+			}
+		}
+	}
+}
+
+// lent keeps a conversion from closing the held files, which are needed after it.
+type lent struct{ locate.Locator }
+
+func (lent) Close() error { return nil }
+
+// convert delivers the outputs. It keeps the recording if that is one of them, or if anything fails.
+func (r *recorder) convert(ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic) (err error) {
+	kept := r.Output != "" || recording.Incomplete != nil
+	if kept {
+		err = recording.Keep()
+	}
+	if len(r.outputs) > 0 || !r.read.quiet {
+		err = errors.Join(err, r.readAndDeliver(ctx, cmd, recording, warned))
+	}
+	switch {
+	case err == nil && !kept:
+		recording.Discard()
+		return nil
+	case !kept:
+		err = errors.Join(err, recording.Keep())
+	case err == nil && recording.Incomplete == nil:
+		if !r.read.quiet {
+			fmt.Fprintf(r.summaryTo, "The recording is in %s\n", model.Printable(recording.Path))
+		}
+		return nil
+	case err == nil && r.Output == "":
+		fmt.Fprintf(cmd.ErrOrStderr(), "What was recorded is kept in %s\n", model.Printable(recording.Path))
+		return nil
+	case err == nil:
+		err = fmt.Errorf("cannot write %s whole", r.Output)
+	}
+	reason := strings.ReplaceAll(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"), "\n", "; ")
+	return fmt.Errorf("%s; the recording is kept in %s, for jitscope convert", reason, recording.Path)
+}
+
+func (r *recorder) readAndDeliver(ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic) error {
+	r.read.Files = lent{recording.Files}
+	result, err := r.read.read(ctx, cmd, recording.Path)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	result.Diagnostics = append(result.Diagnostics, warned...) // for the outputs; they have been printed
+	return r.read.deliver(ctx, cmd, result, r.outputs, r.summaryTo)
+}

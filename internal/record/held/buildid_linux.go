@@ -1,0 +1,38 @@
+package held
+
+import (
+	"encoding/binary"
+	"io/fs"
+	"os"
+
+	"github.com/jitscope/jitscope/internal/objfile"
+)
+
+// maxBuildID is what a mapping's record has room for.
+const maxBuildID = 20
+
+func buildID(f *os.File, info fs.FileInfo) []byte {
+	object, err := objfile.Open(f, info.Size())
+	if err != nil || len(object.BuildID) > maxBuildID {
+		return nil
+	}
+	return object.BuildID
+}
+
+// KernelBuildID returns the running kernel's build id, or nil.
+func KernelBuildID() []byte {
+	notes, _ := os.ReadFile("/sys/kernel/notes") // without it there are no notes
+	const header, gnuBuildID = 12, 3
+	for o := binary.NativeEndian; len(notes) >= header; {
+		nameSize, size := uint64(o.Uint32(notes)), uint64(o.Uint32(notes[4:]))
+		start := header + (nameSize+3)&^3
+		if start+size > uint64(len(notes)) {
+			break
+		}
+		if o.Uint32(notes[8:]) == gnuBuildID && string(notes[header:header+nameSize]) == "GNU\x00" {
+			return notes[start : start+size]
+		}
+		notes = notes[min(start+(size+3)&^3, uint64(len(notes))):]
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+// Package held keeps the binaries, dumps and maps of recorded processes open, so
+// that they can be read after a process, its container or the file's name has gone.
+package held
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// Files follows processes through their records. Once Finish has returned it is a
+// locate.Locator, and until then it is for one goroutine.
+type Files struct {
+	setup *runtimes.Setup
+	// launch stands in for that of a process that ended before it was looked at.
+	launch runtimes.Launch
+	// boot is the date at which the recording's clock read zero.
+	boot time.Time
+
+	processes map[int32][]*process // in the order in which they had the pid
+	living    map[int32]*process
+	binaries  map[binaryKey]*file
+	dirs      map[identity]*dir
+	ownTmp    *dir
+	opened    []*os.File
+}
+
+// A binaryKey has the inode only if there is no build id.
+type binaryKey struct {
+	path, buildID string
+	inode         uint64
+}
+
+// New returns Files for a command that runs in the set-up's environment. Both are empty when attaching.
+func New(setup *runtimes.Setup, launch runtimes.Launch, boot time.Time) *Files {
+	h := &Files{
+		setup: setup, launch: launch, boot: boot, processes: map[int32][]*process{}, living: map[int32]*process{},
+		binaries: map[binaryKey]*file{}, dirs: map[identity]*dir{},
+	}
+	h.ownTmp = h.holdDir("/tmp")
+	return h
+}
+
+// Find implements locate.Locator.
+func (h *Files) Find(r locate.Request, accept func(*locate.File) error) (*locate.File, error) {
+	var candidates []*file
+	switch r.Kind {
+	case locate.Binary:
+		candidates = h.binariesFor(r)
+	case locate.Dump:
+		for _, p := range h.processes[r.PID] {
+			if f := p.dumps[r.Path]; f != nil {
+				candidates = append(candidates, f)
+			}
+		}
+	case locate.PerfMap:
+		p := h.processAt(r.PID, r.Started)
+		switch {
+		case p == nil:
+		case p.perfMap != nil:
+			candidates = []*file{p.perfMap}
+		case p.tmp != nil:
+			// This machine's /tmp has nothing better, and may have another process's map.
+			return nil, locate.Final{Err: p.mapErr}
+		}
+	}
+	failure := fs.ErrNotExist
+	for _, held := range candidates {
+		info, err := held.Stat()
+		if err != nil {
+			return nil, err
+		}
+		f := &locate.File{ReaderAt: held.File, Size: info.Size(), Path: held.path, ModTime: info.ModTime()}
+		if accept == nil {
+			return f, nil
+		}
+		if failure = accept(f); failure == nil {
+			return f, nil
+		}
+	}
+	return nil, failure
+}
+
+func (h *Files) binariesFor(r locate.Request) (found []*file) {
+	if f := h.binaries[binaryKey{path: r.Path, buildID: string(r.BuildID)}]; f != nil {
+		return []*file{f}
+	}
+	for key, f := range h.binaries {
+		if len(r.BuildID) == 0 && key.path == r.Path && key.buildID == "" {
+			found = append(found, f)
+		}
+	}
+	if len(found) > 1 {
+		return nil // nothing tells which is meant
+	}
+	return found
+}
+
+// processAt returns the process that had a pid at a time, or the first if the time is not known.
+func (h *Files) processAt(pid int32, at time.Time) (found *process) {
+	for _, p := range h.processes[pid] {
+		if found == nil || !p.started.After(at.Add(clockSlack)) {
+			found = p
+		}
+	}
+	return found
+}
+
+// Close implements locate.Locator.
+func (h *Files) Close() (err error) {
+	for _, f := range h.opened {
+		err = errors.Join(err, f.Close())
+	}
+	h.opened = nil
+	return err
+}
+
+func (h *Files) all() (processes []*process) {
+	for _, list := range h.processes {
+		processes = append(processes, list...)
+	}
+	slices.SortFunc(processes, func(a, b *process) int { return int(a.pid - b.pid) })
+	return processes
+}
+
+func withoutDeleted(recorded string) string { return strings.TrimSuffix(recorded, " (deleted)") }
+
+// IsDump reports whether a mapping announces a jitdump.
+func IsDump(recorded string) bool {
+	name := path.Base(withoutDeleted(recorded))
+	return strings.HasPrefix(name, "jit-") && strings.HasSuffix(name, ".dump")
+}

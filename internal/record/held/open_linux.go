@@ -1,0 +1,184 @@
+package held
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/record/procfs"
+)
+
+// clockSlack allows for the coarse clock that stamps files.
+const clockSlack = 30 * time.Millisecond
+
+type identity struct{ device, inode uint64 }
+
+func stat(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
+
+func identify(info fs.FileInfo) identity {
+	return identity{uint64(stat(info).Dev), stat(info).Ino} //nolint:unconvert // Dev is narrower on some architectures
+}
+
+// A dir is an open folder. It stays usable after its mount namespace has gone.
+type dir struct{ fd string }
+
+func (d *dir) join(name string) string { return d.fd + "/" + name }
+
+// A file is an open file, with the path that its process knows it by.
+type file struct {
+	*os.File
+	info fs.FileInfo
+	path string
+	dir  *dir // where a dump or map was found; may be nil
+}
+
+func (h *Files) holdDir(name string) *dir {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil
+	}
+	if d := h.dirs[identify(info)]; d != nil {
+		return d
+	}
+	f, err := os.OpenFile(name, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil
+	}
+	d := &dir{"/proc/self/fd/" + strconv.Itoa(int(f.Fd()))}
+	h.dirs[identify(info)], h.opened = d, append(h.opened, f)
+	return d
+}
+
+// openMapped opens the file behind a mapping, by whichever way still leads to it.
+func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
+	plain := withoutDeleted(m.Path)
+	try := func(name string, followLink bool) *file {
+		f, info, err := locate.OpenRegular(name, followLink)
+		if err != nil {
+			return nil
+		}
+		if !isMapped(m, f, info) {
+			_ = f.Close()
+			return nil
+		}
+		h.opened = append(h.opened, f)
+		return &file{File: f, info: info, path: plain}
+	}
+	for _, name := range append([]string{procfs.Path(m.TID, "root"+plain), procfs.Path(m.PID, "root"+plain), plain}, more...) {
+		if f := try(name, false); f != nil {
+			return f
+		}
+	}
+	// The name is gone, or leads elsewhere. The first of these links takes privileges.
+	links := []string{procfs.Path(m.PID, fmt.Sprintf("map_files/%x-%x", m.Addr, m.Addr+m.Size)), procfs.Path(m.PID, "exe")}
+	for _, name := range append(links, descriptors(m.PID, path.Base(plain))...) {
+		if f := try(name, true); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// isMapped leaves the device out, because overlay and btrfs mounts report two different ones.
+func isMapped(m *perfdata.Mmap, f *os.File, info fs.FileInfo) bool {
+	if len(m.BuildID) == 0 {
+		return stat(info).Ino == m.Inode
+	}
+	return slices.Equal(buildID(f, info), m.BuildID)
+}
+
+// descriptors returns the links to a process's open files that have a base name.
+func descriptors(pid int32, base string) (links []string) {
+	names, _ := procfs.Names(procfs.Path(pid, "fd")) // none if it has ended
+	const most = 256                                 // a runtime opens its files early
+	for _, name := range names[:min(len(names), most)] {
+		link := procfs.Path(pid, "fd/"+name)
+		if target, err := os.Readlink(link); err == nil && path.Base(withoutDeleted(target)) == base {
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+// lookForMap holds a process's map if it has one by now. Anyone can plant a file in /tmp, so it is checked.
+func (h *Files) lookForMap(p *process, alive bool) {
+	if p.perfMap != nil {
+		return
+	}
+	base := fmt.Sprintf("perf-%d.map", p.inner)
+	try := func(name, shown string, in *dir) bool {
+		f, info, err := locate.OpenRegular(name, in == nil)
+		if err == nil {
+			if err = p.distrust(info, alive); err == nil {
+				p.perfMap, h.opened = &file{f, info, shown, in}, append(h.opened, f)
+				return true
+			}
+			_ = f.Close()
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			p.mapErr = errors.New(strings.ReplaceAll(err.Error(), name, shown))
+		}
+		return false
+	}
+	if p.tmp != nil && try(p.tmp.join(base), "/tmp/"+base, p.tmp) {
+		return
+	}
+	for _, dump := range p.dumps {
+		if dump.dir != nil && dump.dir != p.tmp && try(dump.dir.join(base), path.Join(path.Dir(dump.path), base), dump.dir) {
+			return
+		}
+	}
+	if alive && p.generatesCode && errors.Is(p.mapErr, fs.ErrNotExist) {
+		for _, link := range descriptors(p.pid, base) {
+			if try(link, "/tmp/"+base, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (p *process) distrust(info fs.FileInfo, alive bool) error {
+	s := stat(info)
+	if alive && !slices.Contains(p.uids, s.Uid) {
+		p.readStatus() // it may have changed its user
+	}
+	switch {
+	case s.Uid != 0 && int(s.Uid) != os.Geteuid() && !slices.Contains(p.uids, s.Uid):
+		return errors.New("it belongs to another user")
+	case s.Nlink > 1:
+		return errors.New("it is a link to another file")
+	case predates(info.ModTime(), p.started):
+		return errors.New("it is older than the process, so an earlier one with the same pid wrote it")
+	}
+	return nil
+}
+
+func predates(stamp, start time.Time) bool {
+	if stamp.Nanosecond() == 0 { // the file system keeps only seconds
+		stamp = stamp.Add(2 * time.Second)
+	}
+	return stamp.Before(start.Add(-clockSlack))
+}
+
+// madeSince reports whether a name is that of a plain file that was created after a time.
+func madeSince(name string, start time.Time) bool {
+	var s unix.Statx_t
+	if err := unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE|unix.STATX_BTIME|unix.STATX_MTIME, &s); err != nil {
+		return false
+	}
+	if s.Mask&unix.STATX_BTIME == 0 || s.Btime.Sec == 0 {
+		s.Btime = s.Mtime
+	}
+	return s.Mode&unix.S_IFMT == unix.S_IFREG && !predates(time.Unix(s.Btime.Sec, int64(s.Btime.Nsec)), start)
+}

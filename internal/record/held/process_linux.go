@@ -1,0 +1,271 @@
+package held
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// A process is looked at often while it is young, and then every maxSweep.
+const maxSweep = 200 * time.Millisecond
+
+// A process is one owner of a pid, through all the programs that it executes.
+type process struct {
+	pid, inner int32
+	started    time.Time
+	uids       []uint32
+	tmp        *dir
+	workDirs   []*dir // where its runtime may have left logs
+	// launch is that of the current program, once it has been read.
+	launch        *runtimes.Launch
+	runtime       *runtimes.Runtime
+	caused        map[*runtimes.Runtime]runtimes.Files
+	generatesCode bool
+
+	dumps   map[string]*file // by recorded path
+	perfMap *file
+	mapErr  error
+	// mapIsOurs is set if the recorder itself asked for the map.
+	mapIsOurs bool
+	nextSweep time.Time
+}
+
+// A Change is what a record says about a process.
+type Change struct {
+	time uint64
+	kind uint32
+	task perfdata.Task
+	mmap perfdata.Mmap
+}
+
+// ChangeOf copies what matters from a record, if anything does.
+func ChangeOf(r *perfdata.Record) (c Change, matters bool) {
+	var err error
+	switch c.time, c.kind = r.Time, r.Type; r.Type {
+	case perfdata.RecordFork, perfdata.RecordExit:
+		c.task, err = r.Task()
+	case perfdata.RecordMmap2:
+		c.mmap, err = r.Mmap()
+		c.task.PID = c.mmap.PID
+	case perfdata.RecordComm:
+		comm, err := r.Comm()
+		c.task.PID = comm.PID
+		return c, err == nil && comm.Exec
+	default:
+		return c, false
+	}
+	return c, err == nil
+}
+
+// Apply takes in one round's changes, and looks for the maps that are due.
+func (h *Files) Apply(changes []Change) {
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.time, b.time) })
+	for i := range changes {
+		h.apply(&changes[i])
+	}
+	now := time.Now()
+	for _, p := range h.living {
+		if p.perfMap == nil && (p.generatesCode || p.runtime != nil) && now.After(p.nextSweep) {
+			p.nextSweep = now.Add(min(now.Sub(p.started)/4, maxSweep))
+			h.lookForMap(p, true)
+		}
+	}
+}
+
+func (h *Files) apply(c *Change) {
+	pid, at := c.task.PID, h.boot.Add(time.Duration(c.time))
+	p := h.processAt(pid, at.Add(-clockSlack))
+	isFork := c.kind == perfdata.RecordFork && pid != c.task.ParentPID
+	// A child's first records can come a round before that of its fork.
+	if p == nil || isFork && h.living[pid] == nil && p.started.Before(at) {
+		p = h.newProcess(pid, at, h.processAt(c.task.ParentPID, at))
+	}
+	switch {
+	case isFork && at.Before(p.started):
+		p.started = at
+	case c.kind == perfdata.RecordFork && !isFork && p.caused[p.runtime]&runtimes.Log != 0:
+		p.addWorkDir(h.holdDir(procfs.Path(pid, "cwd")))
+	case c.kind == perfdata.RecordComm:
+		p.launch, p.runtime, p.generatesCode = nil, nil, false
+		h.inspect(p)
+	case c.kind == perfdata.RecordMmap2:
+		h.mapped(p, &c.mmap)
+	case c.kind == perfdata.RecordExit && pid == c.task.TID:
+		h.lookForMap(p, false)
+		delete(h.living, pid)
+	}
+}
+
+func (h *Files) newProcess(pid int32, started time.Time, parent *process) *process {
+	p := &process{pid: pid, inner: pid, started: started, tmp: h.ownTmp, mapErr: fs.ErrNotExist, caused: map[*runtimes.Runtime]runtimes.Files{}}
+	if parent != nil {
+		p.uids, p.tmp, p.launch, p.generatesCode = slices.Clip(parent.uids), parent.tmp, parent.launch, parent.generatesCode
+		if p.runtime = parent.runtime; p.runtime != nil {
+			p.caused[p.runtime] = parent.caused[p.runtime]
+		}
+	}
+	h.processes[pid], h.living[pid] = append(h.processes[pid], p), p
+	h.inspect(p)
+	return p
+}
+
+// inspect reads where a process lives, which it can change before each exec.
+func (h *Files) inspect(p *process) {
+	p.readStatus()
+	p.tmp = cmp.Or(h.holdDir(procfs.Path(p.pid, "root/tmp")), p.tmp)
+}
+
+func (p *process) readStatus() {
+	status, err := procfs.ReadStatus(p.pid)
+	if err != nil || status.InnerPID == 0 {
+		return
+	}
+	p.inner = status.InnerPID
+	for _, uid := range status.UIDs {
+		if !slices.Contains(p.uids, uid) {
+			p.uids = append(p.uids, uid)
+		}
+	}
+}
+
+func (p *process) addWorkDir(d *dir) {
+	if d != nil && !slices.Contains(p.workDirs, d) {
+		p.workDirs = append(p.workDirs, d)
+	}
+}
+
+func (h *Files) mapped(p *process, m *perfdata.Mmap) {
+	switch {
+	case IsDump(m.Path):
+		h.holdDump(p, m)
+	case m.Path == "[vdso]" || m.Path == "[vsyscall]" || m.Path == "[uprobes]":
+	case !strings.HasPrefix(m.Path, "/") || slices.ContainsFunc([]string{"//anon", "/memfd:", "/dev/zero", "/SYSV", "/anon_hugepage"},
+		func(prefix string) bool { return strings.HasPrefix(m.Path, prefix) }):
+		p.generatesCode = true
+	default:
+		key := binaryKey{m.Path, string(m.BuildID), m.Inode}
+		if h.binaries[key] == nil {
+			if f := h.openMapped(m); f != nil {
+				h.binaries[key] = f
+			}
+		}
+		if r := runtimes.OfBinary(path.Base(withoutDeleted(m.Path))); r != nil && r != p.runtime {
+			h.runs(p, r)
+		}
+	}
+}
+
+// runs notes a process's runtime, and which of its files the set-up is to blame for.
+func (h *Files) runs(p *process, r *runtimes.Runtime) {
+	if p.runtime = r; h.setup == nil {
+		return
+	}
+	if p.launch == nil {
+		p.launch = &runtimes.Launch{Args: procfs.Words(p.pid, "cmdline"), Env: procfs.Words(p.pid, "environ")}
+		// A program that sets its title writes over its environment.
+		if !slices.ContainsFunc(p.launch.Env, func(entry string) bool { return strings.Contains(entry, "=") }) || p.launch.Args == nil {
+			p.launch = &h.launch
+		}
+	}
+	if p.caused[r] = h.setup.Caused(r, *p.launch); p.caused[r]&runtimes.Log != 0 {
+		p.addWorkDir(h.holdDir(procfs.Path(p.pid, "cwd")))
+		p.addWorkDir(p.tmp)
+	}
+}
+
+func (h *Files) holdDump(p *process, m *perfdata.Mmap) {
+	if p.dumps[m.Path] != nil {
+		return
+	}
+	folder, base := path.Split(withoutDeleted(m.Path))
+	in := h.holdDir(procfs.Path(p.pid, "root"+folder))
+	if in == nil && folder == "/tmp/" {
+		in = p.tmp
+	}
+	var more []string
+	if in = cmp.Or(in, h.holdDir(folder)); in != nil {
+		more = []string{in.join(base)}
+	}
+	f := h.openMapped(m, more...)
+	if f == nil {
+		return
+	}
+	if p.dumps == nil {
+		p.dumps = map[string]*file{}
+	}
+	f.dir, p.dumps[m.Path] = in, f
+	p.addWorkDir(in)
+}
+
+// Adopt takes in a process that was running before the recording. It returns
+// the mappings that the kernel would have recorded, with their build ids.
+func (h *Files) Adopt(pid int32, started time.Time, mappings []perfdata.Mmap) (recorded []perfdata.Mmap) {
+	p := h.living[pid]
+	if p == nil {
+		p = h.newProcess(pid, started, nil)
+	}
+	for _, m := range mappings {
+		if m.Prot&perfdata.ProtExec == 0 && !IsDump(m.Path) {
+			continue
+		}
+		h.mapped(p, &m)
+		if f := h.binaries[binaryKey{path: m.Path, inode: m.Inode}]; f != nil {
+			if m.BuildID = buildID(f.File, f.info); len(m.BuildID) > 0 {
+				h.binaries[binaryKey{path: m.Path, buildID: string(m.BuildID)}] = f
+			}
+		}
+		recorded = append(recorded, m)
+	}
+	h.lookForMap(p, true)
+	return recorded
+}
+
+// Running describes a process that has not ended.
+type Running struct {
+	PID     int32
+	Runtime *runtimes.Runtime // nil if it is none that is known
+	// Announces is set if it has a dump or a map.
+	Announces bool
+}
+
+// Running lists the processes that have not ended.
+func (h *Files) Running() (list []Running) {
+	for _, p := range h.all() {
+		if h.living[p.pid] == p {
+			list = append(list, Running{p.pid, p.runtime, p.perfMap != nil || len(p.dumps) > 0})
+		}
+	}
+	return list
+}
+
+// RequestMap calls ask, which has a running process write its map, and holds the map.
+func (h *Files) RequestMap(pid int32, ask func(pid int32) error) error {
+	p := h.living[pid]
+	h.lookForMap(p, true)
+	isNew := p.perfMap == nil
+	if err := ask(pid); err != nil {
+		return err
+	}
+	if h.lookForMap(p, true); p.perfMap == nil {
+		return fmt.Errorf("its map cannot be used: %w", p.mapErr)
+	}
+	p.mapIsOurs = p.mapIsOurs || isNew
+	return nil
+}
+
+// Finish takes a last look for maps, since some runtimes write theirs as they exit.
+func (h *Files) Finish() {
+	for _, p := range h.all() {
+		if p.runtime != nil || p.generatesCode || h.living[p.pid] == p {
+			h.lookForMap(p, h.living[p.pid] == p)
+		}
+	}
+}

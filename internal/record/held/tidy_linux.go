@@ -1,0 +1,115 @@
+package held
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/atomicfile"
+	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// Remove deletes the files of these kinds that the set-up caused. They stay readable until Close.
+func (h *Files) Remove(kinds runtimes.Files) {
+	listings := map[*dir][]string{}
+	for _, p := range h.all() {
+		if p.mapIsOurs && kinds&runtimes.Map != 0 {
+			p.remove(p.perfMap)
+		}
+		for r, caused := range p.caused {
+			if caused &= kinds; caused&runtimes.Map != 0 && p.perfMap != nil && p.perfMap.mayBeOf(r) {
+				p.remove(p.perfMap)
+			}
+			for _, dump := range p.dumps {
+				if caused&runtimes.Dump != 0 && path.Base(dump.path) == fmt.Sprintf("jit-%d.dump", p.inner) {
+					p.remove(dump)
+				}
+			}
+			if caused&runtimes.Log != 0 {
+				p.removeLogs(listings)
+			}
+		}
+	}
+}
+
+func (f *file) mayBeOf(r *runtimes.Runtime) bool {
+	var start [64]byte
+	n, _ := f.ReadAt(start[:], 0) // a short file is still read
+	fields := strings.SplitN(string(start[:n]), " ", 3)
+	return n == 0 || len(fields) == 3 && r.MayHaveWritten(fields[2])
+}
+
+// remove deletes a held file's name, unless that is older than the process or now names another file.
+func (p *process) remove(f *file) {
+	if f.dir == nil {
+		return
+	}
+	name := f.dir.join(path.Base(f.path))
+	if now, err := os.Lstat(name); err == nil && os.SameFile(now, f.info) && madeSince(name, p.started) {
+		_ = os.Remove(name) // one that another user owns has to stay
+	}
+}
+
+func (p *process) removeLogs(listings map[*dir][]string) {
+	for _, d := range p.workDirs {
+		if listings[d] == nil {
+			listings[d], _ = procfs.Names(d.join(".")) // nothing is removed from a folder that cannot be listed
+		}
+		for _, name := range listings[d] {
+			if runtimes.IsLog(name, p.inner) && madeSince(d.join(name), p.started) {
+				_ = os.Remove(d.join(name))
+			}
+		}
+	}
+}
+
+// Keep copies into a folder the files that a later conversion would not find, or
+// not trust, where they are. Those under doomed are about to be removed. The folder is made only if needed.
+func (h *Files) Keep(folder, doomed string) (err error) {
+	keep := func(f *file, recorded, name string, trusted bool) {
+		if now, statErr := os.Stat(recorded); trusted && statErr == nil && os.SameFile(now, f.info) && !strings.HasPrefix(recorded, doomed+"/") {
+			return
+		}
+		err = errors.Join(err, f.copyTo(filepath.Join(folder, name)))
+	}
+	taken := map[string]*file{}
+	for key, f := range h.binaries {
+		name := path.Clean(f.path)
+		if other := taken[name]; other != nil && other != f {
+			name = path.Base(name) // two builds had one path
+		}
+		if taken[name] != f {
+			taken[name] = f
+			keep(f, withoutDeleted(key.path), name, true)
+		}
+	}
+	for _, p := range h.all() {
+		for _, f := range p.dumps {
+			keep(f, f.path, path.Join(strconv.Itoa(int(p.pid)), path.Base(f.path)), true)
+		}
+		if f, name := p.perfMap, fmt.Sprintf("perf-%d.map", p.pid); f != nil {
+			keep(f, "/tmp/"+name, name, int(stat(f.info).Uid) == os.Geteuid())
+		}
+	}
+	return err
+}
+
+func (f *file) copyTo(name string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(context.Background(), name, 0o600, func(dst *os.File) error {
+		info, err := f.Stat()
+		if err == nil {
+			_, err = io.Copy(dst, io.NewSectionReader(f, 0, info.Size()))
+		}
+		return err
+	})
+}

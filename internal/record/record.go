@@ -1,0 +1,86 @@
+// Package record samples a command or running processes into a perf.data file,
+// and holds the files that name their code. It needs Linux.
+package record
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/record/sampler"
+)
+
+// DefaultFrequency is just off a round number, so that samples do not fall in step with timers.
+const DefaultFrequency = 999
+
+// Stacks is a way to record call stacks.
+type Stacks string
+
+// The ways.
+const (
+	Auto          Stacks = "auto" // both of the others
+	FramePointers Stacks = "fp"
+	StackCopies   Stacks = "dwarf"
+)
+
+// Options says what to record. It needs a Command or PIDs; the rest may be zero.
+type Options struct {
+	Command []string
+	PIDs    []int32
+
+	Event          string
+	Frequency      int
+	Stacks         Stacks
+	OffCPU         bool
+	Duration       time.Duration
+	NoRuntimeSetup bool
+
+	// Output is where Keep will put the recording. Without it, the recording is temporary.
+	Output string
+	// Version is that of the recorder.
+	Version string
+
+	// The command's streams.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Signals end the recording, and then the command.
+	Signals <-chan os.Signal
+	// Warn is told of a problem as soon as it is known, and Notify of what the recorder waits for.
+	Warn   func(model.Diagnostic)
+	Notify func(string)
+}
+
+// DeniedError is the error of a recording that the system does not allow.
+type DeniedError = sampler.DeniedError
+
+// CheckEvent says whether Options.Event can have this value.
+func CheckEvent(name string) error {
+	_, err := sampler.ParseEvent(name)
+	return err
+}
+
+// Recording is a finished recording. The caller ends with Keep or Discard, and then closes Files.
+type Recording struct {
+	// Path is the perf.data file.
+	Path string
+	// Files finds the binaries, dumps and maps of the recorded processes.
+	Files locate.Locator
+	// Status is the command's exit status, as a shell would give it.
+	Status int
+	// Incomplete is why the file lacks its end, such as a full disk, or nil.
+	Incomplete error
+
+	keep    func() (string, error)
+	discard func()
+}
+
+// Keep leaves the recording, and what a later conversion needs, on disk. Path is then its lasting place.
+func (r *Recording) Keep() (err error) {
+	r.Path, err = r.keep()
+	return err
+}
+
+// Discard removes the recording, and the files that the runtimes wrote only for it.
+func (r *Recording) Discard() { r.discard() }

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package record
+
+import (
+	"fmt"
+	"runtime"
+)
+
+// Run fails, since only Linux can record.
+func Run(Options) (*Recording, error) {
+	return nil, fmt.Errorf("recording needs Linux, and this is %s; record there with -o NAME.jitpack, and read that file here", runtime.GOOS)
+}

@@ -1,0 +1,102 @@
+package sampler
+
+import (
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/record/spool"
+)
+
+const (
+	minRingSize = 64 << 10
+	maxRingSize = 32 << 20
+	// allRings bounds the memory on a machine with many CPUs.
+	allRings = 512 << 20
+	// A ring should last through a pause of the recorder of idealPause. Stack copies shrink to make it last for shortestPause.
+	idealPause    = 100 * time.Millisecond
+	shortestPause = 30 * time.Millisecond
+
+	// A stack copy takes its full size in a ring, however little of it is used.
+	maxCopy = 65528
+	minCopy = 8 << 10
+	// chainRoom is a generous size for a sample without a stack copy.
+	chainRoom = 2 << 10
+)
+
+func idealRingSize(c Config, cpus int) int {
+	perSample := chainRoom
+	if c.Copies {
+		perSample += maxCopy
+	}
+	wanted := float64(perSample) * float64(c.Frequency) * idealPause.Seconds()
+	if c.OffCPU {
+		wanted *= 2
+	}
+	size := 512 << 10 // what every user may lock for each CPU
+	for float64(size) < wanted && size < maxRingSize && 2*size*cpus <= allRings {
+		size *= 2
+	}
+	return size
+}
+
+func copySize(ringSize, frequency int) uint32 {
+	fits := float64(ringSize) / (float64(frequency) * shortestPause.Seconds())
+	return uint32(min(max(fits, minCopy), maxCopy)) &^ 7
+}
+
+// A ring is one CPU's buffer. An event that counts nothing owns it, so it outlives every sampled thread.
+type ring struct {
+	fd      int
+	memory  []byte
+	control *unix.PerfEventMmapPage
+	data    []byte
+}
+
+func newRing(c cpu, size int) (*ring, error) {
+	owner := perfdata.Attr{
+		Type: perfdata.TypeSoftware, Config: unix.PERF_COUNT_SW_DUMMY, ClockID: perfdata.ClockMonotonic,
+		Flags: perfdata.FlagDisabled | perfdata.FlagExcludeKernel | unix.PerfBitExcludeHv | perfdata.FlagUseClockID | unix.PerfBitWatermark,
+	}
+	fd, err := open(owner, uint32(size/4), 0, c)
+	if err != nil {
+		return nil, err
+	}
+	page := os.Getpagesize()
+	memory, err := unix.Mmap(fd, 0, page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return &ring{fd, memory, (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0])), memory[page:]}, nil
+}
+
+// drain visits the records that the ring holds now. One that wraps around is put together in scratch.
+func (r *ring) drain(scratch []byte, visit func(record []byte)) {
+	head, tail := atomic.LoadUint64(&r.control.Data_head), r.control.Data_tail
+	for tail < head {
+		at := int(tail & uint64(len(r.data)-1))
+		size := int(spool.Order.U16(r.data[at+6:])) // records are aligned, so a header never wraps
+		if size == 0 {
+			break
+		}
+		if at+size <= len(r.data) {
+			visit(r.data[at : at+size])
+		} else {
+			copy(scratch[copy(scratch, r.data[at:]):size], r.data)
+			visit(scratch[:size])
+		}
+		tail += uint64(size)
+		atomic.StoreUint64(&r.control.Data_tail, tail)
+	}
+	atomic.StoreUint64(&r.control.Data_tail, head)
+}
+
+func (r *ring) close() {
+	_ = unix.Munmap(r.memory)
+	_ = unix.Close(r.fd)
+}

@@ -1,0 +1,260 @@
+// Package sampler gets records from the kernel, through perf_event_open.
+package sampler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/record/spool"
+)
+
+// Config says what to sample.
+type Config struct {
+	Event     string // empty for cycles where they exist, and else cpu-clock
+	Frequency int
+	// Callchains has the kernel follow frame pointers in user code, and Copies has it copy the stack.
+	Callchains, Copies bool
+	OffCPU             bool
+}
+
+// Sampler has one ring for each CPU, which all its events write to.
+type Sampler struct {
+	// Events are the sampled event and then, if it is recorded, the off-CPU event.
+	Events []*perfdata.Event
+	// UserOnly is set if the kernel's own code may not be sampled.
+	UserOnly bool
+
+	cpus    []cpu
+	rings   []*ring
+	polled  []unix.PollFd
+	fds     []int
+	byID    map[uint64]*perfdata.Event
+	scratch []byte
+	// sources holds the one event whose samples are kept for a thread on a CPU. It is nil unless threads can have two.
+	sources map[source]uint64
+	lost    uint64
+}
+
+type source struct {
+	tid   int32
+	cpu   int
+	event *perfdata.Event
+}
+
+// New settles what the kernel allows, and maps the rings. They belong to the
+// calling thread, which must be locked and must outlive the Sampler.
+func New(c Config) (*Sampler, error) {
+	s := &Sampler{cpus: onlineCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
+	event, err := s.negotiate(c)
+	if err != nil {
+		return nil, err
+	}
+	size, err := s.mapRings(c)
+	if err != nil {
+		return nil, err
+	}
+	if event.SampleType&perfdata.SampleStackUser != 0 {
+		event.StackUser = copySize(size, c.Frequency)
+	}
+	s.Events = []*perfdata.Event{event}
+	if c.OffCPU && !s.UserOnly {
+		s.Events = append(s.Events, offCPUEvent(event))
+	}
+	return s, nil
+}
+
+// CPUs returns the number of CPUs.
+func (s *Sampler) CPUs() int { return len(s.cpus) }
+
+func open(attr perfdata.Attr, watermark uint32, tid int32, c cpu) (int, error) {
+	raw := unix.PerfEventAttr{
+		Type: attr.Type, Config: attr.Config, Sample: attr.Period, Sample_type: attr.SampleType, Read_format: attr.ReadFormat,
+		Bits: attr.Flags, Wakeup: watermark, Sample_regs_user: attr.RegsUser, Sample_stack_user: attr.StackUser,
+		Clockid: attr.ClockID, Sample_max_stack: attr.MaxStack,
+	}
+	if raw.Size = uint32(unsafe.Sizeof(raw)); attr.Type == perfdata.TypeHardware {
+		raw.Config |= c.coreType << 32
+	}
+	return unix.PerfEventOpen(&raw, int(tid), c.number, -1, unix.PERF_FLAG_FD_CLOEXEC)
+}
+
+// FollowChildren samples the programs that the calling thread starts from now on,
+// from their first instruction. The thread's own events stay off: only an exec turns them on.
+func (s *Sampler) FollowChildren() error {
+	if err := s.follow(0, perfdata.FlagDisabled|unix.PerfBitEnableOnExec); err != nil {
+		return explain(err)
+	}
+	return nil
+}
+
+// Attach samples all threads of a running process, and those that they start.
+func (s *Sampler) Attach(pid int32) error {
+	// A thread that starts meanwhile may or may not have inherited the events. It gets its own, and Drain drops the doubles.
+	s.sources = map[source]uint64{}
+	seen, attached := map[int32]bool{}, false
+	const maxPasses = 8
+	for pass, before := 0, -1; pass < maxPasses && len(seen) != before; pass++ {
+		before = len(seen)
+		tids, _ := procfs.Threads(pid) // none if it has ended
+		for _, tid := range tids {
+			if seen[tid] {
+				continue
+			}
+			seen[tid] = true
+			switch err := s.follow(tid, 0); {
+			case err == nil:
+				attached = true
+			case errors.Is(err, unix.EACCES), errors.Is(err, unix.EPERM):
+				return &DeniedError{fmt.Sprintf("process %d belongs to another user, or has more privileges", pid), "run jitscope as that user, or with sudo"}
+			case !errors.Is(err, unix.ESRCH):
+				return explain(err)
+			}
+		}
+	}
+	if !attached {
+		return fmt.Errorf("process %d has ended", pid)
+	}
+	return nil
+}
+
+func (s *Sampler) follow(tid int32, flags uint64) error {
+	for _, event := range s.Events {
+		attr := event.Attr
+		attr.Flags |= flags
+		for i, c := range s.cpus {
+			fd, err := open(attr, 0, tid, c)
+			if err != nil {
+				return err
+			}
+			s.fds = append(s.fds, fd)
+			var id uint64
+			if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID, uintptr(unsafe.Pointer(&id))); errno != 0 {
+				return errno
+			}
+			event.IDs, s.byID[id] = append(event.IDs, id), event
+			if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, s.rings[i].fd); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Wait returns when a ring is filling up, or after the timeout.
+func (s *Sampler) Wait(timeout time.Duration) {
+	_, _ = unix.Poll(s.polled, int(timeout.Milliseconds())) // an interruption only brings the next round forward
+}
+
+// Drain empties each ring into dst, and shows the records other than samples to visit. They are not in time order.
+func (s *Sampler) Drain(dst *spool.Writer, visit func(*perfdata.Record)) {
+	for cpu, ring := range s.rings {
+		ring.drain(s.scratch, func(data []byte) {
+			kind := spool.Order.U32(data)
+			if kind == perfdata.RecordSample {
+				s.addSample(dst, cpu, data)
+				return
+			}
+			dst.Add(data)
+			r := perfdata.Record{Type: kind, Misc: spool.Order.U16(data[4:]), Data: data, Order: spool.Order, Event: s.Events[0]}
+			r.Time = spool.Order.U64(data[len(data)-trailerTime:])
+			s.note(&r)
+			visit(&r)
+		})
+	}
+	dst.EndRound()
+}
+
+func (s *Sampler) note(r *perfdata.Record) {
+	if r.Type == perfdata.RecordLost {
+		s.lost += r.Lost()
+	}
+	if r.Type != perfdata.RecordExit || s.sources == nil {
+		return
+	}
+	task, _ := r.Task() // the kernel's records are whole
+	for cpu := range s.rings {
+		for _, event := range s.Events {
+			delete(s.sources, source{task.TID, cpu, event})
+		}
+	}
+}
+
+func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) {
+	id := spool.Order.U64(data[sampleID:])
+	event := cmp.Or(s.byID[id], s.Events[0])
+	if s.sources != nil {
+		key := source{int32(spool.Order.U32(data[sampleTID:])), cpu, event}
+		if first, seen := s.sources[key]; !seen {
+			s.sources[key] = id
+		} else if first != id {
+			return
+		}
+	}
+	if at, ok := stackOffset(event, data); ok {
+		dst.AddSample(data, at)
+	} else {
+		dst.Add(data)
+	}
+}
+
+// Stop turns the events off. The rings keep what they hold.
+func (s *Sampler) Stop() {
+	for _, fd := range s.fds {
+		_ = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_DISABLE, 0) // it cannot fail on an event
+	}
+}
+
+// Unreported returns the number of dropped records that the kernel has not yet
+// written a record about, which it does only when the next one fits.
+func (s *Sampler) Unreported() uint64 {
+	var total uint64
+	for _, fd := range s.fds {
+		var countAndLost [16]byte
+		if n, _ := unix.Read(fd, countAndLost[:]); n == len(countAndLost) {
+			total += spool.Order.U64(countAndLost[8:])
+		}
+	}
+	return total - min(total, s.lost)
+}
+
+// Close releases the events and the rings.
+func (s *Sampler) Close() {
+	for _, fd := range s.fds {
+		_ = unix.Close(fd)
+	}
+	for _, r := range s.rings {
+		r.close()
+	}
+	s.fds, s.rings, s.polled = nil, nil, nil
+}
+
+// mapRings makes the largest rings, up to a useful size, that the limit on locked memory allows.
+func (s *Sampler) mapRings(c Config) (size int, err error) {
+	for size = idealRingSize(c, len(s.cpus)); size >= max(minRingSize, os.Getpagesize()); size /= 2 {
+		for _, cpu := range s.cpus {
+			var r *ring
+			if r, err = newRing(cpu, size); err != nil {
+				break
+			}
+			s.rings, s.polled = append(s.rings, r), append(s.polled, unix.PollFd{Fd: int32(r.fd), Events: unix.POLLIN})
+		}
+		if err == nil {
+			return size, nil
+		}
+		if s.Close(); !errors.Is(err, unix.EPERM) && !errors.Is(err, unix.ENOMEM) {
+			return 0, explain(err)
+		}
+	}
+	return 0, &DeniedError{
+		"this user's other profilers hold all the locked memory that sample buffers may take",
+		"stop them, or raise the limit with ulimit -l",
+	}
+}

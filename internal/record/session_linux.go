@@ -1,0 +1,242 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/record/held"
+	"github.com/jitscope/jitscope/internal/record/hotspot"
+	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/record/sampler"
+	"github.com/jitscope/jitscope/internal/record/spool"
+)
+
+// round is how soon a new process's files are opened. Fuller rings are emptied sooner.
+const round = 10 * time.Millisecond
+
+// A target is a command, or the processes that were attached to.
+type target interface {
+	// follow opens the events.
+	follow() error
+	// start is called once the spool takes records.
+	start() error
+	// ended is closed when there is nothing more to record.
+	ended() <-chan struct{}
+	// finish is called after sampling, with the signal that stopped it, if any. It returns the exit status.
+	finish(os.Signal) int
+}
+
+type session struct {
+	Options
+	sampler *sampler.Sampler
+	storage *storage
+	spool   *spool.Writer
+	files   *held.Files
+	deaf    map[int32]bool // JVMs that take no requests
+	// wall and clock are one instant, as a date and on the recording's clock.
+	wall  time.Time
+	clock uint64
+}
+
+// Run records until the command or the processes end, a signal comes or the duration is over.
+func Run(o Options) (*Recording, error) {
+	// The events are opened on this thread, and the command inherits them from it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	s := &session{Options: o, deaf: map[int32]bool{}, wall: time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC)}
+	if s.Warn == nil {
+		s.Warn = func(model.Diagnostic) {}
+	}
+	if s.Notify == nil {
+		s.Notify = func(string) {}
+	}
+	t, err := s.newTarget()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.openSampler(); err != nil {
+		return nil, err
+	}
+	defer s.sampler.Close()
+	if s.storage, err = newStorage(s.Output); err != nil {
+		return nil, err
+	}
+	if err := s.begin(t); err != nil {
+		s.abandon()
+		return nil, err
+	}
+	return s.record(t), nil
+}
+
+func now(clock int32) uint64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(clock, &t) // every kernel has these clocks
+	return uint64(t.Nano())
+}
+
+func (s *session) boot() time.Time { return s.wall.Add(-time.Duration(s.clock)) }
+
+func (s *session) newTarget() (target, error) {
+	if len(s.Command) > 0 {
+		return newCommand(s)
+	}
+	return newAttachment(s)
+}
+
+func (s *session) openSampler() (err error) {
+	c := sampler.Config{
+		Event: s.Event, Frequency: cmp.Or(s.Frequency, DefaultFrequency), OffCPU: s.OffCPU,
+		Callchains: s.Stacks != StackCopies, Copies: s.Stacks != FramePointers,
+	}
+	if most := procfs.Sysctl("perf_event_max_sample_rate", c.Frequency); c.Frequency > most {
+		s.Warn(model.Diagnostic{
+			Code: "rate-limited", Message: fmt.Sprintf("sampling at %d Hz, the most that the kernel allows", most),
+			Fix: fmt.Sprintf("run sudo sysctl kernel.perf_event_max_sample_rate=%d", c.Frequency),
+		})
+		c.Frequency = most
+	}
+	s.sampler, err = sampler.New(c)
+	return err
+}
+
+func (s *session) begin(t target) (err error) {
+	if err := t.follow(); err != nil {
+		return err
+	}
+	if s.spool, err = spool.New(s.storage.file, s.sampler.Events); err != nil {
+		return fmt.Errorf("cannot write the recording: %w", err)
+	}
+	if !s.sampler.UserOnly {
+		s.synthesize(mapKernel)
+	} else if s.OffCPU {
+		s.Warn(model.Diagnostic{
+			Code: "no-off-cpu", Message: "off-CPU time is not recorded: threads block in the kernel, and only user code is sampled", Fix: sampler.KernelFix,
+		})
+	} else if asked, _ := sampler.ParseEvent(s.Event); asked == nil || asked.Flags&perfdata.FlagExcludeKernel == 0 {
+		s.Warn(model.Diagnostic{
+			Code: "user-only", Message: "only user code is sampled, since this user may not profile the kernel", Fix: "to see the kernel too, " + sampler.KernelFix,
+		})
+	}
+	return t.start()
+}
+
+// synthesize adds records that the kernel did not write.
+func (s *session) synthesize(write func(*perfdata.Encoder)) {
+	e := perfdata.Encoder{Order: spool.Order, Event: s.sampler.Events[0]}
+	write(&e)
+	s.spool.Add(e.Buf)
+}
+
+func (s *session) abandon() {
+	if s.spool != nil {
+		_ = s.spool.Finish(perfdata.Info{}, 0, 0, 0) // only to end its goroutine
+	}
+	if s.files != nil {
+		s.files.Remove(allFiles)
+		_ = s.files.Close()
+	}
+	s.storage.discard()
+}
+
+func (s *session) record(t target) *Recording {
+	start := now(unix.CLOCK_MONOTONIC)
+	stop, failed := make(chan struct{}), make(chan struct{})
+	// Opening files can block, and must not hold up the rings.
+	changes := make(chan []held.Change, 1024)
+	var work sync.WaitGroup
+	work.Go(func() { s.drain(changes, stop, failed) })
+	work.Go(func() {
+		for batch := range changes {
+			s.files.Apply(batch)
+		}
+	})
+	signal, writeFailed := s.await(t, failed)
+	s.sampler.Stop()
+	end := now(unix.CLOCK_MONOTONIC)
+	close(stop)
+	work.Wait()
+	if lost := s.sampler.Unreported(); lost > 0 {
+		s.synthesize(func(e *perfdata.Encoder) { e.Lost(end, lost) })
+	}
+	r := &Recording{Path: s.storage.file.Name(), Files: s.files}
+	r.Incomplete = s.spool.Finish(s.describe(), s.sampler.CPUs(), start, end)
+	if writeFailed && len(s.Command) > 0 {
+		s.Notify("The recording cannot be written, so sampling has stopped. The command runs on.")
+		signal, _ = s.await(t, nil)
+	}
+	r.Status = t.finish(signal)
+	s.askJVMs(false)
+	s.files.Finish()
+	r.keep = func() (string, error) { return s.storage.keep(s.files, r.Incomplete == nil) }
+	r.discard = func() {
+		s.files.Remove(allFiles)
+		s.storage.discard()
+	}
+	return r
+}
+
+// await waits for a reason to stop.
+func (s *session) await(t target, failed <-chan struct{}) (_ os.Signal, writeFailed bool) {
+	var over <-chan time.Time
+	if s.Duration > 0 {
+		start := time.Now()
+		over = time.After(s.Duration)
+		defer func() { s.Duration = max(s.Duration-time.Since(start), 1) }()
+	}
+	select {
+	case signal := <-s.Signals:
+		return signal, false
+	case <-failed:
+		return nil, true
+	case <-t.ended():
+	case <-over:
+	}
+	return nil, false
+}
+
+// drain empties the rings until it is stopped, and once more after that. It closes failed if the spool takes no more.
+func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, failed chan<- struct{}) {
+	defer close(changes)
+	for last := false; !last; {
+		select {
+		case <-stop:
+			last = true
+		default:
+			s.sampler.Wait(round)
+		}
+		var batch []held.Change
+		s.sampler.Drain(s.spool, func(r *perfdata.Record) {
+			if change, matters := held.ChangeOf(r); matters {
+				batch = append(batch, change)
+			}
+		})
+		if changes <- batch; s.spool.Err() != nil && failed != nil {
+			close(failed)
+			failed = nil
+		}
+	}
+}
+
+// askJVMs has running JVMs write their maps. One that fails is reported if warn is set, and not asked again.
+func (s *session) askJVMs(warn bool) {
+	for _, p := range s.files.Running() {
+		if s.NoRuntimeSetup || !p.Runtime.IsJVM() || s.deaf[p.PID] {
+			continue
+		}
+		if err := s.files.RequestMap(p.PID, hotspot.WriteMap); err != nil && warn {
+			s.deaf[p.PID] = true
+			s.Warn(model.Diagnostic{
+				Code: "no-jvm-map", Message: fmt.Sprintf("the JVM with pid %d wrote no perf map: %v", p.PID, err),
+				Fix: "use OpenJDK 16 or later, let it take jcmd's requests, and run jitscope as its user or as root",
+			})
+		}
+	}
+}

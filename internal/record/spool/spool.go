@@ -1,0 +1,171 @@
+// Package spool writes the kernel's records to a compressed perf.data.
+package spool
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/jitscope/jitscope/internal/binread"
+	"github.com/jitscope/jitscope/internal/perfdata"
+)
+
+const (
+	batchSize = 512 << 10
+	maxRecord = 1 << 16
+	// backlog is how many batches may wait for a slow disk before the kernel starts to drop samples.
+	backlog = 256
+	// maxDelay bounds what is lost if the recorder is killed.
+	maxDelay   = 250 * time.Millisecond
+	maxPayload = maxRecord - 16
+)
+
+// Order is this machine's byte order.
+var Order = binread.Order(binary.NativeEndian.Uint16([]byte{0, 1}) == 1)
+
+type batch struct {
+	records   []byte
+	endsRound bool
+}
+
+// Writer compresses and writes on a goroutine of its own, so that the rings are emptied meanwhile.
+type Writer struct {
+	file    *perfdata.Writer
+	records []byte
+	sent    time.Time
+	full    chan batch
+	free    chan []byte
+	done    chan struct{}
+	failure atomic.Pointer[error]
+	// The sizes before and after compression.
+	plain, packed int
+}
+
+// New writes the header.
+func New(dst io.WriterAt, events []*perfdata.Event) (*Writer, error) {
+	file, err := perfdata.NewWriter(dst, Order, events)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{file: file, sent: time.Now(), full: make(chan batch, backlog), free: make(chan []byte, backlog), done: make(chan struct{})}
+	go w.compress()
+	return w, nil
+}
+
+// Add copies whole records.
+func (w *Writer) Add(records []byte) {
+	for len(records) > 0 {
+		size := int(Order.U16(records[6:]))
+		w.makeRoom()
+		w.records, records = append(w.records, records[:size]...), records[size:]
+	}
+}
+
+// AddSample copies a sample whose last field is a stack copy, with that field's
+// size at stackAt. The bytes that the kernel did not fill are dropped.
+func (w *Writer) AddSample(record []byte, stackAt int) {
+	w.makeRoom()
+	used := Order.U64(record[len(record)-8:])
+	kept := min(int(used+7)&^7, len(record)-stackAt-16)
+	e := perfdata.Encoder{Buf: w.records, Order: Order}
+	start := len(e.Buf)
+	e.Buf = append(e.Buf, record[:stackAt]...)
+	if e.U64(uint64(kept)); kept > 0 {
+		e.Buf = append(e.Buf, record[stackAt+8:][:kept]...)
+		e.U64(used)
+	}
+	e.End(start)
+	w.records = e.Buf
+}
+
+func (w *Writer) makeRoom() {
+	if len(w.records) >= batchSize {
+		w.send(false)
+	}
+}
+
+// EndRound says that every ring has been emptied once more.
+func (w *Writer) EndRound() {
+	if len(w.records) >= batchSize/2 || len(w.records) > 0 && time.Since(w.sent) > maxDelay {
+		w.send(true)
+	}
+}
+
+func (w *Writer) send(endsRound bool) {
+	w.full <- batch{w.records, endsRound}
+	w.sent = time.Now()
+	select {
+	case w.records = <-w.free:
+	default:
+		w.records = make([]byte, 0, batchSize+maxRecord)
+	}
+}
+
+// Err returns why writing has stopped, if it has.
+func (w *Writer) Err() error {
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// compress writes one zstd frame that is flushed after each batch and never ended, as perf does.
+func (w *Writer) compress() {
+	defer close(w.done)
+	var stream bytes.Buffer
+	z, err := zstd.NewWriter(&stream, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+	e := perfdata.Encoder{Order: Order}
+	for b := range w.full {
+		if err == nil {
+			_, err = z.Write(b.records)
+		}
+		if err == nil {
+			err = z.Flush()
+		}
+		w.plain, w.packed = w.plain+len(b.records), w.packed+stream.Len()
+		for e.Buf = e.Buf[:0]; stream.Len() > 0; {
+			start := e.Begin(perfdata.RecordCompressed, 0)
+			e.Buf = append(e.Buf, stream.Next(maxPayload)...)
+			e.End(start)
+		}
+		if b.endsRound {
+			e.FinishedRound()
+		}
+		if err == nil {
+			_, err = w.file.Write(e.Buf)
+		}
+		if failure := err; failure != nil {
+			w.failure.Store(&failure)
+		}
+		select {
+		case w.free <- b.records[:0]:
+		default:
+		}
+	}
+}
+
+// Finish writes the rest, and the description. The recording ran from start to end.
+// After an error, the file reads as an unfinished recording.
+func (w *Writer) Finish(info perfdata.Info, cpus int, start, end uint64) error {
+	w.full <- batch{w.records, true}
+	close(w.full)
+	if <-w.done; w.Err() != nil {
+		return w.Err()
+	}
+	features := w.file.Describe(info)
+	e := perfdata.Encoder{Order: Order}
+	const zstdType, level = 1, 1
+	// The last number is the room that perf makes for what one record unpacks to.
+	e.U32(0, zstdType, level, uint32(w.plain/max(w.packed, 1)), 2*batchSize)
+	features[perfdata.FeatureCompressed], e.Buf = e.Buf, nil
+	e.U32(uint32(cpus), uint32(cpus))
+	features[perfdata.FeatureCPUs], e.Buf = e.Buf, nil
+	e.U64(start, end)
+	features[perfdata.FeatureSampleTime] = e.Buf
+	return w.file.Finish(features)
+}

@@ -1,0 +1,164 @@
+package runtimes
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Files is a set of the kinds of file that a runtime writes for a profiler.
+type Files uint8
+
+// The kinds.
+const (
+	Dump Files = 1 << iota
+	Map
+	Log // of no use to a profile: Node's isolate-*.log and .NET's perfinfo-PID.map
+)
+
+// IsLog reports whether a base name is that of a Log of the process with this pid.
+func IsLog(name string, pid int32) bool {
+	return name == fmt.Sprintf("perfinfo-%d.map", pid) ||
+		strings.HasPrefix(name, "isolate-0x") && strings.HasSuffix(name, fmt.Sprintf("-%d-v8.log", pid))
+}
+
+// Launch is how a process is started.
+type Launch struct{ Args, Env []string }
+
+func (l *Launch) lookup(name string) (value string, set bool) {
+	for _, entry := range slices.Backward(l.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func (l *Launch) get(name string) string {
+	value, _ := l.lookup(name)
+	return value
+}
+
+func (l *Launch) set(name, value string) {
+	others := slices.DeleteFunc(slices.Clone(l.Env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	l.Env = append(others, name+"="+value)
+}
+
+// mentions reports whether text is in an argument, which may be a shell's script, or in one of the variables.
+func (l *Launch) mentions(text string, variables ...string) bool {
+	return slices.ContainsFunc(l.Args, func(arg string) bool { return strings.Contains(arg, text) }) ||
+		slices.ContainsFunc(variables, func(name string) bool { return strings.Contains(l.get(name), text) })
+}
+
+// program returns the real path of the program of this name that the launch
+// would run: one that its arguments name, or else the one on PATH.
+func (l *Launch) program(name string) string {
+	if at := slices.IndexFunc(l.Args, func(arg string) bool { return filepath.Base(arg) == name }); at >= 0 {
+		name = l.Args[at]
+	}
+	return realPath(name)
+}
+
+func realPath(program string) string {
+	path, _ := exec.LookPath(program) // empty if there is none
+	if path, err := filepath.EvalSymlinks(path); err == nil && path != "." {
+		if path, err = filepath.Abs(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// A setting is an addition to an environment variable.
+type setting struct {
+	name, value string
+	// separator goes between the value and what the user has set, which comes
+	// last so that it wins. Without one, a variable that is set stays as it is.
+	separator string
+}
+
+// A setUp is how a runtime is made to announce its code.
+type setUp struct {
+	// settings returns the switches that the launch lacks and its runtime accepts.
+	// Files that they need go in the scratch folder.
+	settings func(l *Launch, scratch string) []setting
+	// writes returns the files that a process started like this writes.
+	writes func(l *Launch) Files
+	// mapStart, if not empty, starts the first name in each map that the runtime writes.
+	mapStart string
+}
+
+// Setup is an environment in which runtimes announce their code.
+type Setup struct {
+	Env   []string
+	added map[*Runtime][]setting
+}
+
+// SetUp adds the switches of every runtime to a launch's environment. scratch is
+// an empty folder that lasts as long as the program.
+func SetUp(l Launch, scratch string) *Setup {
+	s := &Setup{added: map[*Runtime][]setting{}}
+	for _, r := range all {
+		if r.setUp == nil {
+			continue
+		}
+		for _, add := range r.setUp.settings(&l, scratch) {
+			switch old := l.get(add.name); {
+			case add.value == "" || old != "" && add.separator == "":
+				continue
+			case old == "":
+				l.set(add.name, add.value)
+			default:
+				l.set(add.name, add.value+add.separator+old)
+			}
+			s.added[r] = append(s.added[r], add)
+		}
+	}
+	s.Env = l.Env
+	return s
+}
+
+// Caused returns the files that a process of runtime r writes only because of the set-up.
+func (s *Setup) Caused(r *Runtime, process Launch) Files {
+	if s == nil || len(s.added[r]) == 0 {
+		return 0
+	}
+	without := process
+	for _, add := range s.added[r] {
+		if before, after, found := strings.Cut(without.get(add.name), add.value); found {
+			without.set(add.name, before+strings.TrimPrefix(after, add.separator))
+		}
+	}
+	return r.setUp.writes(&process) &^ r.setUp.writes(&without)
+}
+
+// MayHaveWritten reports whether a map whose first name is this can be the runtime's own, rather than its program's.
+func (r *Runtime) MayHaveWritten(firstName string) bool {
+	return r.setUp != nil && strings.HasPrefix(firstName, r.setUp.mapStart)
+}
+
+// absent joins those of the options that the launch does not mention, whether to turn them on or off.
+func (l *Launch) absent(variable string, options ...string) string {
+	return strings.Join(slices.DeleteFunc(options, func(option string) bool {
+		return l.mentions(strings.TrimPrefix(strings.TrimPrefix(option, "-XX:+"), "--"), variable)
+	}), " ")
+}
+
+func filesIf(condition bool, files Files) Files {
+	if condition {
+		return files
+	}
+	return 0
+}
+
+// isOn reads a variable that is a number.
+func isOn(value string) bool { return value != "" && value != "0" }
+
+// canWriteMaps reports whether /tmp takes new files. Some runtimes abort if it does not.
+func canWriteMaps() bool {
+	f, err := os.CreateTemp("/tmp", "jitscope-probe-")
+	return err == nil && f.Close() == nil && os.Remove(f.Name()) == nil
+}
