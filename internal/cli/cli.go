@@ -80,6 +80,7 @@ func newRoot() *cobra.Command {
 		newRecord(),
 		newConvert(),
 		newInject(),
+		newPush(),
 		newAnnotate(),
 		newDiff(),
 		newView(),

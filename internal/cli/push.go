@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jitscope/jitscope/internal/export/otlp"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/report"
+)
+
+func newPush() *cobra.Command {
+	var read readFlags
+	var endpoint string
+	var maxSize int
+	cmd := &cobra.Command{
+		Use:   "push INPUT --otlp URL",
+		Short: "Send a profile to an OpenTelemetry collector",
+		Long: `Sends a recording's named stacks as OTLP profiles over HTTP.
+
+URL is the collector's HTTP address. /v1development/profiles is added to it,
+unless it ends in /profiles already. Without --otlp, the address comes from
+OTEL_EXPORTER_OTLP_ENDPOINT. The other OTEL_EXPORTER_OTLP_* variables,
+OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES work as in any exporter.`,
+		Example: `  OTEL_SERVICE_NAME=checkout jitscope push profile.jitpack --otlp http://localhost:4318`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			config, err := otlp.Configure(endpoint, os.Getenv)
+			if err != nil {
+				return usageError{err}
+			}
+			if maxSize <= 0 {
+				return usageError{fmt.Errorf("--max-request-size must be above 0, not %d", maxSize)}
+			}
+			config.MaxRequestSize, config.Version = maxSize, version()
+			return read.push(cmd, args[0], config)
+		},
+	}
+	cmd.Flags().StringVar(&endpoint, "otlp", "", "send to the collector at `URL`")
+	cmd.Flags().IntVar(&maxSize, "max-request-size", otlp.DefaultMaxRequestSize, "split the profile into requests of at most `BYTES`")
+	read.register(cmd)
+	return cmd
+}
+
+func (f *readFlags) push(cmd *cobra.Command, path string, config *otlp.Config) error {
+	// A closed standard error is no reason not to send.
+	warn := func(all []model.Diagnostic) { _ = report.Warnings(cmd.ErrOrStderr(), &model.Profile{Diagnostics: all}) }
+	warn(config.Warnings)
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	result, err := f.read(ctx, cmd, path)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	if result.Samples.Len() == 0 {
+		return fmt.Errorf("%s: it has no samples to send", result.Input.Name)
+	}
+	line := f.startProgress(cmd, "Sending")
+	receipt, err := config.Push(ctx, otlp.Profile{Profile: result.Profile, Runtime: func(process int32) string {
+		if runtime := result.Images.Programs[process].Runtime; runtime != nil {
+			return runtime.Name
+		}
+		return ""
+	}})
+	line.stop()
+	if warn(receipt.Warnings); err != nil || f.quiet {
+		return err
+	}
+	summary := fmt.Sprintf("Sent %s of %s to %s in %s", report.Count(receipt.Samples, "sample", "samples"),
+		result.Events[result.Meta.Event].Name, config.Endpoint(), report.Count(receipt.Requests, "request", "requests"))
+	if receipt.Rejected > 0 {
+		summary += fmt.Sprintf("; it rejected %d of %d profiles", receipt.Rejected, receipt.Profiles)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), model.Printable(summary))
+	return err
+}
