@@ -20,6 +20,9 @@ const (
 	entrySize     = 16
 	unwindingSize = 24
 
+	// repeatedName, as a line entry's file, stands for the previous entry's.
+	repeatedName = "\xff"
+
 	// maxRecordSize is far above any function; a larger size is damage.
 	maxRecordSize = 256 << 20
 )

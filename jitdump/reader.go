@@ -73,8 +73,11 @@ func (r *Reader) Next() (*Record, error) {
 	r.readAhead, r.ioErr = sequentialRead, nil
 	start := r.next
 	size, state := r.examine(start)
-	if state == whole && !r.boundaryAt(start+size) && !r.survivedDamage(start, size) {
-		state = unsound
+	if state == whole {
+		r.peek(start, int(size)+fixedPart) // one read for the record and the start of the next
+		if !r.boundaryAt(start+size) && !r.survivedDamage(start, size) {
+			state = unsound
+		}
 	}
 	if state == whole {
 		if record := r.decode(start, size); record != nil {
@@ -85,6 +88,9 @@ func (r *Reader) Next() (*Record, error) {
 	var err error = io.EOF
 	if state != absent {
 		err = r.skipDamage(start)
+	}
+	if r.next == start {
+		r.window = r.window[:0] // a writer may yet fill in what was read, if it sized the file first
 	}
 	if r.ioErr != nil {
 		return nil, r.ioErr
@@ -123,8 +129,8 @@ func (r *Reader) peek(offset int64, n int) []byte {
 	if at := offset - r.windowStart; at >= 0 && at+int64(n) <= int64(len(r.window)) {
 		return r.window[at : at+int64(n)]
 	}
-	// A size from the file must not allocate more than the file holds.
-	if n > sequentialRead && !r.exists(offset+int64(n)-1) {
+	// A size from the file must not allocate more than the file holds. n may include the next record's fixedPart.
+	if n > sequentialRead+fixedPart && !r.exists(offset+int64(n)-fixedPart-1) {
 		n = sequentialRead
 	}
 	size := max(n, r.readAhead)

@@ -33,6 +33,9 @@ type Record struct {
 	order  order
 }
 
+// Size returns the bytes that the record takes in the file.
+func (r *Record) Size() int64 { return prefixSize + int64(len(r.Body)) }
+
 func (r *Record) expect(t Type, size int) error {
 	if r.Type != t {
 		return fmt.Errorf("record at byte %d is %v, not %v", r.Offset, r.Type, t)
@@ -98,7 +101,7 @@ func (r *Record) DebugInfo() (DebugInfo, error) {
 		if !found {
 			return info, r.malformed(fmt.Sprintf("holds %d of its %d entries", len(info.Entries), count))
 		}
-		if string(name) != "\xff" && string(name) != file {
+		if string(name) != repeatedName && string(name) != file {
 			file = string(name)
 		}
 		info.Entries = append(info.Entries, DebugEntry{o.u64(b), int32(o.u32(b[8:])), int32(o.u32(b[12:])), file})

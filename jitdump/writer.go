@@ -84,6 +84,9 @@ func (w *Writer) WriteDebugInfo(time uint64, d DebugInfo) error {
 		if strings.IndexByte(e.File, 0) >= 0 {
 			return errNUL
 		}
+		if e.File == repeatedName {
+			return errors.New("a file's name is the marker for a repeated one")
+		}
 		size += entrySize + len(e.File) + 1
 	}
 	if err := w.begin(TypeDebugInfo, time, size); err != nil {

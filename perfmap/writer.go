@@ -2,8 +2,10 @@ package perfmap
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
+	"strings"
 )
 
 // Writer encodes entries into a buffer, which Flush hands to the file in one
@@ -16,10 +18,14 @@ type Writer struct {
 // NewWriter returns a Writer that writes to dst.
 func NewWriter(dst io.Writer) *Writer { return &Writer{dst: dst} }
 
-// Write adds a line. A line break or NUL in the name becomes a space.
+// Write adds a line. A line break or NUL in the name becomes a space. It refuses
+// an entry that no reader would take: one with a blank name or an impossible range.
 func (w *Writer) Write(e Entry) error {
-	if e.Name == "" {
+	if strings.TrimLeft(e.Name, " \t\r\n\x00") == "" {
 		return errors.New("a perf map entry needs a name")
+	}
+	if e.Addr+e.Size < e.Addr {
+		return fmt.Errorf("the code at %#x runs past the end of the address space", e.Addr)
 	}
 	w.buf = append(strconv.AppendUint(w.buf, e.Addr, 16), ' ')
 	w.buf = append(strconv.AppendUint(w.buf, e.Size, 16), ' ')

@@ -84,6 +84,9 @@ func newRoot() *cobra.Command {
 		newAnnotate(),
 		newDiff(),
 		newView(),
+		newPerfmap(),
+		newInspect(),
+		newCheck(),
 	)
 	return root
 }
