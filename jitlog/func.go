@@ -1,0 +1,86 @@
+package jitlog
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unsafe"
+)
+
+// Func is a compiled function. Only Name and Code are required.
+//
+// A Log keeps no reference to it, but notes in it what a later Move needs. One
+// Func must therefore not be passed to two calls at once.
+type Func struct {
+	// Name is what profiles show. A line break or NUL in it becomes a space.
+	Name string
+	// Code is the machine code.
+	Code []byte
+	// Addr is where the code runs, if that is not where Code lies.
+	Addr uintptr
+
+	// File is the source file, best as an absolute path.
+	File string
+	// Lines is the line table, in order of Offset.
+	Lines []Line
+
+	// Unwind is a table from [Frame.AppendTable], or any .eh_frame followed by
+	// a 20-byte .eh_frame_hdr, encoded as if it lay at the code's address plus
+	// its size rounded up to 8. Without one, profilers follow the frame pointer.
+	Unwind []byte
+	// Room is how many bytes after the code will hold no other function. perf
+	// can read Unwind only if this is at least len(Unwind)+7; jitscope needs none.
+	Room int
+
+	loaded placement
+}
+
+// Line gives the source position of the code from Offset up to the next Line.
+type Line struct {
+	Offset int    // from the start of the code
+	Line   int    // from 1; 0 if the code has no source
+	File   string // if it is not the Func's, as for inlined code
+}
+
+// A placement is what a dump knows about a function.
+type placement struct {
+	dump        *dumpFile
+	index, addr uint64
+	size        int
+}
+
+// one views f as a slice, so that what is noted in it reaches the caller.
+func one(f *Func) []Func { return unsafe.Slice(f, 1) }
+
+func (f *Func) addr() uint64 {
+	if f.Addr != 0 {
+		return uint64(f.Addr)
+	}
+	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(f.Code))))
+}
+
+func (f *Func) validate() error {
+	if f.Name == "" {
+		return errors.New("a function has no name")
+	}
+	if len(f.Code) == 0 {
+		return f.fault("it has no code")
+	}
+	previous := 0
+	for i := range f.Lines {
+		line := &f.Lines[i]
+		if line.Offset < previous || line.Offset > len(f.Code) || line.Line < 0 || line.Line > 1<<31-1 {
+			return f.fault(fmt.Sprintf("Lines[%d] is out of order, outside the code, or has an impossible number", i))
+		}
+		previous = line.Offset
+	}
+	if n := len(f.Unwind); n > 0 && (n <= tableHeaderSize || f.Unwind[n-tableHeaderSize] != 1) {
+		return f.fault("Unwind does not end with a 20-byte .eh_frame_hdr")
+	}
+	return nil
+}
+
+func (f *Func) fault(why string) error {
+	// The copy lets a caller's Func stay on its stack.
+	return fmt.Errorf("function %q: %s", strings.Clone(f.Name), why)
+}
