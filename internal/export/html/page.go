@@ -1,0 +1,85 @@
+// Package html writes a profile, or the difference of two, as one page that
+// opens from disk and loads nothing.
+//
+// Nothing from a recording becomes markup: it travels as compressed JSON in
+// base64, and the scripts in web/ put it on the page as text.
+package html
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+//go:embed web/*.js web/*.css
+var web embed.FS
+
+// The policy allows the page's own script and style, and nothing else.
+const head = `<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src '%s'; style-src '%s'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>jitscope</title>
+<style>%s</style>
+</head>
+<body>
+<p class="empty">Loading the profile… This page needs JavaScript.</p>
+`
+
+// A block is data that the page unpacks when it first needs it.
+type block struct {
+	id    string
+	value any
+}
+
+// writePage writes the page whose script starts at the module entry.
+func writePage(dst io.Writer, entry string, blocks ...block) error {
+	script, err := link(web, "web", entry)
+	if err != nil {
+		return err
+	}
+	style, err := web.ReadFile("web/style.css")
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(dst, 64<<10)
+	css := unixLines(string(style))
+	fmt.Fprintf(w, head, digest(script), digest(css), css)
+	for _, b := range blocks {
+		fmt.Fprintf(w, `<script type="application/gzip" id="%s">`, b.id)
+		if err := pack(w, b.value); err != nil {
+			return err
+		}
+		fmt.Fprint(w, "</script>\n")
+	}
+	fmt.Fprintf(w, "<script type=\"module\">%s</script>\n</body>\n</html>\n", script)
+	return w.Flush()
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+func pack(dst io.Writer, value any) error {
+	text := base64.NewEncoder(base64.StdEncoding, dst)
+	z := gzip.NewWriter(text)
+	encoder := json.NewEncoder(z)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	if err := z.Close(); err != nil {
+		return err
+	}
+	return text.Close()
+}
+

@@ -1,0 +1,199 @@
+// What the JIT did: compilations and code size over time, and the functions that it had trouble with.
+
+import { unpack } from './blocks.js';
+import { Bins, Chart, drawAxis } from './chart.js';
+import { empty, fill, h, keepDrawn } from './dom.js';
+import { bytes, count, counted, duration } from './format.js';
+import { Selection } from './profile.js';
+import { Table, nameColumns } from './table.js';
+import { legend, present, tierLabel } from './tiers.js';
+
+/** @import { View } from './shell.js' */
+/** @import { Store } from './store.js' */
+/** @import { Tier } from './tiers.js' */
+
+/**
+ * @typedef {object} Activity a row for each compilation, in time order
+ * @property {number[]} time
+ * @property {number[]} size
+ * @property {number[]} tier
+ * @property {number[]} unit
+ * @property {{name: string, where: string, process: number}[]} units one process's functions, sampled or not
+ * @property {number[]} unitOf pairs of a sampled function and its unit
+ */
+
+/** @typedef {{unit: number, fn: number, loads: number[], again: number, size: number}} Recompiled */
+/** @typedef {{fn: number, weight: number, mix: number[]}} Stuck */
+
+/** The least share of samples that makes a function hot. */
+const HOT = 0.005;
+const MOST_MARKS = 60;
+
+/** @param {Tier} tier */
+const isSlow = ({ shade }) => shade === 'interpreted' || shade === 'baseline';
+/** @param {Tier} tier */
+const isFast = ({ shade }) => shade === 'mid' || shade === 'optimized';
+
+/**
+ * Finds the functions that were compiled, within the selected time, for a tier that they had been in before.
+ * @param {Store} store
+ * @param {Activity} activity
+ * @param {number[]} loads those of the selected processes, up to the end of the selected time
+ */
+function findRecompiled({ profile: { data: { tiers } }, selection }, activity, loads) {
+  /** @type {Map<number, Recompiled>} */
+  const byUnit = new Map();
+  const seen = new Set();
+  for (const i of loads) {
+    const unit = activity.unit[i];
+    if (tiers[activity.tier[i]].shade === 'stub') continue;
+    const key = unit * tiers.length + activity.tier[i];
+    const again = seen.has(key);
+    seen.add(key);
+    if (activity.time[i] < selection.filter.from) continue;
+    const row = byUnit.get(unit) ?? { unit, fn: -1, loads: [], again: 0, size: 0 };
+    byUnit.set(unit, row);
+    row.loads.push(i);
+    row.again += Number(again);
+    row.size += activity.size[i];
+  }
+  for (let i = 0; i < activity.unitOf.length; i += 2) {
+    const row = byUnit.get(activity.unitOf[i + 1]);
+    if (row) row.fn = activity.unitOf[i];
+  }
+  return [...byUnit.values()].filter((row) => row.again > 0).sort((a, b) => b.size - a.size);
+}
+
+/**
+ * Finds the hot functions that were never seen in an optimizing tier, at any time.
+ * An interpreter's handlers count for the function that they run.
+ * @param {Store} store
+ * @param {Activity} activity
+ * @returns {Stuck[]}
+ */
+function findStuck({ profile, selection }, activity) {
+  const { tiers, frames } = profile.data;
+  const escaped = new Set(frames.fn.filter((_, frame) => isFast(tiers[frames.tier[frame]])));
+  const fastUnits = new Set(activity.unit.filter((_, i) => isFast(tiers[activity.tier[i]])));
+  for (let i = 0; i < activity.unitOf.length; i += 2) if (fastUnits.has(activity.unitOf[i + 1])) escaped.add(activity.unitOf[i]);
+  const own = new Selection(profile, { ...selection.filter, programOnly: true });
+  return [...own.selfByTier()].map(([fn, mix]) => ({ fn, mix, weight: own.byFunction.self[fn] }))
+    .filter(({ fn, mix, weight }) =>
+      !escaped.has(fn) && weight >= HOT * own.weights.sum && present(tiers, mix).every(isSlow));
+}
+
+/**
+ * @param {string} title
+ * @param {string} id
+ */
+function chartCard(title, id) {
+  const chart = new Chart(title);
+  const [sum, scale, key] = [h('b', { id }), h('span', { class: 'scale' }), h('div', { class: 'legend' })];
+  const axis = h('div', { class: 'axis' });
+  return {
+    element: h('div', { class: 'card' }, h('h3', {}, `${title} `, sum, scale), chart.canvas, axis, key),
+    /**
+     * @param {Bins} bins
+     * @param {Float64Array} totals by tier
+     * @param {(weight: number) => string} spell
+     */
+    draw(bins, totals, spell) {
+      chart.draw(bins, spell);
+      drawAxis(axis, bins.from, bins.to);
+      sum.textContent = spell(totals.reduce((a, b) => a + b, 0));
+      scale.textContent = `tallest column: ${spell(bins.peak)}`;
+      fill(key, legend(bins.tiers, totals, totals, spell));
+    },
+  };
+}
+
+/**
+ * @param {Store} store
+ * @returns {View}
+ */
+export function activityView(store) {
+  const { tiers, functions } = store.profile.data;
+  /** @type {Activity} */
+  let activity;
+  const counts = chartCard('Compilations', 'compilations');
+  const sizes = chartCard('Code generated so far', 'code-size');
+
+  /** @param {Recompiled} row */
+  function history({ loads }) {
+    const { from, to } = store.selection.filter;
+    const stride = Math.ceil(loads.length / MOST_MARKS);
+    return h('span', { class: 'history' }, ...loads.filter((_, at) => at % stride === 0).map((i) => {
+      const { name, shade } = tiers[activity.tier[i]];
+      const mark = h('i', { class: shade, title: `${name} at ${duration(activity.time[i])}, ${bytes(activity.size[i])}` });
+      mark.style.left = `${100 * (activity.time[i] - from) / (to - from)}%`;
+      return mark;
+    }));
+  }
+  /** @param {{fn: number}} row */
+  const open = ({ fn }) => fn >= 0 && store.open(fn);
+  /** @type {Table<Recompiled>} */
+  const recompiled = new Table('recompiled', [
+    { label: 'Again', kind: 'number', key: (row) => row.again, cell: (row) => `${count(row.again)}×` },
+    { label: 'Code', kind: 'number', key: (row) => row.size, cell: (row) => bytes(row.size) },
+    { label: 'When', kind: 'mix', cell: history },
+    ...nameColumns((/** @type {Recompiled} */ row) => activity.units[row.unit]),
+  ], { open });
+  /** @type {Table<Stuck>} */
+  const stuck = new Table('stuck', [
+    { label: 'Share', kind: 'number', key: (row) => row.weight, cell: (row) => store.selection.share(row.weight) },
+    { label: 'Best tier', kind: 'mix', cell: (row) => tierLabel(present(tiers, row.mix).reverse()[0]) },
+    ...nameColumns((/** @type {Stuck} */ row) => functions[row.fn]),
+  ], { open });
+
+  const charts = h('div', { class: 'cards' }, counts.element, sizes.element);
+  const none = empty('No compilations were recorded. They come from a jitdump; a perf map has no times.');
+  /** @type {(title: string, meaning: string, table: HTMLElement) => HTMLElement} */
+  const card = (title, meaning, table) => h('div', { class: 'card' }, h('h3', {}, title), h('p', { class: 'hint' }, meaning), table);
+  const element = h('section', { class: 'activity' }, none, charts, h('div', { class: 'cards' },
+    card('Compiled again and again', 'Compiled for a tier that they had already reached, often after a deoptimization.', recompiled.element),
+    card('Hot, but never optimized', 'They never left a slow tier. The share includes the runtime’s work for them.', stuck.element)));
+
+  function selectedLoads() {
+    const { process, to } = store.selection.filter;
+    return [...activity.time.keys()].filter((i) =>
+      activity.time[i] < to && (process < 0 || activity.units[activity.unit[i]].process === process));
+  }
+
+  function drawCharts() {
+    const { from, to } = store.selection.filter;
+    const columns = Math.max(Math.floor(counts.element.clientWidth / 7), 1);
+    const [made, grown] = [new Bins(tiers, from, to, columns), new Bins(tiers, from, to, 3 * columns)];
+    const totals = new Float64Array(tiers.length);
+    for (const i of selectedLoads()) {
+      made.add(activity.time[i], activity.tier[i], 1);
+      grown.add(Math.max(activity.time[i], from), activity.tier[i], activity.size[i]);
+      totals[activity.tier[i]] += Number(activity.time[i] >= from);
+    }
+    const size = grown.columns.reduce((before, column) => {
+      column.set(column.map((own, tier) => own + before[tier]));
+      return column;
+    });
+    counts.draw(made, totals, count);
+    sizes.draw(grown, size, bytes);
+  }
+  keepDrawn(charts, () => activity && drawCharts());
+
+  return {
+    id: 'jit', label: 'JIT activity', element,
+    async render() {
+      activity = /** @type {Activity} */ (await unpack('activity'));
+      charts.hidden = activity.time.length === 0;
+      none.hidden = !charts.hidden;
+      drawCharts();
+      const loads = selectedLoads();
+      /** @param {{fn: number}} row */
+      const found = ({ fn }) => !store.matches || store.matches[fn] === 1;
+      const unless = store.matches ? ' that the search finds' : '';
+      recompiled.show(findRecompiled(store, activity, loads).filter(found),
+        `No function${unless} was compiled twice for one tier, in ${counted(loads.length, 'compilation')}.`);
+      stuck.show(findStuck(store, activity).filter(found), tiers.some(isSlow)
+        ? `No hot function${unless} stayed in a slow tier.`
+        : 'This recording has no code in a tier that is known to be slow.');
+    },
+  };
+}

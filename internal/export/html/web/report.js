@@ -1,0 +1,34 @@
+// The report of one recording.
+
+import { activityView } from './activity.js';
+import { fill, h } from './dom.js';
+import { filterBar } from './filters.js';
+import { flameView } from './flameview.js';
+import { functionsView } from './functions.js';
+import { Profile } from './profile.js';
+import { Tabs, banner, searchField, start } from './shell.js';
+import { Store } from './store.js';
+import { Timeline } from './timeline.js';
+
+/** @import { ProfileData } from './profile.js' */
+
+start('profile', (/** @type {ProfileData} */ data, body) => {
+  const store = new Store(new Profile(data));
+  const timeline = new Timeline(store);
+  const filters = filterBar(store, timeline);
+  const tabs = new Tabs([flameView(store), functionsView(store), activityView(store)]);
+  const matched = h('output', { id: 'matched' });
+  fill(body, [
+    banner(data.heading), filters.element, timeline.element,
+    h('nav', {}, tabs.bar, matched, searchField((query) => store.search(query))), tabs.panels,
+  ]);
+  store.onChange = () => {
+    const { selection, matches } = store;
+    const weight = matches ? selection.weights.holding(matches) : 0;
+    fill(matched, matches ? ['Matched ', h('b', {}, selection.share(weight)), ` (${selection.amount(weight)})`] : []);
+    filters.render();
+    timeline.render();
+    tabs.render();
+  };
+  store.onChange();
+});

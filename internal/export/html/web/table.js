@@ -1,0 +1,139 @@
+// A sortable table that shows a long list a page at a time.
+
+import { button, empty, fill, h } from './dom.js';
+import { count, shortPath } from './format.js';
+
+/** @import { Child } from './dom.js' */
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} label
+ * @property {string} kind its cells' class. Numbers sort downward first, the others upward
+ * @property {(row: Row) => Child} cell
+ * @property {(row: Row) => number | string} [key] what it sorts by
+ */
+
+const PAGE = 100;
+
+/**
+ * Returns the columns for a function's name and place.
+ * @template Row
+ * @param {(row: Row) => {name: string, where: string}} of
+ * @returns {Column<Row>[]}
+ */
+export function nameColumns(of) {
+  return [
+    { label: 'Function', kind: 'name', key: (row) => of(row).name, cell: (row) => h('span', { title: of(row).name }, of(row).name) },
+    {
+      label: 'Where', kind: 'where', key: (row) => of(row).where,
+      cell: (row) => h('span', { title: of(row).where }, shortPath(of(row).where)),
+    },
+  ];
+}
+
+/** @template Row */
+export class Table {
+  /**
+   * @param {string} id
+   * @param {Column<Row>[]} columns
+   * @param {{select?: (row: Row) => void, open?: (row: Row) => void}} actions for a click or arrow key; for a double click or Enter
+   */
+  constructor(id, columns, actions = {}) {
+    this.columns = columns;
+    this.actions = actions;
+    /** @type {Row[]} */
+    this.rows = [];
+    /** @type {Column<Row> | undefined} Without one, rows keep their order. */
+    this.sortedBy = columns.find((column) => column.key);
+    this.descending = true;
+    this.limit = PAGE;
+    this.whenEmpty = '';
+    /** @type {(row: Row) => boolean} */
+    this.isCurrent = () => false;
+    this.heads = columns.map((column) => h('th', { class: column.kind, scope: 'col' },
+      column.key ? button(column.label, () => this.sortBy(column)) : column.label));
+    this.body = h('tbody');
+    this.foot = h('div', { class: 'more' });
+    this.table = h('table', { class: 'grid' }, h('thead', {}, h('tr', {}, ...this.heads)), this.body);
+    this.element = h('div', { id, class: 'scroller' }, this.table, this.foot);
+  }
+
+  /** @param {Column<Row>} column */
+  sortBy(column) {
+    this.descending = column === this.sortedBy ? !this.descending : column.kind.includes('number');
+    this.sortedBy = column;
+    this.show(this.rows, this.whenEmpty);
+  }
+
+  /**
+   * @param {Row[]} rows
+   * @param {string} whenEmpty
+   */
+  show(rows, whenEmpty) {
+    const key = this.sortedBy?.key;
+    const sign = this.descending ? -1 : 1;
+    this.whenEmpty = whenEmpty;
+    this.rows = !key ? rows : rows.sort((a, b) => {
+      const [x, y] = [key(a), key(b)];
+      return sign * (typeof x === 'number' ? x - Number(y) : x.localeCompare(String(y)));
+    });
+    this.heads.forEach((head, i) => {
+      head.ariaSort = this.columns[i] !== this.sortedBy ? null : this.descending ? 'descending' : 'ascending';
+    });
+    this.table.hidden = rows.length === 0;
+    fill(this.body, rows.slice(0, this.limit).map((row) => this.line(row)));
+    fill(this.foot, [
+      rows.length === 0 && empty(whenEmpty),
+      rows.length > this.limit && button(`Show more (${count(rows.length - this.limit)} left)`, () => {
+        this.limit *= 3;
+        this.show(rows, whenEmpty);
+      }),
+    ]);
+    this.mark(this.isCurrent);
+  }
+
+  /** @param {Row} row */
+  line(row) {
+    const { select, open } = this.actions;
+    const line = h('tr', { tabindex: '-1', class: (select ?? open) ? 'active' : '' },
+      ...this.columns.map((column) => h('td', { class: column.kind }, column.cell(row))));
+    line.addEventListener('click', () => (select ?? open)?.(row));
+    line.addEventListener('dblclick', () => open?.(row));
+    line.addEventListener('keydown', (event) => {
+      if (event.key === 'Enter') (open ?? select)?.(row);
+      if (stepRows(event, line) && select && open) /** @type {HTMLElement} */ (document.activeElement).click();
+    });
+    return line;
+  }
+
+  /**
+   * Highlights the current row, which is also where the Tab key enters.
+   * @param {(row: Row) => boolean} isCurrent
+   */
+  mark(isCurrent) {
+    this.isCurrent = isCurrent;
+    const lines = [...this.body.rows];
+    const at = lines.findIndex((_, i) => isCurrent(this.rows[i]));
+    lines.forEach((line, i) => {
+      line.classList.toggle('current', i === at);
+      line.tabIndex = i === Math.max(at, 0) ? 0 : -1;
+    });
+  }
+}
+
+/**
+ * Moves the focus from a row as an arrow key asks, and reports whether it moved.
+ * @param {KeyboardEvent} event
+ * @param {HTMLElement} line
+ */
+export function stepRows(event, line) {
+  if (event.key !== 'ArrowDown' && event.key !== 'ArrowUp') return false;
+  const side = event.key === 'ArrowDown' ? 'nextElementSibling' : 'previousElementSibling';
+  let next = line[side];
+  while (next && !next.hasAttribute('tabindex')) next = next[side];
+  if (!(next instanceof HTMLElement)) return false;
+  event.preventDefault();
+  next.focus();
+  return true;
+}
