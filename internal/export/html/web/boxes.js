@@ -9,14 +9,14 @@ export class Box {
    * @param {boolean} inverted
    * @param {Box | null} parent
    * @param {number} fn -1 for the root
+   * @param {number} depth
    */
-  constructor(weights, inverted, parent = null, fn = -1) {
+  constructor(weights, inverted, parent = null, fn = -1, depth = 0) {
     this.weights = weights;
     this.inverted = inverted;
     this.parent = parent;
     this.fn = fn;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
+    this.depth = depth;
     this.weight = parent ? 0 : weights.sum;
     /** The weight to the left of this box. */
     this.start = 0;
@@ -38,7 +38,7 @@ export class Box {
     const add = (call, weight) => {
       const fn = tree.fn[call];
       let box = byFunction.get(fn);
-      if (!box) byFunction.set(fn, box = new Box(this.weights, this.inverted, this, fn));
+      if (!box) byFunction.set(fn, box = new Box(this.weights, this.inverted, this, fn, this.depth + 1));
       box.calls.push(call);
       box.weight += weight;
       return box;

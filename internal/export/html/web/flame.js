@@ -6,6 +6,7 @@ import { explain, hideTooltip } from './tooltip.js';
 
 /** @import { Box } from './boxes.js' */
 /** @import { Child } from './dom.js' */
+/** @import { Fn } from './profile.js' */
 
 /**
  * @typedef {object} Painter what the graph's owner knows about boxes
@@ -37,6 +38,7 @@ export class Flame {
     /** @type {Box[][]} */
     this.rows = [];
     this.width = 0;
+    this.skipped = false;
     this.canvas = h('canvas', {
       tabindex: '0', role: 'application',
       'aria-label': 'Flame graph. Arrow keys move, Enter zooms, Escape zooms out, O opens the function.',
@@ -97,12 +99,14 @@ export class Flame {
   }
 
   /**
-   * Scrolls past the start-up frames, if they would push the first wanted box out of sight.
-   * @param {(box: Box) => boolean} wanted
+   * The first time, scrolls past a runtime's start-up frames if they would push the program out of sight.
+   * @param {Fn[]} functions
    */
-  skipTo(wanted) {
+  skipStartUp(functions) {
+    if (this.skipped) return;
+    this.skipped = true;
     let box = this.root;
-    while (box && !wanted(box)) box = box.children[0];
+    while (box && !(functions[box.fn]?.program && /^(\/|file:)/.test(functions[box.fn].where))) box = box.children[0];
     if (box && box.depth * ROW > this.element.clientHeight / 2) this.scrollTo((box.depth - 3) * ROW);
   }
 

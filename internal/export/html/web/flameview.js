@@ -70,7 +70,6 @@ export function flameView(store) {
   });
   const status = h('div', { id: 'flame-status', class: 'status', 'aria-live': 'polite' });
   const nothing = empty('No samples are selected.');
-  let drawnBefore = false;
 
   function render() {
     const { selection } = store;
@@ -87,11 +86,7 @@ export function flameView(store) {
       button('Source and code', () => store.open(box.fn), { class: 'link' }),
     ]);
     flame.draw();
-    if (!drawnBefore) {
-      drawnBefore = true;
-      flame.skipTo(({ fn }) => Boolean(functions[fn]?.program) && functions[fn].where.startsWith('/'));
-      performance.mark('drawn');
-    }
+    flame.skipStartUp(functions);
   }
   return {
     id: 'flame', label: 'Flame graph', render,

@@ -4,6 +4,7 @@ import { CallTree, Lens, Weights } from './calltree.js';
 import { count, counted, duration, share } from './format.js';
 
 /** @import { PackedTree } from './calltree.js' */
+/** @import { Bins } from './chart.js' */
 /** @import { Heading } from './shell.js' */
 /** @import { Tier } from './tiers.js' */
 
@@ -59,6 +60,15 @@ export class Profile {
   /** @param {number} call */
   tierOf(call) {
     return this.data.frames.tier[this.tree.item[call]];
+  }
+
+  /**
+   * @param {Bins} bins
+   * @param {number} sample
+   * @param {number} call whose tier it counts for
+   */
+  addSample(bins, sample, call) {
+    bins.add(this.time[sample], this.tierOf(call), this.data.samples.weight[sample]);
   }
 
   /**

@@ -1,6 +1,7 @@
 // The report of one recording.
 
 import { activityView } from './activity.js';
+import { codeView } from './code.js';
 import { fill, h } from './dom.js';
 import { filterBar } from './filters.js';
 import { flameView } from './flameview.js';
@@ -16,7 +17,7 @@ start('profile', (/** @type {ProfileData} */ data, body) => {
   const store = new Store(new Profile(data));
   const timeline = new Timeline(store);
   const filters = filterBar(store, timeline);
-  const tabs = new Tabs([flameView(store), functionsView(store), activityView(store)]);
+  const tabs = new Tabs([flameView(store), functionsView(store), codeView(store), activityView(store)]);
   const matched = h('output', { id: 'matched' });
   fill(body, [
     banner(data.heading), filters.element, timeline.element,

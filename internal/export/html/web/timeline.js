@@ -170,7 +170,7 @@ export class Timeline {
     const { samples, tiers } = profile.data;
     const { owner } = selection.weights.lens;
     const bins = new Bins(tiers, this.from, this.to, this.binCount);
-    for (const i of chosen) bins.add(profile.time[i], profile.tierOf(owner[samples.call[i]]), samples.weight[i]);
+    for (const i of chosen) profile.addSample(bins, i, owner[samples.call[i]]);
     return bins;
   }
 
