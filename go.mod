@@ -2,6 +2,8 @@ module github.com/jitscope/jitscope
 
 go 1.26.0
 
+ignore ./node_modules
+
 require (
 	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724

@@ -15,6 +15,7 @@ defaults to perf.data. Jitdumps and perf maps are found by themselves: no perf
 inject is needed.
 
 The extension of OUT picks its format:
+  .html             a report to open in a browser
   .json, .json.gz   Firefox Profiler
   .pb.gz, .pprof    pprof
   .folded           folded stacks, for flame graph tools

@@ -15,6 +15,7 @@ import (
 	"github.com/jitscope/jitscope/internal/atomicfile"
 	"github.com/jitscope/jitscope/internal/export/firefox"
 	"github.com/jitscope/jitscope/internal/export/folded"
+	"github.com/jitscope/jitscope/internal/export/html"
 	"github.com/jitscope/jitscope/internal/export/jsonl"
 	"github.com/jitscope/jitscope/internal/export/pprof"
 	"github.com/jitscope/jitscope/internal/model"
@@ -30,6 +31,7 @@ type Format struct {
 }
 
 var formats = []Format{
+	{Name: "html", extensions: []string{".html"}, write: ofProfile(html.Write)},
 	{Name: "firefox", extensions: []string{".json"}, write: ofProfile(firefox.Write)},
 	{Name: "pprof", extensions: []string{".pb.gz", ".pprof"}, gzip: true, write: ofProfile(pprof.Write)},
 	{Name: "folded", extensions: []string{".folded"}, write: ofProfile(folded.Write)},

@@ -8,8 +8,8 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-// noiseLimit is the number of standard errors that chance stays within 99 times in 100.
-const noiseLimit = 2.576
+// NoiseLimit is the number of standard errors that chance stays within 99 times in 100.
+const NoiseLimit = 2.576
 
 // The sides of a Diff, as indexes into its pairs.
 const (
@@ -95,7 +95,7 @@ func (d *Diff) Shift(counts [2]int64) (delta float64, noise bool) {
 	delta = (float64(counts[After])*n - float64(counts[Before])*m) / (n * m)
 	pooled := float64(counts[Before]+counts[After]) / (n + m)
 	// Half a sample on each side allows for counts being whole, which matters when they are small.
-	return delta, math.Abs(delta)-(1/n+1/m)/2 <= noiseLimit*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
+	return delta, math.Abs(delta)-(1/n+1/m)/2 <= NoiseLimit*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
 }
 
 // Tree merges the calls of both profiles. Its items are indexes into Changes.
