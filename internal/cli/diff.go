@@ -3,10 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/jitscope/jitscope/internal/atomicfile"
 	"github.com/jitscope/jitscope/internal/convert"
+	"github.com/jitscope/jitscope/internal/export/html"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/report"
 )
@@ -14,8 +19,9 @@ import (
 func newDiff() *cobra.Command {
 	var read readFlags
 	var top int
+	var out string
 	cmd := &cobra.Command{
-		Use:   "diff BEFORE AFTER",
+		Use:   "diff BEFORE AFTER [-o OUT.html]",
 		Short: "List the functions whose share changed most between two recordings",
 		Long: `Compares each function's own share of the samples in two recordings. Functions
 are matched by name and file, whatever their addresses and tiers. A change that
@@ -28,6 +34,8 @@ sampling alone could have caused is marked as noise.`,
 				return usageError{errors.New("--top cannot be negative")}
 			case args[0] == "-" && args[1] == "-":
 				return usageError{errors.New("only one recording can come from standard input")}
+			case cmd.Flags().Changed("output") && !strings.EqualFold(filepath.Ext(out), ".html"):
+				return usageError{fmt.Errorf("a comparison is written as a page; end the name %q with .html", out)}
 			}
 			ctx, stop := interruptible(cmd)
 			defer stop()
@@ -38,16 +46,27 @@ sampling alone could have caused is marked as noise.`,
 					return err
 				}
 				defer result.Close()
+				if result.Input.Is(out) {
+					return fmt.Errorf("cannot write %s: it is the recording itself", out)
+				}
 				if results[side] = result; result.Samples.Len() == 0 {
 					return fmt.Errorf("%s: it has no samples to compare", result.Input.Name)
 				}
 			}
 			diff := report.Compare(results[report.Before].Profile, results[report.After].Profile)
 			warnOfEvents(cmd, diff)
-			return diff.Write(cmd.OutOrStdout(), top)
+			if out == "" {
+				return diff.Write(cmd.OutOrStdout(), top)
+			}
+			err := atomicfile.Write(ctx, out, 0o666, func(f *os.File) error { return html.WriteDiff(f, diff) })
+			if err = errors.Join(err, diff.Write(cmd.OutOrStdout(), top)); err == nil && !read.quiet {
+				fmt.Fprintf(cmd.OutOrStdout(), "\nWrote %s\n", model.Printable(out))
+			}
+			return err
 		},
 	}
 	cmd.Flags().IntVar(&top, "top", 20, "list `N` functions; 0 lists all")
+	cmd.Flags().StringVarP(&out, "output", "o", "", "also write a differential flame graph to `FILE`.html")
 	read.register(cmd)
 	return cmd
 }

@@ -102,12 +102,13 @@ type Module struct {
 
 // Compilation is a function that a runtime announced, whether or not it was sampled.
 type Compilation struct {
-	Process    int32
-	Time, Size uint64
-	Name, File string
-	Line       int32
-	Tier       Tier
-	Managed    bool
+	Process      int32
+	Time, Size   uint64
+	Name, File   string
+	Variant      string // tells overloads apart
+	Line, Column int32
+	Tier         Tier
+	Managed      bool
 }
 
 // Position is a place in a source file.

@@ -77,7 +77,8 @@ func (c *codeReader) Compilations(visit func(model.Compilation)) {
 			name := runtimes.Parse(code.Name())
 			visit(model.Compilation{
 				Process: log.Program.Process, Time: code.Time, Size: code.Size,
-				Name: name.Function, File: name.File, Line: name.Line, Tier: name.Tier, Managed: name.Managed,
+				Name: name.Function, Variant: name.Signature, File: name.File, Line: name.Line, Column: name.Column,
+				Tier: name.Tier, Managed: name.Managed,
 			})
 		}
 	}
