@@ -43,7 +43,7 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	}
 	parts, err := in.openParts(ctx, path, options.Stdin, host)
 	if err == nil && pack.Is(parts[0].Data) {
-		err = in.openPack(ctx, parts[0], host, options.SymbolDirs)
+		err = in.openPack(ctx, parts[0], host, options)
 	} else if err == nil {
 		if servers := locate.NewDebuginfod(ctx, options.NoLines); servers != nil {
 			in.Files = locate.Chain{in.Files, servers}

@@ -18,13 +18,18 @@ func writePack(ctx context.Context, dst io.Writer, r *Result) error {
 }
 
 // openPack puts a pack in place of this machine's files, but for the folders that the user named.
-func (in *Input) openPack(ctx context.Context, part perfdata.Part, host *locate.Host, dirs []string) error {
+func (in *Input) openPack(ctx context.Context, part perfdata.Part, host *locate.Host, options Options) error {
 	p, err := pack.Open(ctx, in.Name, part.Data, part.Size)
 	if err != nil {
 		return err
 	}
-	host.Dirs, host.DirsOnly = dirs, true
-	in.Files = locate.Chain{p, in.Files}
+	host.Dirs, host.DirsOnly = options.SymbolDirs, true
+	if in.Files = p; len(host.Dirs) > 0 {
+		in.Files = locate.Chain{p, host}
+	}
+	if options.Files != nil {
+		in.Files = locate.Chain{options.Files, in.Files}
+	}
 	in.Recording, err = p.Recording()
 	return err
 }

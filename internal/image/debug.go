@@ -20,6 +20,8 @@ import (
 type debugData struct {
 	binary *Binary
 	object *objfile.File
+	// excerpt is empty unless the binary comes from a pack.
+	excerpt Excerpt
 
 	separate func() debugFile
 	mini     func() *objfile.File
@@ -37,8 +39,8 @@ type debugFile struct {
 }
 
 func newDebugData(b *Binary, object *objfile.File) *debugData {
-	d := &debugData{binary: b, object: object}
-	d.separate, d.mini, d.dwarf = sync.OnceValue(d.findSeparate), sync.OnceValue(d.readMini), sync.OnceValue(d.openDWARF)
+	d := &debugData{binary: b, object: object, excerpt: excerptOf(b)}
+	d.separate, d.mini, d.dwarf = sync.OnceValue(d.separateOrExcerpt), sync.OnceValue(d.readMini), sync.OnceValue(d.openDWARF)
 	return d
 }
 
@@ -56,6 +58,9 @@ func (d *debugData) Symbol(addr uint64) (objfile.Symbol, bool) {
 			complete = complete || other.HasFullSymbols()
 		}
 	}
+	if s, ok := d.excerpt.Source.Symbol(addr); ok {
+		return s, true
+	}
 	if !complete && d.dwarf() != nil {
 		return d.dwarf().Symbol(addr)
 	}
@@ -65,14 +70,14 @@ func (d *debugData) Symbol(addr uint64) (objfile.Symbol, bool) {
 func (d *debugData) Frames(addr uint64) []debuginfo.Frame {
 	// Stubs have no source, and to learn that from DWARF takes a visit to every unit.
 	if d.object.InPLT(addr) || d.dwarf() == nil {
-		return nil
+		return d.excerpt.Source.Frames(addr)
 	}
 	return d.dwarf().Frames(addr)
 }
 
 func (d *debugData) Spans(start, end uint64) []debuginfo.Span {
 	if d.object.InPLT(start) || d.dwarf() == nil {
-		return nil
+		return d.excerpt.Source.Spans(start, end)
 	}
 	return d.dwarf().Spans(start, end)
 }
@@ -201,6 +206,14 @@ func (d *debugData) report(problem model.Diagnostic) {
 	if problem.Code != "" {
 		d.problems = append(d.problems, problem)
 	}
+}
+
+// DebugFile returns the binary's separate debug file, or nil.
+func (b *Binary) DebugFile() *objfile.File {
+	if d, ok := b.Source().(*debugData); ok {
+		return d.separate().object
+	}
+	return nil
 }
 
 // DebugProblems says what has gone wrong so far with the binary's debug data.

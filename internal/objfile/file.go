@@ -55,6 +55,9 @@ func contain(err *error) {
 	}
 }
 
+// Raw returns what the file was opened from.
+func (f *File) Raw() (src io.ReaderAt, size int64) { return f.src, int64(f.size) }
+
 // Read returns size bytes at a file offset.
 func (f *File) Read(offset, size uint64) ([]byte, error) {
 	if offset > f.size || size > f.size-offset {

@@ -59,7 +59,7 @@ func (m *meter) Write(b []byte) (int, error) {
 
 // Compressors are large, and most entries are small.
 var compressors = sync.Pool{New: func() any {
-	const level = 3
+	const level = 5
 	z, _ := flate.NewWriter(nil, level) // only the level could be wrong
 	return z
 }}
@@ -91,7 +91,7 @@ func (e *entry) build(ctx context.Context, scratch *store) (err error) {
 }
 
 // writeArchive compresses the entries in parallel, and writes them in order.
-func writeArchive(ctx context.Context, dst io.Writer, entries []*entry) error {
+func writeArchive(ctx context.Context, dst io.Writer, entries []*entry, jsonSize uint64) error {
 	var scratch store
 	defer scratch.Close()
 	if err := forEach(len(entries), func(i int) error { return entries[i].build(ctx, &scratch) }); err != nil {
@@ -101,9 +101,9 @@ func writeArchive(ctx context.Context, dst io.Writer, entries []*entry) error {
 	for _, e := range entries {
 		inflated, packed = inflated+e.header.UncompressedSize64, packed+e.header.CompressedSize64
 	}
-	if inflated > inflationLimit(packed) {
-		// Huge binaries are mostly zeros here, and must not make a pack that readers refuse.
-		size := (inflated-freeInflation)/(maxRatio-1) + 1 - packed
+	// Huge binaries are mostly zeros here, and must not make a pack that readers refuse.
+	if least := max(inflation.leastSize(inflated), jsonInflation.leastSize(jsonSize)); packed < least {
+		size := 2 * (least - packed) // it counts as inflated too
 		padding := &entry{name: "padding", inPlace: func(w io.WriterAt) error {
 			_, err := w.WriteAt([]byte{0}, int64(size))
 			return err

@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/objfile"
 )
 
 type fileKey struct {
@@ -35,7 +38,8 @@ func (p *Pack) buildIndex() error {
 		if c.missing = stored.Missing; c.file == nil {
 			c.file = p.files[stored.Entry]
 		}
-		if c.file != nil || c.missing != nil {
+		// Every forked process lists the dumps that it inherits.
+		if repeated := c.file != nil && slices.Contains(p.index[key], c); !repeated && (c.file != nil || c.missing != nil) {
 			p.index[key] = append(p.index[key], c)
 		}
 	}
@@ -43,13 +47,18 @@ func (p *Pack) buildIndex() error {
 	if m.Kernel != nil {
 		add(fileKey{kind: locate.KernelSymbols}, m.Kernel.content, candidate{})
 	}
+	tables := map[string]*lineTable{}
 	for _, module := range m.Modules {
 		key, c := fileKey{kind: locate.Binary, path: module.Path}, candidate{buildID: module.BuildID}
 		if module.Path == image.VDSOPath {
 			key.kind = locate.VDSO
 		}
 		if f := p.files[module.Entry]; f != nil {
-			c.file = &locate.File{ReaderAt: reduced{f, merge(module.Omitted)}, Size: f.Size, Path: f.Path}
+			excerpt, err := p.readExcerpt(module.moduleParts, tables)
+			if err != nil {
+				return err
+			}
+			c.file = &locate.File{ReaderAt: &reduced{f, merge(module.Omitted), excerpt}, Size: f.Size, Path: f.Path}
 		}
 		add(key, module.content, c)
 	}
@@ -62,9 +71,44 @@ func (p *Pack) buildIndex() error {
 		}
 	}
 	for _, s := range m.Sources {
-		add(fileKey{kind: locate.Source, path: s.Path}, s.content, candidate{})
+		var c candidate
+		if f := p.files[s.Entry]; f != nil {
+			c.file = &locate.File{ReaderAt: f, Size: f.Size, Path: f.Path, Newer: s.Modified}
+		}
+		add(fileKey{kind: locate.Source, path: s.Path}, s.content, c)
 	}
 	return nil
+}
+
+// readExcerpt decodes what stands for a module's DWARF. tables holds the entries that were decoded before.
+func (p *Pack) readExcerpt(m moduleParts, tables map[string]*lineTable) (e image.Excerpt, err error) {
+	for _, w := range m.Warnings {
+		e.Problems = append(e.Problems, model.Diagnostic{Code: string(w.Code), Path: string(w.Path), Message: string(w.Message), Fix: string(w.Fix)})
+	}
+	if f := p.files[m.Debug]; f != nil {
+		if e.DebugFile, err = objfile.Open(f, f.Size); err != nil {
+			return e, damaged("its entry %q is unreadable (%v)", m.Debug, err)
+		}
+	}
+	f := p.files[m.Lines]
+	if f == nil {
+		return e, nil
+	}
+	if tables[m.Lines] == nil {
+		if err := jsonInflation.charge(&p.jsonSize, m.Lines, uint64(f.Size), p.size); err != nil {
+			return e, err
+		}
+		t := &lineTable{}
+		if err = json.NewDecoder(f.Reader()).Decode(t); err == nil {
+			err = t.check()
+		}
+		if err != nil {
+			return e, damaged("its entry %q is not valid (%v)", m.Lines, err)
+		}
+		tables[m.Lines] = t
+	}
+	e.Source = packedLines{tables[m.Lines]}
+	return e, nil
 }
 
 // Find implements locate.Locator.
@@ -111,9 +155,13 @@ var errOmitted = errors.New("the pack holds only the code of functions that were
 type reduced struct {
 	io.ReaderAt
 	omitted []span // in order
+	excerpt image.Excerpt
 }
 
-func (r reduced) ReadAt(b []byte, offset int64) (int, error) {
+// Excerpt implements image.Excerpted.
+func (r *reduced) Excerpt() image.Excerpt { return r.excerpt }
+
+func (r *reduced) ReadAt(b []byte, offset int64) (int, error) {
 	i := sort.Search(len(r.omitted), func(i int) bool { return r.omitted[i][1] > uint64(offset) })
 	if i == len(r.omitted) || r.omitted[i][0] >= uint64(offset)+uint64(len(b)) {
 		return r.ReaderAt.ReadAt(b, offset)

@@ -7,6 +7,7 @@
 package pack
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +58,15 @@ type module struct {
 	Path    text   `json:"path"`
 	BuildID string `json:"buildId,omitempty"`
 	content
-	// Omitted holds the ranges of code that are zeros in the entry.
+	moduleParts
+}
+
+type moduleParts struct {
+	// Debug and Lines are the entries of a reduced debug file, and of a lineTable.
+	Debug    string    `json:"debug,omitempty"`
+	Lines    string    `json:"lines,omitempty"`
+	Warnings []warning `json:"warnings,omitempty"`
+	// Omitted holds the ranges of code that are zeros in the module's entry.
 	Omitted []span `json:"omitted,omitempty"`
 }
 
@@ -67,7 +76,6 @@ type span [2]uint64
 type process struct {
 	PID      int32     `json:"pid"`
 	Name     text      `json:"name,omitempty"`
-	Parent   *int      `json:"parent,omitempty"`
 	Start    uint64    `json:"start,omitempty,string"`
 	End      uint64    `json:"end,omitempty,string"`
 	Mappings []mapping `json:"mappings"`
@@ -96,6 +104,8 @@ type log struct {
 type source struct {
 	Path text `json:"path"`
 	content
+	// Modified marks a file that was written to after the recording.
+	Modified bool `json:"modified,omitempty"`
 }
 
 // An address is a hexadecimal string, since many JSON readers round large numbers.
@@ -124,6 +134,10 @@ func (t text) MarshalJSON() ([]byte, error) {
 }
 
 func (t *text) UnmarshalJSON(b []byte) error {
+	if n := len(b) - 1; b[0] == '"' && bytes.IndexByte(b, '\\') < 0 {
+		*t = text(b[1:n]) // the usual case, which needs no second decoder
+		return nil
+	}
 	if b[0] != '{' {
 		return json.Unmarshal(b, (*string)(t))
 	}

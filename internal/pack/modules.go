@@ -1,18 +1,17 @@
 package pack
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/hex"
 	"fmt"
-	"io"
 
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/objfile"
 )
 
-// margin is kept around sampled code, for those who look at the instructions next to a frame.
+// margin is kept around sampled code, since the unwinder looks at the instructions next to a frame.
 const margin = 64
 
 // A storedBinary is one entry, for all the modules that have its content.
@@ -20,6 +19,14 @@ type storedBinary struct {
 	reduction
 	name    string
 	modules []int
+	// sampled is one of those modules with samples, if any. native holds their functions' addresses.
+	sampled *image.Binary
+	native  []span
+	seen    map[uint64]bool
+
+	lines    []byte
+	debug    *reduction
+	problems []model.Diagnostic
 }
 
 // moduleOf returns a binary's index in the manifest.
@@ -47,16 +54,9 @@ func (w *writer) store(b *image.Binary) *storedBinary {
 	}
 	index := w.moduleOf(b)
 	if object, err := b.Open(); err == nil {
-		f := b.File()
-		for _, other := range w.binaries {
-			if other.file.Size == f.Size && bytes.Equal(other.object.BuildID, object.BuildID) && sameContent(other.file, f) {
-				stored = other
-				break
-			}
-		}
-		if stored == nil {
-			stored = &storedBinary{name: entryName("modules", index, b.Request.Path)}
-			stored.reduction = reduction{file: f, object: object, whole: b.Request.Kind == locate.VDSO}
+		fresh := &storedBinary{name: entryName("modules", index, b.Request.Path), reduction: newReduction(object), seen: map[uint64]bool{}}
+		fresh.whole = b.Request.Kind == locate.VDSO
+		if stored = w.distinctBinaries.first(fresh.file, fresh); stored == fresh {
 			w.binaries = append(w.binaries, stored)
 		}
 		stored.modules = append(stored.modules, index)
@@ -65,54 +65,76 @@ func (w *writer) store(b *image.Binary) *storedBinary {
 	return stored
 }
 
-func sameContent(a, b *locate.File) bool {
-	readers := [2]io.ReaderAt{a.ReaderAt, b.ReaderAt}
-	var buffers [2][]byte
-	for offset := int64(0); offset < a.Size; offset += pageSize {
-		for i, r := range readers {
-			if earlier, ok := r.(reduced); ok {
-				r = earlier.ReaderAt
-			}
-			buffers[i] = append(buffers[i][:0], zeroPage[:min(pageSize, a.Size-offset)]...)
-			if n, _ := r.ReadAt(buffers[i], offset); n < len(buffers[i]) {
-				return false
-			}
-		}
-		if !bytes.Equal(buffers[0], buffers[1]) {
-			return false
+// keep keeps the function around a site.
+func (s *storedBinary) keep(site *image.Site) {
+	if s.sampled == nil {
+		s.sampled, s.problems = site.Binary, site.Binary.DebugProblems()
+	}
+	offset := site.FileOffset
+	start, mapped := s.object.Addr(offset)
+	size := uint64(1)
+	if mapped {
+		if symbol, named := site.Binary.Source().Symbol(start); named && start-symbol.Addr <= offset {
+			offset, start, size = offset-(start-symbol.Addr), symbol.Addr, symbol.Size
 		}
 	}
-	return true
+	s.code = append(s.code, s.within(offset-min(offset, margin), size+2*margin))
+	if mapped && site.Kind == model.Native && !s.seen[start] {
+		s.seen[start], s.native = true, append(s.native, span{start, start + size})
+	}
 }
 
-// keepCode keeps the function around a sampled file offset.
-func (s *storedBinary) keepCode(offset uint64) {
-	start, size := offset, uint64(1)
-	if addr, mapped := s.object.Addr(offset); mapped {
-		if symbol, named := s.object.Lookup(addr); named && addr-symbol.Addr <= offset {
-			start, size = offset-(addr-symbol.Addr), symbol.Size
+// prepare does the slow part: it reads the debug data.
+func (s *storedBinary) prepare(noLines bool) (err error) {
+	if err := s.plan(); err != nil || s.sampled == nil {
+		return err
+	}
+	if table := s.excerpt(noLines); table != nil {
+		if s.lines, err = encodeJSON(table); err != nil {
+			return err
 		}
 	}
-	s.code = append(s.code, s.within(start-min(start, margin), size+2*margin))
+	separate := s.sampled.DebugFile()
+	if separate != nil && (separate.HasFullSymbols() || separate.DebugSection("frame") != nil) {
+		s.debug = new(newReduction(separate))
+		return s.debug.plan()
+	}
+	return nil
 }
 
 func (w *writer) addBinaries() error {
-	for _, site := range w.Images.Sites {
-		if site.Binary != nil {
+	for i := range w.Images.Sites {
+		if site := &w.Images.Sites[i]; site.Binary != nil {
 			if stored := w.store(site.Binary); stored != nil {
-				stored.keepCode(site.FileOffset)
+				stored.keep(site)
 			}
 		}
 	}
-	for _, stored := range w.binaries {
-		if err := stored.plan(); err != nil {
-			return fmt.Errorf("%s: %w", stored.file.Path, err)
+	if err := forEach(len(w.binaries), func(i int) error {
+		if err := w.binaries[i].prepare(w.NoLines); err != nil {
+			return fmt.Errorf("%s: %w", w.manifest.Modules[w.binaries[i].modules[0]].Path, err)
 		}
-		for _, index := range stored.modules {
+		return w.ctx.Err()
+	}); err != nil {
+		return err
+	}
+	for _, s := range w.binaries {
+		w.entries = append(w.entries, &entry{name: s.name, deflated: s.write})
+		parts := moduleParts{Omitted: s.omitted}
+		if s.debug != nil {
+			parts.Debug = s.name + ".debug"
+			w.entries = append(w.entries, &entry{name: parts.Debug, deflated: s.debug.write})
+		}
+		if s.lines != nil {
+			parts.Lines = w.addJSON(s.name+".lines.json", s.lines)
+		}
+		for _, d := range s.problems {
+			parts.Warnings = append(parts.Warnings, warning{warningCode(d.Code), text(d.Path), text(d.Message), text(d.Fix)})
+		}
+		for _, index := range s.modules {
 			m := &w.manifest.Modules[index]
-			m.Entry, m.Omitted = stored.name, stored.omitted
+			m.Entry, m.moduleParts = s.name, parts
 		}
-		w.entries = append(w.entries, &entry{name: stored.name, deflated: stored.write})
 	}
 	return nil
 }

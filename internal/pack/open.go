@@ -16,14 +16,32 @@ import (
 	"github.com/jitscope/jitscope/internal/perfdata"
 )
 
+// A limit on what a pack may inflate to grows with its size, so that only a pack
+// that is large itself can take much memory or disk.
+type limit struct {
+	free, ratio uint64
+	of          string
+}
+
 // The limits that docs/packs.md states.
-const (
-	freeInflation = 1 << 30
-	maxRatio      = 100
-	maxJSON       = 256 << 20
+var (
+	inflation     = limit{1 << 30, 100, "all entries"}
+	jsonInflation = limit{8 << 20, 20, "JSON"}
 )
 
-func inflationLimit(size uint64) uint64 { return freeInflation + maxRatio*size }
+func (l limit) leastSize(inflated uint64) uint64 {
+	return (inflated - min(inflated, l.free) + l.ratio - 1) / l.ratio
+}
+
+// charge adds an entry to what has been inflated from a pack of some size.
+func (l limit) charge(used *uint64, name string, inflated, size uint64) error {
+	if most := l.free + l.ratio*size; inflated > most-*used {
+		return fmt.Errorf("the pack is refused: with its entry %q, it inflates past the limit of %d MiB for %s (%d MiB plus %d times its size)",
+			name, most>>20, l.of, l.free>>20, l.ratio)
+	}
+	*used += inflated
+	return nil
+}
 
 // ErrDamaged marks a pack that is not as it was written.
 var ErrDamaged = errors.New("the pack is damaged")
@@ -34,11 +52,12 @@ func damaged(format string, args ...any) error {
 
 // Pack is an open archive. All of it has been checked, so no damage shows later.
 type Pack struct {
-	name     string
-	manifest manifest
-	files    map[string]*locate.File // by entry
-	index    map[fileKey][]candidate
-	scratch  store
+	name           string
+	size, jsonSize uint64
+	manifest       manifest
+	files          map[string]*locate.File // by entry
+	index          map[fileKey][]candidate
+	scratch        store
 }
 
 // Is reports whether a file starts like a pack, or like any other zip archive.
@@ -59,7 +78,7 @@ func Open(ctx context.Context, name string, src io.ReaderAt, size int64) (*Pack,
 	if err != nil {
 		return nil, err
 	}
-	p := &Pack{name: name, files: map[string]*locate.File{}}
+	p := &Pack{name: name, size: uint64(size), files: map[string]*locate.File{}}
 	if err := p.load(ctx, src, entries); err != nil {
 		_ = p.Close()
 		return nil, err
@@ -77,7 +96,6 @@ func outside(name string) error {
 func checkEntries(archive *zip.Reader, size uint64) (map[string]*zip.File, error) {
 	entries := map[string]*zip.File{}
 	var packed, inflated uint64
-	limit := inflationLimit(size)
 	for _, f := range archive.File {
 		switch {
 		case !inside(strings.TrimSuffix(f.Name, "/")) || f.Mode()&fs.ModeSymlink != 0:
@@ -86,11 +104,11 @@ func checkEntries(archive *zip.Reader, size uint64) (map[string]*zip.File, error
 			return nil, damaged("it has two entries called %q", f.Name)
 		case f.CompressedSize64 > size-packed:
 			return nil, damaged("its entry %q overlaps others, or reaches outside the archive", f.Name)
-		case f.UncompressedSize64 > limit-inflated:
-			return nil, fmt.Errorf("the pack is refused: with its entry %q, it inflates past the limit of %d MiB, which is 1 GiB plus %d times its size",
-				f.Name, limit>>20, maxRatio)
 		}
-		entries[f.Name], packed, inflated = f, packed+f.CompressedSize64, inflated+f.UncompressedSize64
+		if err := inflation.charge(&inflated, f.Name, f.UncompressedSize64, size); err != nil {
+			return nil, err
+		}
+		entries[f.Name], packed = f, packed+f.CompressedSize64
 	}
 	return entries, nil
 }
@@ -157,18 +175,11 @@ func (p *Pack) unpack(ctx context.Context, src io.ReaderAt, f *zip.File) (*locat
 	return file, nil
 }
 
-func checkJSONSize(name string, size uint64) error {
-	if size > maxJSON {
-		return fmt.Errorf("the pack is refused: its entry %q inflates past the limit of %d MiB for JSON", name, maxJSON>>20)
-	}
-	return nil
-}
-
 func (p *Pack) readManifest(ctx context.Context, src io.ReaderAt, f *zip.File) error {
 	if f == nil {
 		return errors.New("it is a zip archive without a " + manifestName + ", so it is no pack, or a damaged one")
 	}
-	if err := checkJSONSize(f.Name, f.UncompressedSize64); err != nil {
+	if err := jsonInflation.charge(&p.jsonSize, f.Name, f.UncompressedSize64, p.size); err != nil {
 		return err
 	}
 	file, err := p.unpack(ctx, src, f)
@@ -218,6 +229,8 @@ func (m *manifest) entries() (names []string) {
 	}
 	for _, module := range m.Modules {
 		add(module.Entry)
+		add(module.Debug)
+		add(module.Lines)
 	}
 	for _, p := range m.Processes {
 		for _, logs := range [][]log{p.Dumps, p.Maps} {

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"context"
 	"errors"
 	"io"
 	"maps"
@@ -34,7 +33,7 @@ type copier struct {
 	pending chan error // of the batch that is being compressed, if any
 }
 
-func (w *writer) copyRecording(ctx context.Context, dst io.WriterAt) (err error) {
+func (w *writer) copyRecording(dst io.WriterAt) (err error) {
 	f := w.Recording
 	c := &copier{writer: w, batch: perfdata.Encoder{Order: f.Order}, rounds: len(f.Parts) > 1}
 	if len(f.Events) == 0 {
@@ -48,7 +47,7 @@ func (w *writer) copyRecording(ctx context.Context, dst io.WriterAt) (err error)
 	if c.rounds {
 		walk = f.Ordered
 	}
-	if err = walk(ctx, c.add); err == nil {
+	if err = walk(w.ctx, c.add); err == nil {
 		c.batch.FinishedRound() // a file without records would count as unfinished
 		err = c.flush()
 	}
@@ -149,11 +148,11 @@ func (c *copier) flush() (err error) {
 }
 
 func (c *copier) features() map[int][]byte {
-	const auxtrace, zstdMethod, level = 18, 1, 3
+	const zstdMethod, level = 1, 3
 	order := c.Recording.Order
 	features := maps.Clone(c.Recording.Features)
 	delete(features, perfdata.FeatureDirFormat)
-	delete(features, auxtrace)
+	delete(features, perfdata.FeatureAuxtrace)
 	// The last field bounds what one record unpacks to.
 	e := perfdata.Encoder{Order: order}
 	e.U32(0, zstdMethod, level, 0, batchSize+2<<16)

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -17,8 +18,10 @@ import (
 // any tool's arithmetic still hold; what is not needed of it becomes zeros.
 // Other sections are dropped, or moved up behind it.
 type reduction struct {
-	file   *locate.File
+	file   *io.SectionReader
 	object *objfile.File
+	// absent is what an earlier pack omitted already.
+	absent []span
 	// code holds the file ranges of sampled functions.
 	code []span
 	// whole keeps the file as it is.
@@ -26,6 +29,18 @@ type reduction struct {
 
 	pieces  []piece
 	omitted []span
+}
+
+func newReduction(object *objfile.File) reduction {
+	r := reduction{object: object}
+	src, size := object.Raw()
+	if f, ok := src.(*locate.File); ok {
+		if earlier, ok := f.ReaderAt.(*reduced); ok {
+			r.absent, src = earlier.omitted, earlier.ReaderAt
+		}
+	}
+	r.file = io.NewSectionReader(src, 0, size)
+	return r
 }
 
 // A piece of the new file is given bytes, or else a copy of from. Zeros lie between pieces.
@@ -74,21 +89,14 @@ func needed(s *elf.Section) bool {
 
 // within returns as much of size bytes at offset as the file has.
 func (r *reduction) within(offset, size uint64) span {
-	offset = min(offset, uint64(r.file.Size))
-	return span{offset, offset + min(size, uint64(r.file.Size)-offset)}
+	offset = min(offset, uint64(r.file.Size()))
+	return span{offset, offset + min(size, uint64(r.file.Size())-offset)}
 }
 
 func (r *reduction) plan() error {
-	// In a pack that is packed again, what was omitted stays so.
-	var absent []span
-	src := r.file.ReaderAt
-	if earlier, ok := src.(reduced); ok {
-		absent, src = earlier.omitted, earlier.ReaderAt
-		r.file = &locate.File{ReaderAt: src, Size: r.file.Size, Path: r.file.Path}
-	}
 	f, l := r.object.ELF, layouts[r.object.ELF.Class]
 	if r.whole || len(f.Sections) == 0 {
-		r.pieces, r.omitted = []piece{{from: span{0, uint64(r.file.Size)}}}, absent
+		r.pieces, r.omitted = []piece{{from: span{0, uint64(r.file.Size())}}}, r.absent
 		return nil
 	}
 	header, err := r.object.Read(0, l.header)
@@ -114,15 +122,20 @@ func (r *reduction) plan() error {
 	loaded := end
 	var code []span
 	var moved []piece
+	exports, exportNames, imports := r.trimExports()
+	kept = append(kept, imports...)
 	for i, s := range f.Sections {
 		row, place := table[uint64(i)*stride:], r.within(s.Offset, s.FileSize)
 		switch {
 		case s.Type == elf.SHT_NULL:
 		case s.Type == elf.SHT_NOBITS:
 			l.put(row[l.offsetInSection:], order, min(s.Offset, loaded))
+		case s == exportNames:
+		case s == exports: // its zeros read as local symbols, which must lie below this index
+			order.PutUint32(row[l.offsetInSection+2*l.word+4:], uint32(s.Size/elf.Sym64Size))
 		case needed(s) && place[1] <= loaded:
 			kept = append(kept, place)
-		case needed(s) && place[1]-place[0] == s.FileSize && end <= 2*uint64(r.file.Size): // sections may overlap
+		case needed(s) && place[1]-place[0] == s.FileSize && end <= 2*uint64(r.file.Size()): // sections may overlap
 			end = (end + 7) &^ 7
 			l.put(row[l.offsetInSection:], order, end)
 			moved, end = append(moved, piece{at: end, from: place}), end+s.FileSize
@@ -134,7 +147,7 @@ func (r *reduction) plan() error {
 			l.put(row[l.offsetInSection:], order, min(s.Offset, loaded))
 		}
 	}
-	kept = subtract(merge(append(kept, r.code...)), merge(append([]span{{0, l.header}, {loaded, 1<<64 - 1}}, absent...)))
+	kept = subtract(merge(append(kept, r.code...)), merge(append([]span{{0, l.header}, {loaded, 1<<64 - 1}}, r.absent...)))
 	r.omitted = subtract(merge(code), kept)
 	end = (end + 7) &^ 7
 	l.put(header[l.shoff:], order, end)
@@ -144,6 +157,47 @@ func (r *reduction) plan() error {
 	}
 	r.pieces = append(append(r.pieces, moved...), piece{at: end, bytes: table})
 	return nil
+}
+
+// trimExports returns a large dynamic symbol table that the full table repeats, and its
+// strings. All that is needed of them is the parts that relocations and the loader refer to.
+func (r *reduction) trimExports() (symbols, names *elf.Section, parts []span) {
+	const large, relaSize, dynamicSize = 128 << 10, 24, 16
+	f, order := r.object.ELF, r.object.Order
+	full, symbols := f.SectionByType(elf.SHT_SYMTAB), f.SectionByType(elf.SHT_DYNSYM)
+	if full == nil || symbols == nil || f.Class != elf.ELFCLASS64 || symbols.Size < large || full.Size < symbols.Size ||
+		int(symbols.Link) >= len(f.Sections) || symbols.Link == full.Link {
+		return nil, nil, nil
+	}
+	names = f.Sections[symbols.Link]
+	table, tableErr := r.object.SectionData(symbols)
+	texts, textErr := r.object.SectionData(names)
+	if tableErr != nil || textErr != nil {
+		return nil, nil, nil
+	}
+	keepName := func(at uint64) {
+		if at < uint64(len(texts)) {
+			parts = append(parts, r.within(names.Offset+at, uint64(bytes.IndexByte(texts[at:], 0)+1)))
+		}
+	}
+	for _, s := range f.Sections {
+		if s.Type != elf.SHT_RELA && s.Type != elf.SHT_DYNAMIC || s.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		rows, _ := r.object.SectionData(s) // what is unreadable names nothing
+		for ; s.Type == elf.SHT_RELA && len(rows) >= relaSize; rows = rows[relaSize:] {
+			if at := order.U64(rows[8:]) >> 32 * elf.Sym64Size; at > 0 && at+elf.Sym64Size <= uint64(len(table)) {
+				parts = append(parts, r.within(symbols.Offset+at, elf.Sym64Size))
+				keepName(uint64(order.U32(table[at:])))
+			}
+		}
+		for ; s.Type == elf.SHT_DYNAMIC && len(rows) >= dynamicSize; rows = rows[dynamicSize:] {
+			if tag := elf.DynTag(order.U64(rows)); tag == elf.DT_NEEDED || tag == elf.DT_SONAME {
+				keepName(order.U64(rows[8:]))
+			}
+		}
+	}
+	return symbols, names, parts
 }
 
 func (r *reduction) write(dst io.Writer) (err error) {
@@ -163,11 +217,11 @@ func (r *reduction) write(dst io.Writer) (err error) {
 	return err
 }
 
-func copySpan(dst io.Writer, f *locate.File, s span, buffer []byte) error {
+func copySpan(dst io.Writer, f io.ReaderAt, s span, buffer []byte) error {
 	size := int64(s[1] - s[0])
 	n, err := io.CopyBuffer(dst, io.NewSectionReader(f, int64(s[0]), size), buffer)
 	if err == nil && n < size {
-		return errors.New(f.Path + " shrank while it was read")
+		return errors.New("it shrank while it was read")
 	}
 	return err
 }

@@ -1,9 +1,14 @@
 package pack
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/locate"
@@ -18,47 +23,65 @@ type Conversion struct {
 	Recording *perfdata.File
 	// Selects reports whether the conversion took in an event's samples.
 	Selects func(*perfdata.Event) bool
-	// NoLines leaves out native code's lines, and all source text.
+	// NoLines leaves out native code's lines and inlined calls.
 	NoLines bool
 }
 
 type writer struct {
 	Conversion
+	ctx      context.Context
 	scope    *scope
 	manifest manifest
 	entries  []*entry
+	jsonSize uint64
 
-	modules  map[*image.Binary]int
-	stored   map[*image.Binary]*storedBinary
-	binaries []*storedBinary
-	logs     map[logKey]string
+	modules          map[*image.Binary]int
+	stored           map[*image.Binary]*storedBinary
+	binaries         []*storedBinary
+	distinctBinaries distinct[*storedBinary]
+	logs             map[*image.Log]log
+	distinctLogs     distinct[string]
 }
 
 // Write writes a pack from which the same conversion gives the same profile.
 func Write(ctx context.Context, dst io.Writer, c Conversion) error {
 	w := &writer{
-		Conversion: c, scope: newScope(c.Profile, c.Images),
+		Conversion: c, ctx: ctx, scope: newScope(c.Profile, c.Images),
 		manifest: manifest{Format: formatName, Version: formatVersion, Modules: []module{}, Processes: []process{}, Sources: []source{}},
-		modules:  map[*image.Binary]int{}, stored: map[*image.Binary]*storedBinary{}, logs: map[logKey]string{},
+		modules:  map[*image.Binary]int{}, stored: map[*image.Binary]*storedBinary{}, logs: map[*image.Log]log{},
 	}
 	w.manifest.Recording.Entry = "perf.data"
 	for _, d := range c.Recording.Damage {
 		w.manifest.Recording.Damage = append(w.manifest.Recording.Damage, d.Reason)
 	}
-	w.entries = []*entry{
-		{name: manifestName, deflated: func(dst io.Writer) error {
-			e := json.NewEncoder(dst)
-			e.SetIndent("", "\t")
-			return e.Encode(&w.manifest)
-		}},
-		{name: w.manifest.Recording.Entry, inPlace: func(dst io.WriterAt) error { return w.copyRecording(ctx, dst) }},
-	}
+	w.entries = []*entry{{name: w.manifest.Recording.Entry, inPlace: w.copyRecording}}
 	w.addProcesses()
 	if err := w.addBinaries(); err != nil {
 		return err
 	}
 	w.addKernel()
-	return writeArchive(ctx, dst, w.entries)
+	w.addSources()
+	encoded, err := encodeJSON(&w.manifest)
+	if err != nil {
+		return err
+	}
+	const readable = 1 << 20
+	if indented := new(bytes.Buffer); len(encoded) < readable && json.Indent(indented, encoded, "", "\t") == nil {
+		encoded = indented.Bytes()
+	}
+	w.addJSON(manifestName, encoded)
+	last := len(w.entries) - 1
+	return writeArchive(ctx, dst, slices.Concat(w.entries[last:], w.entries[:last]), w.jsonSize)
+}
+
+func encodeJSON(v any) ([]byte, error) {
+	encoded, err := json.Marshal(v)
+	return append(encoded, '\n'), err
+}
+
+func (w *writer) addJSON(name string, encoded []byte) string {
+	w.jsonSize += uint64(len(encoded))
+	return w.addBytes(name, encoded)
 }
 
 func (w *writer) addBytes(name string, content []byte) string {
@@ -67,22 +90,23 @@ func (w *writer) addBytes(name string, content []byte) string {
 
 func (w *writer) addFile(name string, f *locate.File) string {
 	w.entries = append(w.entries, &entry{name: name, deflated: func(dst io.Writer) error {
-		return copySpan(dst, f, span{0, uint64(f.Size)}, nil)
+		if err := copySpan(dst, f, span{0, uint64(f.Size)}, nil); err != nil {
+			return fmt.Errorf("%s: %w", f.Path, err)
+		}
+		return nil
 	}})
 	return name
 }
 
 func (w *writer) addProcesses() {
-	indexes := map[int32]int{}
 	for i, program := range w.Images.Programs {
-		if !program.Selected {
+		// Most forks lead straight to an exec, and would only repeat their parent's mappings.
+		idle := program.Forked && !program.Sampled && !slices.ContainsFunc(program.Logs, func(l *image.Log) bool { return l.Program == program })
+		if !program.Selected || idle {
 			continue
 		}
 		p := w.Profile.Processes[i]
 		row := process{PID: p.PID, Name: text(p.Name), Start: p.Start, End: p.End, Mappings: []mapping{}, Dumps: []log{}, Maps: []log{}}
-		if parent, listed := indexes[p.Parent]; listed {
-			row.Parent = &parent
-		}
 		for _, m := range program.Mappings {
 			if row.Mappings = append(row.Mappings, w.describeMapping(m)); program.Sampled {
 				w.store(m.Binary)
@@ -95,28 +119,41 @@ func (w *writer) addProcesses() {
 				row.Maps = append(row.Maps, w.addLog("maps", l))
 			}
 		}
-		indexes[int32(i)], w.manifest.Processes = len(w.manifest.Processes), append(w.manifest.Processes, row)
+		w.manifest.Processes = append(w.manifest.Processes, row)
 	}
-}
-
-// A logKey tells files apart: in two containers, one path names two of them.
-type logKey struct {
-	path    string
-	size    int64
-	changed int64
 }
 
 func (w *writer) addLog(folder string, l *image.Log) log {
-	row := log{Path: text(l.Request.Path), PID: l.Request.PID, Started: l.Request.Started.UTC()}
-	if l.Err != nil {
-		row.content = missing(l.Err)
+	row, seen := w.logs[l]
+	if seen {
 		return row
 	}
-	f := l.Source.File
-	key := logKey{f.Path, f.Size, f.ModTime.UnixNano()}
-	if w.logs[key] == "" {
-		w.logs[key] = w.addFile(entryName(folder, len(w.logs), l.Request.Path), w.scope.share(l))
+	row = log{Path: text(l.Request.Path), PID: l.Request.PID, Started: l.Request.Started.UTC()}
+	if l.Err != nil {
+		row.content = missing(l.Err)
+	} else {
+		f, name := w.scope.share(l), entryName(folder, len(w.logs), l.Request.Path)
+		if row.Entry = w.distinctLogs.first(f.Reader(), name); row.Entry == name {
+			w.addFile(name, f)
+		}
 	}
-	row.Entry = w.logs[key]
+	w.logs[l] = row
 	return row
+}
+
+// addSources stores what a report would show, so the same policy decides what leaves the machine.
+func (w *writer) addSources() {
+	for _, path := range w.Profile.Sources.Paths() {
+		row := source{Path: text(path)}
+		file, err := w.Profile.Sources.Read(path)
+		if err == nil {
+			row.Modified = file.Modified
+			row.Entry = w.addBytes(entryName("sources", len(w.manifest.Sources), path), []byte(strings.Join(file.Lines, "\n")+"\n"))
+		} else if refusal := errors.Unwrap(err); refusal != nil {
+			row.content = missing(refusal)
+		} else {
+			continue // there is no such file
+		}
+		w.manifest.Sources = append(w.manifest.Sources, row)
+	}
 }

@@ -194,7 +194,7 @@ func (b *batcher) newResource(process int32) *profiles.ResourceProfiles {
 	switch {
 	case !event.IsTime:
 		profile.PeriodType = b.valueType(event.Name, "count")
-	case strings.HasPrefix(event.Name, "off-cpu"):
+	case event.OffCPU:
 		profile.PeriodType = b.valueType("off_cpu", "nanoseconds")
 	default:
 		profile.PeriodType = b.valueType("cpu", "nanoseconds")
