@@ -29,8 +29,8 @@ func (r *replayer) followBranches(p *process, event *perfdata.Event, chain []uin
 	full := depth == r.branchDepth && (depth == smallestBuffer || depth == largestBuffer)
 	if book := r.rulesFor(event); book != nil && len(r.addrs) > 0 {
 		// A buffer that overflowed once has lost its oldest calls for good, however shallow the stack is now.
-		last := r.frames[len(r.frames)-1]
-		full = book.goesOn(last) || full && !book.startsThread(last)
+		end := book.ending(r.frames[len(r.frames)-1])
+		full = end == goesOn || full && end == mayEnd
 	}
 	if full {
 		return model.CutBranchStack

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/image"
@@ -44,29 +45,27 @@ func (r *replayer) followCopy(p *process, event *perfdata.Event, chain []uint64)
 	r.loadRegisters(book.arch, event.RegsUser)
 	firstFP, _ := c.Register(uint64(book.arch.FP))
 	cut := r.unwind(p, book)
-	if cut == model.NotCut {
-		return cut
-	}
 	site := r.frames[len(r.frames)-1]
-	if book.startsThread(site) {
+	if book.rule(site).Root || cut != model.NotCut && book.ending(site) == startsThread {
 		return model.NotCut
 	}
 	if len(r.sample.Stack) == 0 {
 		cut = model.CutUserPartMissing
 	}
-	rest := r.chainBeyond(chain, firstFP, book.rule(site))
-	if len(rest) == 0 {
+	before := len(r.frames)
+	chainCut := r.extend(p, r.chainBeyond(chain, firstFP, book.rule(site)))
+	if len(r.frames) == before {
 		return cut
 	}
-	before := len(r.frames)
-	switch end := r.extend(p, rest); {
-	case len(r.frames) == before:
+	switch end := book.ending(r.frames[len(r.frames)-1]); {
+	case end == startsThread:
+		return model.NotCut
 	case r.chainIsFull(event):
 		return model.CutDepthLimit
-	case book.startsThread(r.frames[len(r.frames)-1]), end == model.NotCut && !book.goesOn(r.frames[len(r.frames)-1]):
+	case end == mayEnd && chainCut == model.NotCut:
 		return model.NotCut
 	}
-	return cut
+	return cmp.Or(cut, model.CutFramePointer)
 }
 
 // unwind appends the frames that the cursor passes, and leaves it at the last.
@@ -88,11 +87,15 @@ func (r *replayer) unwind(p *process, book *ruleBook) model.Cut {
 		r.addFrame(site, addr)
 		to, result := c.Peek(rule)
 		nextAddr, next := r.callerSite(p, rule, to, &result)
-		if result == unwind.Lost && rule.Method == unwind.MachineCode && !rule.UsesFramePointer() {
+		if (result == unwind.Lost || result == unwind.AtRoot) && rule.Method == unwind.MachineCode && !rule.UsesFramePointer() {
 			// The code may be no whole function, and run in a frame that other code built.
+			first := result
 			rule = arch.FramePointer()
 			to, result = c.Peek(rule)
 			nextAddr, next = r.callerSite(p, rule, to, &result)
+			if result != unwind.Stepped && first == unwind.AtRoot && len(r.addrs) > 1 {
+				result = first
+			}
 		}
 		if result != unwind.Stepped {
 			return r.whyStopped(book, site, rule, result, byFP)

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/cfi"
 	"github.com/jitscope/jitscope/internal/image"
@@ -19,7 +20,7 @@ type ruleBook struct {
 	arch     *unwind.Arch
 	images   *image.Registry
 	bySite   []*unwind.Rule
-	starts   map[int32]bool
+	endings  map[int32]ending
 	binaries map[*image.Binary]*binaryRules // nil for a file that is of no use
 	codes    map[*jitcode.Code]*codeRules
 }
@@ -38,7 +39,7 @@ type codeRules struct {
 
 func newRuleBook(arch *unwind.Arch, images *image.Registry) *ruleBook {
 	return &ruleBook{
-		arch: arch, images: images, starts: map[int32]bool{},
+		arch: arch, images: images, endings: map[int32]ending{},
 		binaries: map[*image.Binary]*binaryRules{}, codes: map[*jitcode.Code]*codeRules{},
 	}
 }
@@ -124,8 +125,8 @@ func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
 		return b.arch.SignalFrame()
 	}
 	for _, table := range rules.tables {
-		if rule := b.fromTable(table(), addr); rule != nil {
-			return rule
+		if rule := b.fromTable(table(), addr); rule != nil || s.Code != nil {
+			return rule // no compiler wrote debug data for the code that a runtime announces
 		}
 	}
 	if b.inSigreturn(rules.object, s.FileOffset) {
@@ -155,7 +156,7 @@ func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {
 	if rules == nil {
 		return nil
 	}
-	symbol, named := rules.object.Lookup(addr)
+	symbol, named := s.Binary.Source().Symbol(addr)
 	if !named || isFragment(symbol.Name) {
 		return nil
 	}
@@ -180,27 +181,48 @@ func (b *ruleBook) whyNoRule(site int32) model.Cut {
 // threadStarts are the outermost functions of C libraries and of Go. Their tables need not say so.
 var threadStarts = []string{
 	"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3", "thread_start", "start_thread",
-	"__libc_start_call_main", "__libc_start_main", "libc_start_main_stage2", "__start_context", "__startcontext",
-	"runtime.goexit", "runtime.goexit.abi0", "runtime.mstart", "runtime.mstart.abi0", "runtime.rt0_go", "runtime.rt0_go.abi0",
+	"__libc_start_call_main", "__libc_start_main", "__libc_start_main_impl", "libc_start_main_stage2", "__start_context", "__startcontext",
+	"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
 }
 
-// startsThread reports whether a stack that ends at a site is whole.
-func (b *ruleBook) startsThread(site int32) bool {
-	starts, seen := b.starts[site]
+func isThreadStart(symbol string) bool {
+	name, _, _ := strings.Cut(symbol, "@")
+	return slices.Contains(threadStarts, strings.TrimSuffix(name, ".abi0"))
+}
+
+// An ending says what it means if a stack ends at a site.
+type ending uint8
+
+const (
+	mayEnd       ending = iota // nothing is known
+	startsThread               // the stack is whole
+	goesOn                     // there are further frames
+)
+
+func (b *ruleBook) ending(site int32) ending {
+	e, seen := b.endings[site]
 	if !seen {
-		if rules, addr := b.locate(&b.images.Sites[site]); rules != nil {
-			const entryCode = 128 // the entry of a stripped file is no longer than this
-			symbol, named := rules.object.Lookup(addr)
-			starts = slices.Contains(threadStarts, symbol.Name) || !named && addr-rules.object.ELF.Entry < entryCode
-		}
-		starts = starts || b.rule(site).Root
-		b.starts[site] = starts
+		e = b.findEnding(site)
+		b.endings[site] = e
 	}
-	return starts
+	return e
 }
 
-// goesOn reports whether a stack that the kernel or the CPU followed to a site is known to have further frames.
-func (b *ruleBook) goesOn(site int32) bool {
-	s := &b.images.Sites[site]
-	return s.Kind == model.Native && !isCLibrary(s.Binary) && b.rule(site).Method == unwind.Table && !b.startsThread(site)
+func (b *ruleBook) findEnding(site int32) ending {
+	const entryCode = 128 // the entry of a stripped file is no longer than this
+	s, rule := &b.images.Sites[site], b.rule(site)
+	rules, addr := b.locate(s)
+	if rule.Root {
+		return startsThread
+	}
+	if rules == nil || s.Code != nil {
+		return mayEnd
+	}
+	switch symbol, named := s.Binary.Source().Symbol(addr); {
+	case isThreadStart(symbol.Name), !named && rule.Method != unwind.Table && addr-rules.object.ELF.Entry < entryCode:
+		return startsThread
+	case rule.Method == unwind.Table && (named || !isCLibrary(s.Binary)):
+		return goesOn
+	}
+	return mayEnd
 }

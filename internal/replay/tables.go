@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"debug/elf"
 	"strings"
 	"sync"
@@ -11,10 +12,11 @@ import (
 )
 
 // frameTables lists where a binary may have call frame information, cheapest first.
-func frameTables(_ *image.Binary, object *objfile.File) []func() *cfi.Table {
+func frameTables(b *image.Binary, object *objfile.File) []func() *cfi.Table {
 	return []func() *cfi.Table{
 		sync.OnceValue(func() *cfi.Table { return ehFrame(object) }),
 		sync.OnceValue(func() *cfi.Table { return debugFrame(object) }),
+		sync.OnceValue(func() *cfi.Table { return debugFrame(b.DebugFile()) }),
 	}
 }
 
@@ -42,7 +44,10 @@ func ehFrame(object *objfile.File) *cfi.Table {
 }
 
 func debugFrame(object *objfile.File) *cfi.Table {
-	s := object.ELF.Section(".debug_frame")
+	if object == nil {
+		return nil
+	}
+	s := cmp.Or(object.ELF.Section(".debug_frame"), object.ELF.Section(".zdebug_frame"))
 	if s == nil {
 		return nil
 	}
