@@ -41,31 +41,60 @@ func (r *replayer) addFrame(site int32, addr uint64) {
 
 // followCopy appends the user frames of a sample with a stack copy. chain is its user callchain, if any.
 func (r *replayer) followCopy(p *process, event *perfdata.Event, chain []uint64) model.Cut {
-	book, c := r.rulesFor(event), &r.cursor
+	book := r.rulesFor(event)
 	r.loadRegisters(book.arch, event.RegsUser)
-	firstFP, _ := c.Register(uint64(book.arch.FP))
+	firstFP, _ := r.cursor.Register(uint64(book.arch.FP))
 	cut := r.unwind(p, book)
-	site := r.frames[len(r.frames)-1]
+	site, found := r.frames[len(r.frames)-1], len(r.addrs)
 	if book.rule(site).Root || cut != model.NotCut && book.ending(site) == startsThread {
 		return model.NotCut
 	}
 	if len(r.sample.Stack) == 0 {
 		cut = model.CutUserPartMissing
 	}
-	before := len(r.frames)
-	chainCut := r.extend(p, r.chainBeyond(chain, firstFP, book.rule(site)))
-	if len(r.frames) == before {
+	if len(chain) < 2 {
 		return cut
 	}
-	switch end := book.ending(r.frames[len(r.frames)-1]); {
+	callers, adjacent := r.chainBeyond(chain[1:], firstFP, book.rule(site))
+	end := r.extendToEnd(p, event, callers)
+	switch {
+	case len(r.addrs) > found && end != model.CutFramePointer:
+		return end
+	case len(r.addrs) > found && adjacent:
+		return cmp.Or(cut, end)
+	}
+	r.keepFrames(found)
+	if cut == model.NotCut || cut == model.CutStackCopy {
+		return cut
+	}
+	// A rule has led astray. The callchain alone is better, if it is whole.
+	frames, addrs := slices.Clone(r.frames), slices.Clone(r.addrs)
+	r.keepFrames(1)
+	if end = r.extendToEnd(p, event, chain[1:]); len(r.addrs) > found && end != model.CutFramePointer {
+		return end
+	}
+	r.frames, r.addrs = frames, addrs
+	return cut
+}
+
+// keepFrames drops all but the first n user frames.
+func (r *replayer) keepFrames(n int) {
+	r.frames, r.addrs = r.frames[:len(r.frames)-len(r.addrs)+n], r.addrs[:n]
+}
+
+// extendToEnd is extend, with what the tables add about where the chain ends.
+func (r *replayer) extendToEnd(p *process, event *perfdata.Event, callers []uint64) model.Cut {
+	before := len(r.addrs)
+	cut := r.extend(p, callers)
+	switch end := r.book.ending(r.frames[len(r.frames)-1]); {
 	case end == startsThread:
 		return model.NotCut
-	case r.chainIsFull(event):
+	case len(r.addrs)-before == len(callers) && r.chainIsFull(event):
 		return model.CutDepthLimit
-	case end == mayEnd && chainCut == model.NotCut:
-		return model.NotCut
+	case end == goesOn:
+		return model.CutFramePointer
 	}
-	return cmp.Or(cut, model.CutFramePointer)
+	return cut
 }
 
 // unwind appends the frames that the cursor passes, and leaves it at the last.
@@ -149,31 +178,30 @@ func (r *replayer) whyStopped(book *ruleBook, site int32, rule *unwind.Rule, res
 	return model.CutWrongRule
 }
 
-// chainBeyond returns the part of the kernel's callchain that holds the callers of the cursor's frame.
-func (r *replayer) chainBeyond(chain []uint64, firstFP uint64, rule *unwind.Rule) []uint64 {
-	if len(chain) < 2 {
-		return nil
-	}
-	callers, last := chain[1:], len(r.addrs)-1
+// chainBeyond returns those of the kernel's return addresses that lie beyond the cursor's frame.
+// If they are not adjacent to it, functions without frame pointers may be missing in between.
+func (r *replayer) chainBeyond(callers []uint64, firstFP uint64, rule *unwind.Rule) (_ []uint64, adjacent bool) {
+	last, pc := len(r.addrs)-1, r.cursor.PC()
 	if last == 0 {
-		return callers
+		return callers, true
 	}
 	// The kernel took one return address from each frame record, so counting records is exact even in a recursion.
-	records, reached := r.cursor.Records(firstFP)
-	reached = reached && rule.UsesFramePointer() && records <= len(callers)
-	if reached && (records > 0 || !slices.Contains(callers, r.cursor.PC())) {
-		return callers[records:]
+	var byCount []uint64
+	if records, reached := r.cursor.Records(firstFP); reached && records <= len(callers) {
+		if byCount = callers[records:]; rule.UsesFramePointer() && (records > 0 || !slices.Contains(callers, pc)) {
+			return byCount, true
+		}
 	}
 	for _, addr := range r.addrs[1:] {
 		if addr == r.addrs[last] {
-			at := slices.Index(callers, r.cursor.PC())
+			at := slices.Index(callers, pc)
 			if at < 0 {
-				return nil
+				return byCount, false
 			}
 			callers = callers[at+1:]
 		}
 	}
-	return callers
+	return callers, true
 }
 
 // extend appends the callers of the last frame, given as return addresses.

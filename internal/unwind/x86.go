@@ -62,6 +62,10 @@ func (x *x86Instruction) stackEffect(f *frame) bool {
 		if push(f); x.opcodeReg == rbp {
 			f.storeFP(f.sp)
 		}
+	case op == 0xff && x.reg&7 == 6 && x.slot(f) == f.savedRA:
+		// V8 copies the return address to make room for the arguments of a tail call.
+		push(f)
+		f.savedRA = f.sp
 	case op == 0x68, op == 0x6a, op == 0x9c, op == 0xff && x.reg&7 == 6:
 		push(f)
 	case op >= 0x58 && op <= 0x5f:
@@ -80,10 +84,10 @@ func (x *x86Instruction) stackEffect(f *frame) bool {
 		f.sp = moved(f.sp, x.immediate)
 	case (op == 0x81 || op == 0x83) && x.rm == rsp && x.reg&7 == 5:
 		f.sp = moved(f.sp, -x.immediate)
-	case op == 0x89 && x.reg == rbp && x.base == rsp:
-		f.storeFP(moved(f.sp, x.displacement))
-	case op == 0x8b && x.reg == rbp && x.base == rsp:
-		f.loadFP(moved(f.sp, x.displacement))
+	case op == 0x89 && x.reg == rbp && x.rm == none:
+		f.storeFP(x.slot(f))
+	case op == 0x8b && x.reg == rbp && x.rm == none:
+		f.loadFP(x.slot(f))
 	case op == 0x89:
 		return copyPointer(f, x.rm, x.reg, 0)
 	case op == 0x8b:
@@ -94,6 +98,17 @@ func (x *x86Instruction) stackEffect(f *frame) bool {
 		return false
 	}
 	return true
+}
+
+// slot returns the place of the memory operand in the frame, or unknown.
+func (x *x86Instruction) slot(f *frame) int32 {
+	switch x.base {
+	case rsp:
+		return moved(f.sp, x.displacement)
+	case rbp:
+		return moved(f.fp, x.displacement)
+	}
+	return unknown
 }
 
 func copyPointer(f *frame, to, from int, delta int64) bool {
