@@ -30,6 +30,9 @@ const (
 	atStrOffsetsBase
 	atAddrBase
 	atRnglistsBase
+	atSplitName
+	atSplitID
+	atRangesBase
 	fieldCount
 )
 
@@ -40,18 +43,24 @@ var standardFields = [...]field{
 	dwarf.AttrDeclFile: atDeclFile, dwarf.AttrDeclLine: atDeclLine, dwarf.AttrDeclColumn: atDeclColumn,
 	dwarf.AttrCallFile: atCallFile, dwarf.AttrCallLine: atCallLine, dwarf.AttrCallColumn: atCallColumn,
 	dwarf.AttrDeclaration: atDeclaration, dwarf.AttrLanguage: atLanguage,
-	dwarf.AttrCompDir: atCompDir, dwarf.AttrStmtList: atStmtList,
+	dwarf.AttrCompDir: atCompDir, dwarf.AttrStmtList: atStmtList, dwarf.AttrDwoName: atSplitName,
 	dwarf.AttrStrOffsetsBase: atStrOffsetsBase, dwarf.AttrAddrBase: atAddrBase, dwarf.AttrRnglistsBase: atRnglistsBase,
 }
 
 func fieldOf(attribute uint64) field {
-	const mipsLinkageName, gnuAddrBase = 0x2007, 0x2133
-	switch {
-	case attribute < uint64(len(standardFields)):
+	if attribute < uint64(len(standardFields)) {
 		return standardFields[attribute]
-	case attribute == mipsLinkageName:
+	}
+	switch attribute { // the extensions that later versions took up
+	case 0x2007:
 		return atLinkage
-	case attribute == gnuAddrBase:
+	case 0x2130:
+		return atSplitName
+	case 0x2131:
+		return atSplitID
+	case 0x2132:
+		return atRangesBase
+	case 0x2133:
 		return atAddrBase
 	}
 	return unused

@@ -9,13 +9,17 @@ import (
 // A cursor reads DWARF's encodings. Past the end of its data, every read gives
 // zero. Unlike binread.Cursor it can go back, and its one-byte reads inline.
 type cursor struct {
-	data  []byte
-	pos   int
-	order binread.Order
-	short bool // a read went past the end
+	data    []byte
+	pos     int
+	order   binread.Order
+	short   bool // a read went past the end
+	unknown bool // and more data would not have helped
 }
 
 func (c *cursor) more() bool { return c.pos < len(c.data) }
+
+// fail gives up at something of unknown size.
+func (c *cursor) fail() { c.pos, c.short, c.unknown = len(c.data), true, true }
 
 func (c *cursor) skip(n uint64) {
 	if n > uint64(len(c.data)-c.pos) {

@@ -134,7 +134,7 @@ func (c *cursor) value(f format, of form, size int8) value {
 		if actual := form(c.uleb()); of == formIndirect && actual != formIndirect {
 			return c.value(f, actual, f.size(actual))
 		}
-		c.pos, c.short = len(c.data), true // nothing after it can be found
+		c.fail()
 	}
 	return v
 }

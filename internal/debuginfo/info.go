@@ -19,7 +19,9 @@ type Info struct {
 	// codeStart and codeEnd enclose the code. Linkers leave dropped functions at addresses outside.
 	codeStart, codeEnd uint64
 
+	files            Files
 	shared           func() *Info
+	bundle           func() *bundle
 	listed, unlisted func() *directory
 
 	units     sync.Map // by offset
@@ -34,20 +36,30 @@ type Info struct {
 // Present reports whether a file has DWARF.
 func Present(object *objfile.File) bool { return object.DebugSection("info") != nil }
 
-// New reads nothing yet. If the data refers to a file that it shares with
-// others, as dwz makes them, shared is called once, and returns that or nil.
-func New(object *objfile.File, shared func() *objfile.File) *Info {
-	in := newInfo(object, new(atomic.Pointer[error]))
+// Files finds the other files that DWARF may refer to. Each is asked for when first needed.
+type Files interface {
+	// Shared returns what the file has in common with others, as dwz extracts it, or nil.
+	Shared() *objfile.File
+	// Bundle offers accept each candidate for the .dwp file, until it takes one.
+	Bundle(accept func(*objfile.File) bool)
+	// Split does so for the .dwo file that was written to path.
+	Split(path string, accept func(*objfile.File) bool)
+}
+
+// New returns the DWARF of a file, of which it reads nothing yet.
+func New(object *objfile.File, files Files) *Info {
+	in := newInfo(object, "", new(atomic.Pointer[error]))
+	in.files, in.bundle = files, sync.OnceValue(in.openBundle)
 	in.shared = sync.OnceValue(func() *Info {
-		if other := shared(); other != nil {
-			return newInfo(other, in.damage)
+		if other := files.Shared(); other != nil {
+			return newInfo(other, "", in.damage)
 		}
 		return nil
 	})
 	return in
 }
 
-func newInfo(object *objfile.File, damage *atomic.Pointer[error]) *Info {
+func newInfo(object *objfile.File, suffix string, damage *atomic.Pointer[error]) *Info {
 	in := &Info{codeStart: math.MaxUint64, starts: []uint64{0}, damage: damage, shared: func() *Info { return nil }}
 	in.listed, in.unlisted = sync.OnceValue(in.readListed), sync.OnceValue(in.readUnlisted)
 	fail := func(err error) { damage.CompareAndSwap(nil, &err) }
@@ -59,7 +71,7 @@ func newInfo(object *objfile.File, damage *atomic.Pointer[error]) *Info {
 		{&in.ranges, "ranges"}, {&in.rangeLists, "rnglists"}, {&in.strings, "str"}, {&in.lineStrings, "line_str"},
 		{&in.stringOffsets, "str_offsets"}, {&in.addresses, "addr"},
 	} {
-		s.open(object, s.name, fail)
+		s.open(object, s.name+suffix, fail)
 	}
 	for _, s := range object.ELF.Sections {
 		if s.Flags&elf.SHF_EXECINSTR != 0 {
@@ -103,6 +115,7 @@ func (in *Info) Spans(start, end uint64) (spans []Span) {
 // Symbol stands in for a symbol table. It returns the part of a function that holds addr.
 func (in *Info) Symbol(addr uint64) (objfile.Symbol, bool) {
 	if u, _ := in.unitFor(addr); u != nil && u.tag != 0 {
+		u = u.detail()
 		o := u.outline()
 		if i := o.code.search(addr); i < len(o.code) && o.code[i].start <= addr {
 			e := o.code[i]
@@ -120,9 +133,9 @@ func (in *Info) lookup(addr uint64) ([]Frame, uint64) {
 	if u == nil || u.tag == 0 {
 		return nil, end
 	}
-	u.started.Do(u.readAll)
+	u = u.detail()
 	var place Frame
-	r, lineEnd, hasLine := u.lines().find(addr)
+	r, lineEnd, hasLine := u.home.lines().find(addr)
 	if hasLine {
 		place = Frame{File: u.file(value{formUdata, uint64(r.file)}), Line: int32(r.line), Column: int32(r.column)}
 	}
@@ -138,15 +151,17 @@ func (in *Info) lookup(addr uint64) ([]Frame, uint64) {
 	return []Frame{place}, end
 }
 
-// readAll reads the lines beside the entries where that is worth a goroutine.
-func (u *unit) readAll() {
+// readDetail reads the lines beside the entries where that is worth a goroutine.
+func (u *unit) readDetail() *unit {
 	const large = 256 << 10
 	var lines sync.WaitGroup
+	defer lines.Wait()
 	if u.info.lines.packed != nil || u.end-u.start > large {
 		lines.Go(func() { u.lines() })
 	}
-	u.outline()
-	lines.Wait()
+	detail := cmp.Or(u.findSplit(), u)
+	detail.outline()
+	return detail
 }
 
 // frames builds the chain of calls that ends at place.

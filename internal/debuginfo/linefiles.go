@@ -126,6 +126,7 @@ func (u *unit) file(number value) string {
 	if !number.present() {
 		return ""
 	}
+	u = u.home
 	h := u.header()
 	if h == nil {
 		return ""

@@ -84,7 +84,7 @@ func (w *walker) next() (a *abbrev, ok bool) {
 		if w.skipEntry(w.unit.format, a); !w.short {
 			return a, true
 		}
-		if size := uint64(len(w.data)); w.refill < len(w.data) && size < maxItem { // a huge constant
+		if size := uint64(len(w.data)); !w.unknown && w.refill < len(w.data) && size < maxItem { // a huge constant
 			w.load(w.origin+uint64(w.start), size*4)
 			return w.next()
 		}

@@ -22,7 +22,9 @@ func (u *unit) appendExtents(list []extent, e *entry, like extent) []extent {
 		add(start, end)
 		return list
 	case u.version < 5:
-		s, decode = &in.ranges, u.decodeRanges
+		if s, decode = &u.home.info.ranges, u.decodeRanges; u.home != u {
+			ranges.n += u.home.root[atRangesBase].n
+		}
 	case ranges.form == formRnglistx:
 		base := u.root[atRnglistsBase].n
 		ranges.n = base + s.number(base, ranges.n, u.offsetSize)
@@ -49,7 +51,7 @@ func (u *unit) decodeRanges(c *cursor, add func(start, end uint64)) {
 }
 
 func (u *unit) decodeRangeList(c *cursor, add func(start, end uint64)) {
-	const baseAddressx, startxEndx, startxLength, offsetPair, baseAddress, startEnd, startLength = 1, 2, 3, 4, 5, 6, 7
+	const endOfList, baseAddressx, startxEndx, startxLength, offsetPair, baseAddress, startEnd, startLength = 0, 1, 2, 3, 4, 5, 6, 7
 	// A base that is set, but not to code, is that of a function that the linker dropped.
 	base, dropped := u.base, false
 	for {
@@ -74,8 +76,10 @@ func (u *unit) decodeRangeList(c *cursor, add func(start, end uint64)) {
 		case startLength:
 			start := c.fixed(u.addrSize)
 			add(start, start+c.uleb())
-		default:
+		case endOfList:
 			return
+		default:
+			c.fail()
 		}
 	}
 }

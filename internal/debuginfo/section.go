@@ -129,8 +129,8 @@ func (s *section) parse(offset, guess uint64, what string, decode func(*cursor))
 		if decode(&c); !c.short {
 			return true
 		}
-		if uint64(len(c.data)) < size || size >= maxItem {
-			s.damaged(offset, "an incomplete "+what)
+		if c.unknown || uint64(len(c.data)) < size || size >= maxItem {
+			s.damaged(offset, "an unreadable "+what)
 			return false
 		}
 	}

@@ -16,15 +16,29 @@ type unit struct {
 	root entry
 	base uint64 // of its address ranges
 
+	// home has the unit's addresses and lines. It is the unit itself, or the skeleton of a split one.
+	home    *unit
+	splitID uint64
+	// detail returns the unit with the functions: again itself, or the one that it is the skeleton of.
+	detail func() *unit
+
 	abbrevs func() abbrevs
 	outline func() *outline
 	header  func() *lineHeader
 	lines   func() *lineTable
-	started sync.Once
 }
 
 // readUnit returns nil if not even the unit's length can be trusted.
 func (in *Info) readUnit(offset uint64) *unit {
+	u := in.readUnitHeader(offset)
+	if u != nil {
+		u.readRoot()
+		u.base = u.address(u.root[atLowPC])
+	}
+	return u
+}
+
+func (in *Info) readUnitHeader(offset uint64) *unit {
 	const typeUnit, skeleton, splitUnit, splitType = 2, 4, 5, 6
 	u := &unit{info: in, start: offset}
 	c := in.entries.cursor(offset, smallRead)
@@ -38,7 +52,7 @@ func (in *Info) readUnit(offset uint64) *unit {
 		case typeUnit, splitType:
 			c.skip(8 + uint64(u.offsetSize))
 		case skeleton, splitUnit:
-			c.skip(8)
+			u.splitID = c.fixed(8)
 		}
 	} else {
 		u.abbrevOffset, u.addrSize = c.fixed(u.offsetSize), c.u8()
@@ -50,14 +64,19 @@ func (in *Info) readUnit(offset uint64) *unit {
 	}
 	u.abbrevs = sync.OnceValue(func() abbrevs { return in.sharedAbbrevs(u.abbrevOffset, u.format) })
 	u.outline, u.header, u.lines = sync.OnceValue(u.readOutline), sync.OnceValue(u.readLineHeader), sync.OnceValue(u.readLines)
-	if u.version < 2 || u.version > 5 || (u.addrSize != 4 && u.addrSize != 8) {
-		in.entries.damaged(offset, "a unit of an unknown version")
-	} else if code := c.uleb(); code != 0 && u.first < u.end {
-		// Many units are asked only for their ranges, so their whole tables are not worth keeping.
-		u.tag = u.readEntry(readAbbrevs(&in.abbrevs, u.abbrevOffset, u.format, code), u.first, &u.root)
-		u.base = u.address(u.root[atLowPC])
-	}
+	u.home, u.detail = u, sync.OnceValue(u.readDetail)
 	return u
+}
+
+func (u *unit) readRoot() {
+	c := u.info.entries.cursor(u.first, min(u.end-u.first, 10))
+	if u.version < 2 || u.version > 5 || (u.addrSize != 4 && u.addrSize != 8) {
+		u.info.entries.damaged(u.start, "a unit of an unknown version")
+	} else if code := c.uleb(); code != 0 {
+		// Many units are asked only for their ranges, so their whole tables are not worth keeping.
+		u.tag = u.readEntry(readAbbrevs(&u.info.abbrevs, u.abbrevOffset, u.format, code), u.first, &u.root)
+		u.splitID |= u.root[atSplitID].n
+	}
 }
 
 // readEntry reads the entry at an offset in .debug_info, and returns its tag or 0.
@@ -76,17 +95,17 @@ func (u *unit) readEntry(table abbrevs, offset uint64, e *entry) dwarf.Tag {
 	return a.tag
 }
 
-// text resolves a string. One that is stored in place lies in home.
-func (u *unit) text(v value, home *section) string {
+// text resolves a string. One that is stored in place lies in own.
+func (u *unit) text(v value, own *section) string {
 	in := u.info
 	switch v.form {
 	case formString:
-		return home.text(v.n)
+		return own.text(v.n)
 	case formStrp:
 		return in.strings.text(v.n)
 	case formLineStrp:
 		return in.lineStrings.text(v.n)
-	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
 		return in.strings.text(in.stringOffsets.number(u.root[atStrOffsetsBase].n, v.n, u.offsetSize))
 	case formStrpSup, formGNUStrpAlt:
 		if shared := in.shared(); shared != nil {
@@ -108,7 +127,7 @@ func (u *unit) address(v value) uint64 {
 }
 
 func (u *unit) indexedAddress(i uint64) uint64 {
-	return u.info.addresses.number(u.root[atAddrBase].n, i, u.addrSize)
+	return u.home.info.addresses.number(u.home.root[atAddrBase].n, i, u.addrSize)
 }
 
 // A reference is where an entry is. With no unit, it leads nowhere.

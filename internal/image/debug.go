@@ -89,7 +89,7 @@ func (d *debugData) openDWARF() *debuginfo.Info {
 			return nil
 		}
 	}
-	info := debuginfo.New(file.object, func() *objfile.File { return d.findShared(file) })
+	info := debuginfo.New(file.object, &companions{debugData: d, of: file})
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.opened, d.openedAt = info, file.path
@@ -137,26 +137,6 @@ func (d *debugData) findSeparate() debugFile {
 	}
 	d.report(problem)
 	return found
-}
-
-func (d *debugData) findShared(of debugFile) *objfile.File {
-	link, id := of.object.SharedLink()
-	if len(id) == 0 {
-		return nil
-	}
-	r := locate.Request{Kind: locate.DebugFile, Path: of.path, Link: link, BuildID: id}
-	found, problem := d.find(r, func(other *objfile.File) bool {
-		ownLink, ownID := other.SharedLink()
-		return bytes.Equal(other.BuildID, id) || ownLink == "" && bytes.Equal(ownID, id)
-	}, func(*objfile.File) bool { return true })
-	if found.object == nil && problem.Code == "" {
-		problem = model.Diagnostic{
-			Code: "missing-debug-file", Path: link, Message: "it was not found, so some inlined functions are left out",
-			Fix: "install the whole debug package, or put the file in a folder given with --symbol-dir",
-		}
-	}
-	d.report(problem)
-	return found.object
 }
 
 // find returns the first file that matches and is of use, or else what went wrong, if anything did.

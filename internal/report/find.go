@@ -24,7 +24,9 @@ func Find(p *model.Profile, query string) []Row {
 		func(i int32, _ *model.Function) bool { return symbols[i] },
 		func(_ int32, f *model.Function) bool { return f.Line > 0 && endsWithPart(Where(p, f), query, "/") },
 		func(_ int32, f *model.Function) bool { return endsWithPart(f.Name, query, ".:") },
-		func(_ int32, f *model.Function) bool { return strings.Contains(strings.ToLower(cmp.Or(f.Name, f.Label)), lower) },
+		func(_ int32, f *model.Function) bool {
+			return strings.Contains(strings.ToLower(cmp.Or(f.Name, f.Label)), lower)
+		},
 	} {
 		found := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !fits(r.Function, &p.Functions[r.Function]) })
 		if len(found) > 0 {

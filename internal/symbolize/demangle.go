@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/jitscope/jitscope/internal/objfile"
 )
 
 func isMangled(symbol string) bool {
@@ -55,7 +57,16 @@ func withoutCopySuffix(symbol string) string {
 
 var internalLinkage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_GLOBAL__N|L\d`) })
 
-// isCopyOfExternal reports whether a local symbol is a part of a C++ function that is not local.
-func isCopyOfExternal(symbol string) bool {
-	return isMangled(symbol) && withoutCopySuffix(symbol) != symbol && !internalLinkage().MatchString(symbol)
+// unitOf tells a symbol from others of its name, where debug data does not.
+func unitOf(s objfile.Symbol) string {
+	// Link-time optimisation loses the files, and numbers the functions instead.
+	if _, rest, ok := strings.Cut(s.Name, ".lto_priv."); ok && isMangled(s.Name) {
+		number, _, _ := strings.Cut(rest, ".")
+		return "lto_priv." + number
+	}
+	// The cold part of a function is a local symbol even if the function is not.
+	if isMangled(s.Name) && withoutCopySuffix(s.Name) != s.Name && !internalLinkage().MatchString(s.Name) {
+		return ""
+	}
+	return s.Unit
 }

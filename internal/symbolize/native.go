@@ -98,9 +98,7 @@ func (n *nativeNamer) outOfLine(found objfile.Symbol, frames []debuginfo.Frame) 
 	f.name, f.signature = demangled(found.Name)
 	f.plumbing = runtimes.IsPlumbing(n.binary.Name, found.Name)
 	if len(frames) == 0 || frames[0].Function.File == "" {
-		if !isCopyOfExternal(found.Name) {
-			f.unit = found.Unit
-		}
+		f.unit = unitOf(found)
 		return f
 	}
 	source := frames[0].Function
@@ -108,17 +106,24 @@ func (n *nativeNamer) outOfLine(found objfile.Symbol, frames []debuginfo.Frame) 
 		f.name = withoutCopySuffix(f.name)
 	}
 	shared := n.shared(source)
-	if !isNameOf(f.name, source, shared.spelled) {
-		// The linker has folded functions with equal code, and the two tables kept different ones.
-		f.unit = found.Unit
-		return f
-	}
-	// The first symbol names all copies: it says "malloc" where the source says "__libc_malloc".
-	if !shared.named {
+	switch {
+	case !isNameOf(f.name, source, shared.spelled):
+		if f.signature != "" {
+			// The linker has folded functions with equal code, and the two tables kept different ones.
+			f.unit = unitOf(found)
+			return f
+		}
+	case !shared.named:
+		// The first symbol names all copies: it says "malloc" where the source says "__libc_malloc".
 		shared.named, shared.function.name, shared.function.plumbing = true, f.name, f.plumbing
 		shared.function.signature = cmp.Or(f.signature, shared.function.signature)
+		return shared.function
+	case shared.function.name == f.name:
+		return shared.function
 	}
-	return shared.function
+	// It is an alias, or an instance of a template that only its symbol tells from another.
+	f.file, f.start = source.File, source.Line
+	return f
 }
 
 // isNameOf reports whether a symbol's name is a spelling of a function's, or an alias by the look of it.
