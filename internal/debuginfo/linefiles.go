@@ -81,7 +81,8 @@ func (h *lineHeader) readFiles(c *cursor, origin uint64) (files []sourceFile) {
 	for i := range columns {
 		columns[i] = column{c.uleb(), form(c.uleb())}
 	}
-	for count := min(c.uleb(), uint64(len(c.data))); count > 0 && !c.short; count-- {
+	count := min(c.uleb(), uint64(len(c.data)))
+	for files = make([]sourceFile, 0, min(count, 1024)); count > 0 && !c.short; count-- {
 		var f sourceFile
 		for _, col := range columns {
 			switch v := c.value(h.format, col.form, h.size(col.form)); col.content {

@@ -43,8 +43,9 @@ func (u *unit) readLines() *lineTable {
 		n := int32(op) - int32(h.firstSpecial)
 		t.special[op].addr, t.special[op].line = n/int32(h.lineRange)*int32(h.step), int32(h.lineBase)+n%int32(h.lineRange)
 	}
-	var code []extent
-	c := t.program
+	likely := len(t.program.data) / bytesPerMark * 5 / 4
+	t.marks = make([]mark, 0, likely)
+	code, c := make([]extent, 0, likely), t.program
 	for c.more() {
 		code = t.markSequence(&c, code, u.info)
 	}

@@ -23,7 +23,7 @@ type scope struct {
 // A body is a function that has code.
 type body struct {
 	start, end uint32 // as in a scope
-	once       *sync.Once
+	once       sync.Once
 	code       index // into calls
 	calls      []call
 }
@@ -45,21 +45,26 @@ type walker struct {
 	origin, end uint64 // of the window and of the range, in .debug_info
 	refill      int    // the position from which an entry might not fit the window
 	start       int    // of the current entry
+	room        *[walkWindow]byte
 }
 
 const (
-	walkWindow = 256 << 10
+	walkWindow = 64 << 10
 	walkMargin = 4 << 10
 )
 
+var windows = sync.Pool{New: func() any { return new([walkWindow]byte) }}
+
+func (w *walker) close() { windows.Put(w.room) }
+
 func (u *unit) walk(start, end uint64) *walker {
-	w := &walker{unit: u, table: u.abbrevs(), end: end}
+	w := &walker{unit: u, table: u.abbrevs(), end: end, room: windows.Get().(*[walkWindow]byte)}
 	w.load(start, walkWindow)
 	return w
 }
 
 func (w *walker) load(offset, size uint64) {
-	w.cursor, w.origin = w.unit.info.entries.cursor(offset, min(size, w.end-offset)), offset
+	w.cursor, w.origin = w.unit.info.entries.peek(w.room[:], offset, min(size, w.end-offset)), offset
 	if w.refill = len(w.data); uint64(len(w.data)) == size {
 		w.refill -= walkMargin
 	}
@@ -124,6 +129,7 @@ func (u *unit) readOutline() *outline {
 	var e entry
 	stack, hasScopes := []open{{body: none, scope: none}}, u.hasScopes()
 	w := u.walk(u.first, min(u.end, u.first+math.MaxUint32))
+	defer w.close()
 	for a, ok := w.next(); ok; a, ok = w.next() {
 		top := stack[len(stack)-1]
 		if a == nil {
@@ -141,7 +147,7 @@ func (u *unit) readOutline() *outline {
 			w.read(a, &e)
 			this.body = int32(len(o.bodies))
 			code = u.appendExtents(code, &e, extent{item: this.body, rank: this.body})
-			o.bodies = append(o.bodies, body{start: w.offset(w.start), end: w.offset(w.pos), once: new(sync.Once)})
+			o.bodies = append(o.bodies, body{start: w.offset(w.start), end: w.offset(w.pos)})
 		}
 		if a.children {
 			if hasScopes && isScope(a) {
@@ -175,6 +181,7 @@ func (u *unit) readCalls(b *body) {
 	var e entry
 	var stack []int32 // for each open entry, the innermost call
 	w := u.walk(u.first+uint64(b.start), u.first+uint64(b.end))
+	defer w.close()
 	for a, ok := w.next(); ok; a, ok = w.next() {
 		if a == nil {
 			stack = stack[:max(len(stack)-1, 0)]

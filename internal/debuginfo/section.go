@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	blockSize = 8 << 10
+	blockSize = 4<<10 - smallRead
 	// smallRead is how far blocks overlap, so that a read of this size lies within one.
 	smallRead = 256
 	// maxItem bounds a string, an entry, a range list or a table of abbreviations.
@@ -64,14 +64,14 @@ func (s *section) read(offset, size uint64) []byte {
 		return data[min(offset, uint64(len(data))):min(offset+size, uint64(len(data)))]
 	}
 	if size > smallRead {
-		return s.readFile(offset, size)
+		return s.readFile(nil, offset, size)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	start := offset &^ (blockSize - 1)
+	start := offset - offset%blockSize
 	block, seen := s.blocks[start]
 	if !seen {
-		block = s.readFile(start, min(blockSize+smallRead, s.size-start))
+		block = s.readFile(nil, start, min(blockSize+smallRead, s.size-start))
 		s.blocks[start] = block
 	}
 	if block == nil {
@@ -80,8 +80,8 @@ func (s *section) read(offset, size uint64) []byte {
 	return block[offset-start:][:size]
 }
 
-func (s *section) readFile(offset, size uint64) []byte {
-	data, err := s.object.Read(s.offset+offset, size)
+func (s *section) readFile(room []byte, offset, size uint64) []byte {
+	data, err := s.object.ReadInto(room, s.offset+offset, size)
 	if err != nil {
 		s.fail(fmt.Errorf("%s: %w", s.name, err))
 	}
@@ -154,10 +154,10 @@ func (s *section) number(base, index uint64, size uint8) uint64 {
 	return v
 }
 
-// peek is read for a few bytes whose neighbours are of no interest.
-func (s *section) peek(offset, size uint64) []byte {
+// peek is read for bytes that are needed only briefly. It may put them in room.
+func (s *section) peek(room []byte, offset, size uint64) cursor {
 	if s.packed != nil || offset >= s.size {
-		return s.read(offset, size)
+		return s.cursor(offset, size)
 	}
-	return s.readFile(offset, min(size, s.size-offset))
+	return cursor{data: s.readFile(room, offset, min(size, s.size-offset)), order: s.object.Order}
 }

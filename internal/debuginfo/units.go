@@ -118,7 +118,7 @@ func (in *Info) startsThrough(offset uint64) []uint64 {
 		if last > offset || last == in.entries.size {
 			return in.starts
 		}
-		c := cursor{data: in.entries.peek(last, 12), order: in.entries.object.Order}
+		c := in.entries.peek(nil, last, 12)
 		length, _ := c.length()
 		if c.short || length == 0 || length > in.entries.size-last-uint64(c.pos) {
 			return in.starts

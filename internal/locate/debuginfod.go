@@ -36,6 +36,9 @@ type ServerError struct {
 
 func (e *ServerError) Error() string { return fmt.Sprintf("debuginfod server %s: %v", e.Server, e.Err) }
 
+// Unwrap returns the cause.
+func (e *ServerError) Unwrap() error { return e.Err }
+
 // Debuginfod finds debug files and binaries by build id on debuginfod servers.
 // It shares its cache with gdb and the other clients.
 type Debuginfod struct {

@@ -59,11 +59,17 @@ func contain(err *error) {
 func (f *File) Raw() (src io.ReaderAt, size int64) { return f.src, int64(f.size) }
 
 // Read returns size bytes at a file offset.
-func (f *File) Read(offset, size uint64) ([]byte, error) {
+func (f *File) Read(offset, size uint64) ([]byte, error) { return f.ReadInto(nil, offset, size) }
+
+// ReadInto is Read, into b if that has room.
+func (f *File) ReadInto(b []byte, offset, size uint64) ([]byte, error) {
 	if offset > f.size || size > f.size-offset {
 		return nil, fmt.Errorf("%d bytes at byte %d lie outside the file", size, offset)
 	}
-	b := make([]byte, size)
+	if uint64(cap(b)) < size {
+		b = make([]byte, size)
+	}
+	b = b[:size]
 	if n, err := f.src.ReadAt(b, int64(offset)); n < len(b) {
 		return nil, fmt.Errorf("reading byte %d: %w", offset, err)
 	}

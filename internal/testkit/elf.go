@@ -16,6 +16,14 @@ type ELF struct {
 	TextAddr   uint64
 	BuildID    []byte
 	Symbols    []Symbol
+	Sections   []Section
+}
+
+// Section is a further section of an ELF. Those of an ELF are numbered from 5, after .strtab.
+type Section struct {
+	Name    string
+	Header  elf.Section64 // its name, offset and size are filled in
+	Content []byte
 }
 
 // Symbol is a function of an ELF.
@@ -66,7 +74,15 @@ func (e ELF) Bytes() []byte {
 	add(elf.Section64{Name: names.add(".note.gnu.build-id"), Type: uint32(elf.SHT_NOTE)}, pack(uint32(4), uint32(len(e.BuildID)), uint32(3), []byte("GNU\x00"), e.BuildID))
 	add(elf.Section64{Name: names.add(".symtab"), Type: uint32(elf.SHT_SYMTAB), Link: 4, Entsize: elf.Sym64Size}, symbols)
 	title := names.add(".strtab")
+	titles := make([]uint32, len(e.Sections))
+	for i, s := range e.Sections {
+		titles[i] = names.add(s.Name)
+	}
 	add(elf.Section64{Name: title, Type: uint32(elf.SHT_STRTAB)}, names)
+	for i, s := range e.Sections {
+		s.Header.Name, s.Header.Type = titles[i], max(s.Header.Type, uint32(elf.SHT_PROGBITS))
+		add(s.Header, s.Content)
+	}
 	kind := elf.ET_DYN
 	if e.Base != 0 {
 		kind = elf.ET_EXEC
@@ -74,7 +90,7 @@ func (e ELF) Bytes() []byte {
 	copy(file, pack(
 		elf.Header64{
 			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(kind), Machine: uint16(elf.EM_X86_64), Version: 1,
-			Phoff: 64, Shoff: uint64(len(file)), Ehsize: 64, Phentsize: 56, Phnum: 2, Shentsize: 64, Shnum: 5, Shstrndx: 4,
+			Phoff: 64, Shoff: uint64(len(file)), Ehsize: 64, Phentsize: 56, Phnum: 2, Shentsize: 64, Shnum: uint16(len(sections)), Shstrndx: 4,
 		},
 		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R), Vaddr: e.Base, Filesz: headers, Memsz: headers},
 		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Off: e.TextOffset, Vaddr: e.TextAddr, Filesz: TextSize, Memsz: TextSize},

@@ -82,4 +82,3 @@ func pack(dst io.Writer, value any) error {
 	}
 	return text.Close()
 }
-
