@@ -2,6 +2,7 @@ package disasm
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 type x86 int
 
 var branchMarks = map[string]string{"\xf3\x0f\x1e\xfa": "endbr64", "\xf3\x0f\x1e\xfb": "endbr32"}
+
+// usualJumps has the spellings that people know, where the library uses a double negative.
+var usualJumps = map[string]string{"jz": "je", "jnz": "jne", "jnle": "jg", "jnl": "jge", "jnbe": "ja", "jnb": "jae"}
 
 func (mode x86) decode(c *Code) {
 	c.spell = mode.spell
@@ -123,7 +127,8 @@ func (mode x86) spell(c *Code, in Instruction) (text string) {
 	}
 	text = x86asm.IntelSyntax(inst, 0, nil)
 	if _, relative := inst.Args[0].(x86asm.Rel); relative {
-		return text[:strings.LastIndexByte(text, ' ')+1] + c.place(in.Target)
+		mnemonic := text[:max(strings.LastIndexByte(text, ' '), 0)]
+		return cmp.Or(usualJumps[mnemonic], mnemonic) + " " + c.place(in.Target)
 	}
-	return text
+	return strings.Replace(text, ", ptr [", ", [", 1)
 }

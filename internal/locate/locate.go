@@ -37,7 +37,7 @@ type Request struct {
 	Started time.Time
 	// Aliases are other paths that the file may have had.
 	Aliases []string
-	// Functions are those sampled in a Source.
+	// Functions are those sampled in a Source whose names it should hold.
 	Functions []string
 	// Link is the name by which the file at Path refers to its DebugFile, if it does.
 	Link string

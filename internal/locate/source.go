@@ -70,14 +70,15 @@ func (h *Host) trySource(r Request, c candidate) (*File, error) {
 		return nil, fs.ErrNotExist
 	}
 	content, info, err := readSource(c.path, resolved)
-	named := err == nil && mentionsAny(content, r.Functions)
-	if !c.recorded && (err != nil || !named && slices.ContainsFunc(r.Functions, hasWord)) {
+	named, nameless := err == nil && mentionsAny(content, r.Functions), len(r.Functions) == 0
+	if !c.recorded && (err != nil || !named && !nameless) {
 		return nil, fs.ErrNotExist // another file of the same name
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := admit(resolved, content, evidence{near: h.isOwn(resolved), named: named, local: h.recordedHere()}); err != nil {
+	e := evidence{near: h.isOwn(resolved), named: named, nameless: nameless, origin: h.origin()}
+	if err := admit(resolved, content, e); err != nil {
 		return nil, err
 	}
 	f := InMemory(c.path, content)
@@ -136,12 +137,12 @@ func below(dir, path string) (string, bool) {
 	return inner, err == nil && filepath.IsLocal(inner)
 }
 
-// recordedHere is false if the recording says that another machine made it.
-func (h *Host) recordedHere() bool {
-	if h.Machine == nil {
-		return true
+func (h *Host) origin() origin {
+	if h.Machine == nil || h.Machine().Hostname == "" {
+		return unsaid
 	}
-	own, _ := os.Hostname() // without a name, only recordings that have none are local
-	recorded := h.Machine().Hostname
-	return recorded == "" || recorded == own
+	if own, err := os.Hostname(); err == nil && own == h.Machine().Hostname {
+		return thisMachine
+	}
+	return otherMachine
 }

@@ -15,10 +15,20 @@ import (
 
 // evidence is what speaks for a file being the recorded program's.
 type evidence struct {
-	near  bool // it lies in a folder that the user named or works in
-	named bool // it holds the name of a function that was sampled in it
-	local bool // the recording does not say that it is from another machine
+	near     bool // it lies in a folder that the user named or works in
+	named    bool // it holds the name of a function that was sampled in it
+	nameless bool // no function that was sampled in it has a name to look for
+	origin   origin
 }
+
+// origin is where a recording says that it was made.
+type origin int
+
+const (
+	unsaid origin = iota
+	thisMachine
+	otherMachine
+)
 
 var (
 	programExtensions = strings.Fields(`.ada .adb .ads .asm .bas .bf .c .c++ .cc .cjs .cl .clj .cljc .cljs .coffee .cpp .cr .cs .cshtml
@@ -54,21 +64,23 @@ func isPrivate(path string) bool {
 // admit returns why a text file may not be shown, or nil.
 func admit(path string, content []byte, e evidence) error {
 	const advice = "; if it is the program's, name its folder with --symbol-dir"
+	program := slices.Contains(programExtensions, extension(path)) || bytes.HasPrefix(content, []byte("#!"))
+	document := !program && slices.Contains(documentExtensions, extension(path))
 	switch {
 	case bytes.Contains(content, []byte("PRIVATE KEY")) && privateKey.Match(content):
 		return errors.New("it holds a private key")
-	case slices.Contains(programExtensions, extension(path)):
-		if !e.near && !e.local {
-			return errors.New("the recording is from another machine" + advice)
-		}
-	case slices.Contains(documentExtensions, extension(path)) && !e.named:
+	case document && !e.named:
 		return errors.New("it does not look like a program, and names none of the sampled functions")
 	case e.near:
-	case !e.local || !e.named,
-		!bytes.HasPrefix(content, []byte("#!")) && (slices.Contains(documentExtensions, extension(path)) || strings.Contains(filepath.ToSlash(path), "/.")):
+		return nil
+	case e.origin == otherMachine:
+		return errors.New("the recording is from another machine" + advice)
+	case document || !program && strings.Contains(filepath.ToSlash(path), "/."):
 		return errors.New("it is in no known language, and not beside the recording" + advice)
+	case e.named || program && e.nameless && e.origin == thisMachine:
+		return nil
 	}
-	return nil
+	return errors.New("it names none of the sampled functions, so it has changed or is another file" + advice)
 }
 
 // SourceWord returns the part of a function's name that its source would spell,
@@ -95,10 +107,8 @@ func SourceWord(function string) string {
 	return ""
 }
 
-func hasWord(function string) bool { return SourceWord(function) != "" }
-
-// Mentions reports whether text holds a word, and not only as part of a longer one.
-func Mentions(text, word string) bool {
+// mentions reports whether text holds a word, and not only as part of a longer one.
+func mentions(text, word string) bool {
 	inWord := func(at int) bool {
 		if at < 0 || at >= len(text) {
 			return false
@@ -122,5 +132,5 @@ func Mentions(text, word string) bool {
 func mentionsAny(content []byte, functions []string) bool {
 	const tries = 8
 	text := string(content)
-	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool { return Mentions(text, SourceWord(f)) })
+	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool { return mentions(text, SourceWord(f)) })
 }

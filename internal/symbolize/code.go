@@ -58,7 +58,7 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 func (c *codeReader) Target(row int32, addr uint64) string {
 	s := c.symbols[row]
 	if s.code != nil {
-		return c.targets.name(s.code, addr)
+		return c.targets.name(c.images, s.code, addr)
 	}
 	if s.binary == nil {
 		return ""

@@ -6,14 +6,16 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/jitcode"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // jitTargets names the code that JIT code calls. The zero value is ready for use.
 type jitTargets struct {
-	indexes map[*jitcode.Source]*placeIndex
-	names   map[*jitcode.Code]string
+	indexes  map[*jitcode.Source]*placeIndex
+	names    map[*jitcode.Code]string
+	programs map[*jitcode.Source]*image.Program
 }
 
 // A place is where some code lay from a time on.
@@ -65,9 +67,13 @@ func (x *placeIndex) find(addr, time uint64) *jitcode.Code {
 }
 
 // name names the code at addr as seen from other code, or returns "".
-func (t *jitTargets) name(from *jitcode.Code, addr uint64) string {
+func (t *jitTargets) name(images *image.Registry, from *jitcode.Code, addr uint64) string {
 	if t.indexes == nil {
 		t.indexes, t.names = map[*jitcode.Source]*placeIndex{}, map[*jitcode.Code]string{}
+		t.programs = map[*jitcode.Source]*image.Program{}
+		for _, log := range images.Logs {
+			t.programs[log.Source] = log.Program
+		}
 	}
 	if t.indexes[from.Source] == nil {
 		t.indexes[from.Source] = newPlaceIndex(from.Source)
@@ -78,7 +84,7 @@ func (t *jitTargets) name(from *jitcode.Code, addr uint64) string {
 	}
 	target := t.indexes[from.Source].find(addr, time)
 	if target == nil {
-		return ""
+		return nativeTarget(t.programs[from.Source], addr, time)
 	}
 	name, known := t.names[target]
 	if !known {
@@ -86,4 +92,24 @@ func (t *jitTargets) name(from *jitcode.Code, addr uint64) string {
 		t.names[target] = name
 	}
 	return name
+}
+
+// nativeTarget names the function of a runtime or library that was at addr at a time.
+func nativeTarget(p *image.Program, addr, time uint64) string {
+	for _, m := range slices.Backward(p.Mappings) {
+		if addr < m.Start || addr >= m.End || m.Time > time {
+			continue
+		}
+		object, err := m.Binary.Open()
+		if err != nil {
+			break
+		}
+		if linked, mapped := object.Addr(addr - m.Start + m.Offset); mapped {
+			found, _ := m.Binary.Source().Symbol(linked)
+			name, _ := demangled(found.Name)
+			return name
+		}
+		break
+	}
+	return ""
 }
