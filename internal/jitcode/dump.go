@@ -8,7 +8,6 @@ import (
 
 	"github.com/jitscope/jitscope/internal/binread"
 	"github.com/jitscope/jitscope/internal/locate"
-	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
@@ -97,12 +96,22 @@ func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
 		return
 	}
 	id := int32(len(x.Codes))
-	x.Codes, x.indexes = model.Append(x.Codes, code), model.Append(x.indexes, l.Index)
-	x.Events = model.Append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
+	if len(x.Codes) == cap(x.Codes) {
+		x.reserve(r.Offset)
+	}
+	x.Codes, x.indexes = append(x.Codes, code), append(x.indexes, l.Index)
+	x.Events = append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
 	x.Shared = x.Shared || l.PID != x.Events[0].PID
 	if x.places != nil {
 		x.places.put(id, l.Index, l.Addr)
 	}
+}
+
+// reserve sizes the index from the part of the file read so far, to spare the copies of growing it.
+func (x *indexer) reserve(read int64) {
+	n := len(x.Codes)
+	more := 256 + min(int(float64(n)*(1.1*float64(x.File.Size)/float64(read)-1)), 15*n)
+	x.Codes, x.Events, x.indexes = slices.Grow(x.Codes, more), slices.Grow(x.Events, more), slices.Grow(x.indexes, more)
 }
 
 // places finds the code that a move means, even where a writer repeats or omits indexes.

@@ -1,13 +1,12 @@
 package perfdata
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sort"
 )
 
-// A waiting record is in the reorder window. Its block and place give the file order.
+// A waiting record is in the reorder window.
 type waiting struct {
 	time  uint64
 	block uint32
@@ -19,7 +18,8 @@ type sorter struct {
 	visit   func(*Record) error
 	window  window
 	queue   []waiting
-	sorted  bool
+	runs    []int // where in queue the time steps back
+	spare   []waiting
 	limit   uint64 // all records up to this time have been read
 	highest uint64
 	record  Record
@@ -29,7 +29,7 @@ type sorter struct {
 // come as soon as they are read, and one that the recorder wrote more than a
 // round late comes late.
 func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
-	s := &sorter{f: f, visit: visit, sorted: true}
+	s := &sorter{f: f, visit: visit}
 	defer s.window.close()
 	// One part's rounds say nothing about the others.
 	rounds := len(f.Parts) == 1
@@ -64,23 +64,47 @@ func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
 }
 
 func (s *sorter) push(w waiting) {
-	if w.time < s.highest {
-		s.sorted = false
+	n := len(s.queue)
+	if n > 0 && w.time < s.queue[n-1].time {
+		s.runs = append(s.runs, n)
+	}
+	if n == cap(s.queue) {
+		s.queue = slices.Grow(s.queue, n+1024)
 	}
 	s.highest = max(s.highest, w.time)
 	s.queue = append(s.queue, w)
 }
 
-func (s *sorter) drain(ctx context.Context, limit uint64) error {
-	if !s.sorted {
-		slices.SortFunc(s.queue, func(a, b waiting) int {
-			if a.time != b.time {
-				return cmp.Compare(a.time, b.time)
+// sort merges the queue's runs in pairs. Each CPU's batch is one, so they are few.
+func (s *sorter) sort() {
+	for len(s.runs) > 0 {
+		merged, start := s.runs[:0], 0
+		for ends := append(s.runs, len(s.queue)); len(ends) >= 2; ends = ends[2:] {
+			s.merge(s.queue[start:ends[1]], ends[0]-start)
+			if start = ends[1]; len(ends) > 2 {
+				merged = append(merged, start)
 			}
-			return cmp.Or(cmp.Compare(a.block, b.block), cmp.Compare(a.at, b.at))
-		})
-		s.sorted = true
+		}
+		s.runs = merged
 	}
+}
+
+// merge joins the sorted parts of q before and after middle. Equal times keep their order.
+func (s *sorter) merge(q []waiting, middle int) {
+	inPlace := sort.Search(middle, func(i int) bool { return q[i].time > q[middle].time })
+	s.spare = append(s.spare[:0], q[inPlace:middle]...)
+	left, right := s.spare, q[middle:]
+	for to := inPlace; len(left) > 0; to++ {
+		if len(right) > 0 && right[0].time < left[0].time {
+			q[to], right = right[0], right[1:]
+		} else {
+			q[to], left = left[0], left[1:]
+		}
+	}
+}
+
+func (s *sorter) drain(ctx context.Context, limit uint64) error {
+	s.sort()
 	due := sort.Search(len(s.queue), func(i int) bool { return s.queue[i].time > limit })
 	for i, w := range s.queue[:due] {
 		if i%4096 == 0 && ctx.Err() != nil {

@@ -1,10 +1,6 @@
 package symbolize
 
-import (
-	"slices"
-
-	"github.com/jitscope/jitscope/internal/model"
-)
+import "github.com/jitscope/jitscope/internal/model"
 
 // expandCalls builds the tree that views show from the recorded stacks.
 //
@@ -16,7 +12,10 @@ func expandCalls(p *model.Profile, allFrames bool) {
 		node, lean int32
 		managed    bool
 	}
-	hide := !allFrames && slices.ContainsFunc(p.Functions, func(f model.Function) bool { return f.Plumbing })
+	hide := false
+	for i := range p.Functions {
+		hide = hide || (!allFrames && p.Functions[i].Plumbing)
+	}
 	n := p.Stacks.Len()
 	states := make([]state, n)
 	p.CallOf, p.Calls = make([]int32, n), model.Tree{Parent: make([]int32, 0, n), Item: make([]int32, 0, n)}

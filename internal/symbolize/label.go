@@ -10,13 +10,13 @@ import (
 )
 
 // qualifiers are tried in turn on functions whose labels are still equal.
-var qualifiers = []func(identity) string{
-	func(f identity) string { return cmp.Or(f.file, f.unit) },
-	func(f identity) string { return number(f.line) },
-	func(f identity) string { return number(f.column) },
-	func(f identity) string { return f.signature },
-	func(f identity) string { return f.module },
-	func(f identity) string { return f.kind.String() },
+var qualifiers = []func(*identity) string{
+	func(f *identity) string { return cmp.Or(f.file, f.unit) },
+	func(f *identity) string { return number(f.line) },
+	func(f *identity) string { return number(f.column) },
+	func(f *identity) string { return f.signature },
+	func(f *identity) string { return f.module },
+	func(f *identity) string { return f.kind.String() },
 }
 
 func number(n int32) string {
@@ -26,7 +26,7 @@ func number(n int32) string {
 	return fmt.Sprintf(":%d", n)
 }
 
-func baseLabel(f identity) string {
+func baseLabel(f *identity) string {
 	switch {
 	case f.kind == model.Truncated:
 		return "[truncated]"
@@ -47,10 +47,17 @@ func baseLabel(f identity) string {
 
 // label gives each function its name, and as much more as tells it from the others.
 func (t *tables) label() {
-	groups := make(map[string][]int, len(t.identities))
+	first, groups := make(map[string]int32, len(t.identities)), map[int32][]int{}
 	for i, f := range t.identities {
 		label := baseLabel(f)
-		t.p.Functions[i].Label, groups[label] = label, append(groups[label], i)
+		t.p.Functions[i].Label = label
+		if head, seen := first[label]; !seen {
+			first[label] = int32(i)
+		} else if groups[head] == nil {
+			groups[head] = []int{int(head), i}
+		} else {
+			groups[head] = append(groups[head], i)
+		}
 	}
 	for _, group := range groups {
 		t.qualify(group, "", 0)
@@ -91,7 +98,7 @@ func (t *tables) qualify(group []int, sofar string, step int) {
 	}
 }
 
-func lineBeforeColumn(f identity, step int) string {
+func lineBeforeColumn(f *identity, step int) string {
 	const columnStep = 2
 	if step == columnStep {
 		return number(f.line)

@@ -27,6 +27,7 @@ type symbol struct {
 	code     *jitcode.Code
 	binary   *image.Binary
 	row      int32 // one past its index in the profile; 0 until it has one
+	counted  bool
 }
 
 // A position is a place in source.
@@ -63,15 +64,13 @@ func Run(ctx context.Context, p *model.Profile, images *image.Registry, options 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	t := newTables(p, options)
-	t.reserve(s.namings)
+	t := newTables(p, options, s.namings)
 	for i := range images.Sites {
 		t.addSite(&images.Sites[i], &s.namings[i])
 	}
-	t.label()
+	// These three write to different fields.
+	inParallel(context.WithoutCancel(ctx), []func(){func() { s.diagnose(p) }, func() { expandCalls(p, options.AllFrames) }, t.label})
 	p.Code = &codeReader{images: images, options: options, symbols: t.symbols}
-	expandCalls(p, options.AllFrames)
-	s.diagnose(p)
 	return nil
 }
 

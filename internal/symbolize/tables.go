@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"debug/elf"
+	"hash/maphash"
 	"path"
 
 	"github.com/jitscope/jitscope/internal/image"
@@ -33,21 +34,28 @@ type tables struct {
 	p          *model.Profile
 	splitTiers bool
 	modules    map[any]int32
-	functions  map[identity]int32
-	identities []identity // by function
+	// functions is keyed by hash, and goes on to the next key after a collision.
+	// Identities themselves would make it many times as large.
+	functions  map[uint64]int32
+	seed       maphash.Seed
+	identities []*identity // by function
 	symbols    []*symbol
 }
 
-func newTables(p *model.Profile, options Options) *tables {
-	return &tables{p: p, splitTiers: options.SplitTiers, modules: map[any]int32{}, functions: map[identity]int32{}}
-}
-
-func (t *tables) reserve(namings []naming) {
-	frames := len(namings)
+func newTables(p *model.Profile, options Options, namings []naming) *tables {
+	frames, symbols := len(namings), 0
 	for i := range namings {
 		frames += len(namings[i].inlined)
+		if s := namings[i].symbol; s != nil && !s.counted {
+			s.counted, symbols = true, symbols+1
+		}
 	}
-	t.p.Sites, t.p.Frames = make([]model.Site, 0, len(namings)), make([]model.Frame, 0, frames)
+	p.Sites, p.Frames = make([]model.Site, 0, len(namings)), make([]model.Frame, 0, frames)
+	p.Symbols, p.Functions = make([]model.Symbol, 0, symbols), make([]model.Function, 0, symbols+symbols/8+64)
+	return &tables{
+		p: p, splitTiers: options.SplitTiers, modules: map[any]int32{},
+		functions: make(map[uint64]int32, symbols), seed: maphash.MakeSeed(), symbols: make([]*symbol, 0, symbols),
+	}
 }
 
 func (t *tables) addSite(site *image.Site, n *naming) {
@@ -66,7 +74,7 @@ func (t *tables) addSite(site *image.Site, n *naming) {
 	p.Sites, p.Frames = append(p.Sites, row), append(p.Frames, frame)
 	for i, in := range n.inlined {
 		p.Frames = append(p.Frames, model.Frame{
-			Site: frame.Site, Function: t.function(*in.function, row.Module), Depth: int32(i + 1),
+			Site: frame.Site, Function: t.function(in.function, row.Module), Depth: int32(i + 1),
 			Symbol: in.symbol, File: in.file, Line: in.line, Column: in.column,
 		})
 	}
@@ -79,7 +87,7 @@ func (t *tables) unnamed(site model.Site) int32 {
 		f.module = t.p.Modules[site.Module].Name
 		f.plumbing = site.Kind == model.Native && runtimes.IsPlumbing(f.module, "")
 	}
-	return t.function(f, site.Module)
+	return t.function(&f, site.Module)
 }
 
 func (t *tables) symbol(s *symbol, module int32) int32 {
@@ -87,18 +95,22 @@ func (t *tables) symbol(s *symbol, module int32) int32 {
 		if t.splitTiers {
 			s.function.tier = s.Tier.Name
 		}
-		s.Function, s.Module = t.function(s.function, module), module
+		s.Function, s.Module = t.function(&s.function, module), module
 		t.p.Symbols, t.symbols = model.Append(t.p.Symbols, s.Symbol), append(t.symbols, s)
 		s.row = int32(len(t.symbols))
 	}
 	return s.row - 1
 }
 
-func (t *tables) function(f function, module int32) int32 {
-	row, seen := t.functions[f.identity]
+func (t *tables) function(f *function, module int32) int32 {
+	hash := maphash.Comparable(t.seed, f.identity)
+	row, seen := t.functions[hash]
+	for ; seen && *t.identities[row] != f.identity; row, seen = t.functions[hash] {
+		hash++
+	}
 	if !seen {
 		row = int32(len(t.identities))
-		t.functions[f.identity], t.identities = row, model.Append(t.identities, f.identity)
+		t.functions[hash], t.identities = row, model.Append(t.identities, &f.identity)
 		t.p.Functions = model.Append(t.p.Functions, model.Function{
 			Name: f.name, File: f.file, Line: f.start, Column: f.column, Kind: f.kind, Module: module,
 			Managed: f.managed, Plumbing: f.plumbing, Variant: f.signature + f.unit, Tier: f.tier,

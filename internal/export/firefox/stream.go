@@ -3,6 +3,7 @@ package firefox
 import (
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/export/jsontext"
 	"github.com/jitscope/jitscope/internal/model"
@@ -26,7 +27,7 @@ func (s *stream) flush() {
 
 func (s *stream) raw(text string)  { s.b = append(s.b, text...) }
 func (s *stream) text(text string) { s.b = jsontext.AppendString(s.b, text) }
-func (s *stream) number(n int64)   { s.b = strconv.AppendInt(s.b, n, 10) }
+func (s *stream) number(n int64)   { s.b = jsontext.AppendInt(s.b, n) }
 func (s *stream) millis(ns int64)  { s.b = jsontext.AppendMillis(s.b, ns) }
 func (s *stream) flag(on bool)     { s.b = strconv.AppendBool(s.b, on) }
 
@@ -63,7 +64,9 @@ func (s *stream) column(name string, n int, item func(i int)) {
 }
 
 func (s *stream) constant(name string, n int, value string) {
-	s.column(name, n, func(int) { s.raw(value) })
+	const run = 1024
+	text := strings.Repeat(value+",", min(n, run))
+	s.column(name, (n+run-1)/run, func(i int) { s.raw(text[:min(n-i*run, run)*(len(value)+1)-1]) })
 }
 
 // table starts `,"name":{"length":n`.
@@ -83,7 +86,7 @@ func (s *subset) add(row int32) int32 {
 		return model.None
 	}
 	if s.local[row] == 0 {
-		s.rows = append(s.rows, row)
+		s.rows = model.Append(s.rows, row)
 		s.local[row] = int32(len(s.rows))
 	}
 	return s.local[row] - 1

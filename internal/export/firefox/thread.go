@@ -13,6 +13,13 @@ type thread struct {
 	calls, frames, functions, symbols, modules subset
 	strings                                    []string
 	stringIndex                                map[string]int
+	symbolNames                                int // where they start in strings
+}
+
+// fresh writes the index of a string that is unlikely to be in the table already.
+func (w *writer) fresh(s string) {
+	w.number(int64(len(w.strings)))
+	w.strings = model.Append(w.strings, s)
 }
 
 func (w *writer) str(s string) {
@@ -153,7 +160,7 @@ func (w *writer) functionTable() {
 	n := len(w.functions.rows)
 	function := func(i int) *model.Function { return &w.p.Functions[w.functions.rows[i]] }
 	w.table("funcTable", n)
-	w.column("name", n, func(i int) { w.str(function(i).Label) })
+	w.column("name", n, func(i int) { w.fresh(function(i).Label) })
 	w.column("isJS", n, func(i int) { w.flag(function(i).Managed) })
 	w.column("relevantForJS", n, func(i int) { w.flag(function(i).Kind == model.Truncated) })
 	w.column("resource", n, func(i int) { w.number(int64(w.modules.add(function(i).Module))) })
@@ -182,32 +189,37 @@ func (w *writer) symbolTable() {
 	w.table("nativeSymbols", len(rows))
 	w.column("libIndex", len(rows), func(i int) { w.index(symbols[rows[i]].Module) })
 	w.column("address", len(rows), func(i int) { w.number(relative(w.starts[rows[i]])) })
-	w.column("name", len(rows), func(i int) { w.str(symbols[rows[i]].Name) })
+	w.symbolNames = len(w.strings)
+	w.column("name", len(rows), func(i int) { w.fresh(symbols[rows[i]].Name) })
 	w.column("functionSize", len(rows), func(i int) { w.positive(relative(symbols[rows[i]].Size)) })
 	w.raw("}")
 }
 
 // markers shows each compilation on the first thread that ran its code.
 func (w *writer) markers() {
-	var compiled []*model.Symbol
-	for _, row := range w.symbols.rows {
+	type marker struct {
+		time, size uint64
+		name       int
+	}
+	var compiled []marker
+	for i, row := range w.symbols.rows {
 		if s := &w.p.Symbols[row]; s.Time != 0 && !w.marked[row] {
-			w.marked[row], compiled = true, append(compiled, s)
+			w.marked[row], compiled = true, append(compiled, marker{s.Time, s.Size, w.symbolNames + i})
 		}
 	}
-	slices.SortFunc(compiled, func(a, b *model.Symbol) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortFunc(compiled, func(a, b marker) int { return cmp.Compare(a.time, b.time) })
 	n := len(compiled)
 	w.table("markers", n)
 	w.column("name", n, func(int) { w.str("Compile") })
-	w.column("startTime", n, func(i int) { w.time(compiled[i].Time) })
+	w.column("startTime", n, func(i int) { w.time(compiled[i].time) })
 	w.constant("endTime", n, "null")
 	w.constant("phase", n, "0")
 	w.constant("category", n, "0")
 	w.column("data", n, func(i int) {
 		w.raw(`{"type":"Compile","function":`)
-		w.str(compiled[i].Name)
+		w.number(int64(compiled[i].name))
 		w.raw(`,"size":`)
-		w.number(relative(compiled[i].Size))
+		w.number(relative(compiled[i].size))
 		w.raw("}")
 	})
 	w.raw("}")

@@ -2,6 +2,8 @@
 package jsontext
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"unicode/utf8"
 )
@@ -35,12 +37,27 @@ func AppendString(b []byte, s string) []byte {
 	return append(append(b, s[plain:]...), '"')
 }
 
+// AppendInt appends n. Below 10^8 it works out all digits at once, in the bytes of one word.
+func AppendInt(b []byte, n int64) []byte {
+	if n <= 0 || n >= 1e8 {
+		return strconv.AppendInt(b, n, 10)
+	}
+	word := uint64(n)/1e4 | uint64(n)%1e4<<32
+	hundreds := word * 10486 >> 20 & 0x7f_0000_007f
+	word = hundreds | (word-100*hundreds)<<16
+	tens := word * 103 >> 10 & 0x000f_000f_000f_000f
+	word = tens | (word-10*tens)<<8
+	zeros := bits.TrailingZeros64(word) / 8
+	b = binary.LittleEndian.AppendUint64(b, (word|0x3030_3030_3030_3030)>>(8*zeros))
+	return b[:len(b)-zeros]
+}
+
 // AppendMillis appends nanoseconds as milliseconds, to the microsecond.
 func AppendMillis(b []byte, ns int64) []byte {
 	if ns < 0 {
 		b, ns = append(b, '-'), -ns
 	}
 	us := uint64(ns) / 1000
-	b = strconv.AppendUint(b, us/1000, 10)
+	b = AppendInt(b, int64(us/1000))
 	return append(b, '.', byte('0'+us/100%10), byte('0'+us/10%10), byte('0'+us%10))
 }

@@ -1,0 +1,24 @@
+package jsontext
+
+import (
+	"strconv"
+	"testing"
+)
+
+func TestAppendInt(t *testing.T) {
+	for n := int64(-20); n < 3e8; n += 1 + n/20011 {
+		for _, n := range []int64{n, 1e8 - n} {
+			if got := string(AppendInt([]byte("x"), n)); got != "x"+strconv.FormatInt(n, 10) {
+				t.Fatalf("%d came out as %s", n, got)
+			}
+		}
+	}
+}
+
+func TestAppendMillis(t *testing.T) {
+	for ns, want := range map[int64]string{0: "0.000", 1_234_567: "1.234", -50_000: "-0.050", 1_790_000_000e9: "1790000000000.000"} {
+		if got := string(AppendMillis(nil, ns)); got != want {
+			t.Errorf("%d: got %s, want %s", ns, got, want)
+		}
+	}
+}
