@@ -51,7 +51,7 @@ var mayImport = map[string][]string{
 	"internal/cfi":    {"internal/binread"},
 	"internal/unwind": {"internal/binread", "internal/cfi", "golang.org/x/arch"},
 	"internal/export": {"internal/model", "internal/report", "github.com/google/pprof", "github.com/klauspost", "go.opentelemetry.io", "google.golang.org/protobuf"},
-	"internal/record": {"internal/binread", "internal/locate", "internal/model", "internal/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
+	"internal/record": {"internal/atomicfile", "internal/binread", "internal/locate", "internal/model", "internal/objfile", "internal/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
 }
 
 func TestImportRules(t *testing.T) {
@@ -93,9 +93,9 @@ var mayCall = map[string][]string{
 	"fmt.Println": {},
 	"log.Fatal":   {},
 	"log.Printf":  {},
-	// The others open what the user named, or what the kernel publishes: never a recorded path.
-	"os.Open":     {"internal/locate", "internal/convert", "internal/cli", "internal/record"},
-	"os.ReadFile": {"internal/locate", "internal/cli", "internal/record"},
+	// The others open what the user named, the program to be recorded or /proc: never a recorded path.
+	"os.Open":     {"internal/locate", "internal/convert", "internal/cli", "internal/record", "internal/runtimes"},
+	"os.ReadFile": {"internal/locate", "internal/cli", "internal/record", "internal/runtimes", "internal/export/otlp", "jitlog"},
 }
 
 func TestOnlyTheCommandPrintsAndOnlyLocateOpens(t *testing.T) {

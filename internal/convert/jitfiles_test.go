@@ -47,7 +47,8 @@ func TestLineBiasIsFoundFromTheTables(t *testing.T) {
 func TestLineTablesFindTheirCode(t *testing.T) {
 	r := testkit.New(t)
 	d := r.Runtime()
-	d.Lines(1, code, entry(code-0x20, 1, "a"), entry(code+8, 2, "\xff"), entry(code+0xc, 0, ""))
+	d.Lines(1, code, entry(code-0x20, 1, "a"), entry(code+8, 2, "="), entry(code+0xc, 0, ""))
+	d.Edit = func(b []byte) []byte { return bytes.Replace(b, []byte("\x00=\x00"), []byte("\x00\xff\x00"), 1) } // repeats the name
 	d.Lines(1, code+0x100, entry(code+0x100, 5, "b"))
 	d.Load(1, code+0x100, 0x10, "batched")
 	d.Load(1, code, 0x10, "early")
