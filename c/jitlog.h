@@ -458,27 +458,32 @@ static inline int jitlog_is_set_(const char *s) { return s && *s; }
 
 /* Returns a bound on the size of a function's records, or 0 if it is invalid. */
 static inline uint64_t jitlog_measure_(const jitlog_func *f) {
-    size_t i, file = f->file ? strlen(f->file) : 0, previous = 0;
+    size_t i, longest = f->file ? strlen(f->file) : 0, previous = 0, name = f->name ? jitlog_name_size_(f) : 0;
     uint64_t size;
-    if (!f->name || !jitlog_name_size_(f) || !f->code || !f->size || (f->line_count && !f->lines)) return 0;
-    if (f->size > JITLOG_MAX_RECORD_ || f->name_size > JITLOG_MAX_RECORD_ || f->unwind_size > JITLOG_MAX_RECORD_) return 0;
+    if (!name || !f->code || !f->size || (f->line_count && !f->lines)) return 0;
+    if (name > JITLOG_MAX_RECORD_ || f->size > JITLOG_MAX_RECORD_ || f->unwind_size > JITLOG_MAX_RECORD_) return 0;
     if (f->unwind_size && (!f->unwind || f->unwind_size <= JITLOG_TABLE_HEADER_ ||
                            ((const char *)f->unwind)[f->unwind_size - JITLOG_TABLE_HEADER_] != 1)) return 0;
-    size = 160u + jitlog_name_size_(f) + f->size + f->unwind_size;
     for (i = 0; i < f->line_count; previous = f->lines[i++].offset) {
         const jitlog_line *l = &f->lines[i];
-        if (l->offset < previous || l->offset > f->size || l->line < 0) return 0;
-        size += (17 + (jitlog_is_set_(l->file) ? strlen(l->file) : file)) * (1u + (i == 0) + (i + 1 == f->line_count));
+        if (l->offset < previous || l->line < 0) return 0;
+        if (l->file && strlen(l->file) > longest) longest = strlen(l->file);
     }
-    return size > JITLOG_MAX_RECORD_ ? 0 : size;
+    size = 149 + ((uint64_t)f->line_count + 2) * (17 + longest) + name + f->size + f->unwind_size;
+    return previous > f->size || size > JITLOG_MAX_RECORD_ ? 0 : size;
 }
 
 /* Copies text, with spaces for line breaks and NULs, and then the byte that ends it. */
 static inline char *jitlog_text_(char *p, const char *text, size_t size, char end) {
-    size_t i;
-    memcpy(p, text, size), p[size] = 0;
-    if (strcspn(p, "\r\n") != size)
-        for (i = 0; i < size; i++) p[i] = p[i] == 0 || p[i] == '\n' || p[i] == '\r' ? ' ' : p[i];
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t x, suspect = size < 8;
+    size_t i, at;
+    for (i = 0; size >= 8 && i < size; i += 8) { /* eight bytes at a time, while none is '\r' or less */
+        at = i < size - 8 ? i : size - 8;
+        memcpy(&x, text + at, 8), memcpy(p + at, &x, 8);
+        suspect |= (x - ones * ('\r' + 1)) & ~x & ones * 0x80;
+    }
+    for (i = 0; suspect && i < size; i++) p[i] = text[i] == 0 || text[i] == '\n' || text[i] == '\r' ? ' ' : text[i];
     p[size] = end;
     return p + size + 1;
 }
@@ -504,18 +509,19 @@ static inline char *jitlog_begin_(const jitlog *log, char *start, const jitlog_f
 static inline char *jitlog_lines_(const jitlog *log, char *start, const jitlog_func *f) {
     /* Entries are added at both ends: a table that starts late looks like one with
      * 0x40 added to its addresses, and perf gives no line to code after the last entry. */
-    size_t i, name_size = 0, early = f->lines[0].offset > 0, last = f->line_count - 1;
-    size_t count = early + f->line_count + (f->lines[last].offset < f->size);
-    const char *previous = NULL, *name = NULL;
-    char *p = jitlog_u64_(jitlog_u64_(start + 16, jitlog_addr_(f)), count);
-    for (i = 0; i < count; i++) {
-        const jitlog_line *l = &f->lines[i < early ? 0 : i - early > last ? last : i - early];
-        const char *file = jitlog_is_set_(l->file) ? l->file : f->file ? f->file : "";
-        p = jitlog_u64_(p, jitlog_addr_(f) + (i < early ? 0 : i - early > last ? f->size : l->offset));
-        p = jitlog_u32s_(p, i < early ? 0 : (uint32_t)l->line, 0);
-        if (file == previous) p = jitlog_put_(p, name, name_size + 1);
-        else previous = file, name = p, name_size = strlen(file), p = jitlog_text_(p, file, name_size, 0);
+    const jitlog_line *l = f->lines, *last = l + f->line_count - 1;
+    const char *own = f->file ? f->file : "", *previous = NULL, *file;
+    size_t size = 0, early = l->offset > 0, late = last->offset < f->size;
+    uint64_t addr = jitlog_addr_(f);
+    char *p = jitlog_u64_(jitlog_u64_(start + 16, addr), early + f->line_count + late);
+    int clean = 0;
+    for (; l <= last; l += !early, early = 0) {
+        p = jitlog_u32s_(jitlog_u64_(p, early ? addr : addr + l->offset), early ? 0 : (uint32_t)l->line, 0);
+        file = jitlog_is_set_(l->file) ? l->file : own;
+        if (file != previous) previous = file, size = strlen(file), clean = !memchr(file, '\n', size) && !memchr(file, '\r', size);
+        p = clean ? jitlog_put_(p, file, size + 1) : jitlog_text_(p, file, size, 0);
     }
+    if (late) p = jitlog_text_(jitlog_u32s_(jitlog_u64_(p, addr + f->size), (uint32_t)last->line, 0), previous, size, 0);
     return jitlog_finish_(log, 2, start, p);
 }
 

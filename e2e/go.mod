@@ -4,6 +4,8 @@ go 1.26.0
 
 require github.com/jitscope/jitscope v0.0.0
 
+require golang.org/x/sys v0.51.0 // indirect
+
 require (
 	github.com/chromedp/cdproto v0.162.1
 	github.com/chromedp/chromedp v0.24.8

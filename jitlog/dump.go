@@ -1,13 +1,11 @@
 package jitlog
 
 import (
-	"cmp"
 	"debug/elf"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/jitscope/jitscope/jitdump"
 )
@@ -20,7 +18,14 @@ const (
 	// signature fills the header's pad. It marks a dump that several writers may append to.
 	signature = 0x4A4C4F47
 
-	headerSize = 40
+	// The sizes of the header, of each record's fixed part, and of a line entry's.
+	headerSize    = 40
+	loadSize      = 56
+	moveSize      = 64
+	linesSize     = 32
+	unwindingSize = 40
+	entrySize     = 16
+
 	// Readers take a larger record for damage.
 	maxRecordSize = 256 << 20
 	// Linux cuts a write short just under 2 GiB.
@@ -40,16 +45,17 @@ var noTable = [tableHeaderSize]byte{1, pcRelative, unsigned32, dataRelative}
 // A dumpFile encodes functions into a jitdump.
 type dumpFile struct {
 	*file
-	pid  uint32
+	ids  uint64 // the pid, as process and as thread: no reader needs more, and asking is a system call
 	last uint64 // the last code index given out
 	time uint64 // of the records in buf
 	buf  []byte
 }
 
 func openDump(path string) (*dumpFile, error) {
-	d := &dumpFile{pid: uint32(os.Getpid())}
+	pid := uint32(os.Getpid())
+	d := &dumpFile{ids: uint64(pid)<<32 | uint64(pid)}
 	var header []byte
-	for _, v := range []uint32{magic, 1, headerSize, uint32(machines[runtime.GOARCH]), signature, d.pid} {
+	for _, v := range []uint32{magic, 1, headerSize, uint32(machines[runtime.GOARCH]), signature, pid} {
 		header = native.AppendUint32(header, v)
 	}
 	header = native.AppendUint64(native.AppendUint64(header, monotonic()), 0)
@@ -65,19 +71,26 @@ func openDump(path string) (*dumpFile, error) {
 	return d, nil
 }
 
-func (d *dumpFile) log(funcs []Func, moved bool) error {
-	d.buf, d.time = d.buf[:0], monotonic()
+// log writes the functions, whose records take size bytes at most.
+func (d *dumpFile) log(funcs []Func, size int, moved bool) error {
+	if len(d.buf) < size {
+		d.buf = make([]byte, size+size/2)
+	}
+	d.time = monotonic()
 	if moved {
 		if f := &funcs[0]; f.loaded.dump == d && f.loaded.size == len(f.Code) && len(f.Unwind) == 0 {
 			return d.move(f)
 		}
 	}
+	n := 0
 	for i := range funcs {
-		if err := d.add(&funcs[i], d.last+1+uint64(i)); err != nil {
-			return err
-		}
+		// The tables come first, since readers give them to the next load.
+		f := &funcs[i]
+		n += d.putLines(d.buf[n:], f)
+		n += d.putUnwinding(d.buf[n:], f)
+		n += d.putLoad(d.buf[n:], f, d.last+1+uint64(i))
 	}
-	if _, err := d.Write(d.buf); err != nil {
+	if _, err := d.Write(d.buf[:n]); err != nil {
 		return err
 	}
 	for i := range funcs {
@@ -88,118 +101,106 @@ func (d *dumpFile) log(funcs []Func, moved bool) error {
 }
 
 func (d *dumpFile) move(f *Func) error {
-	b := d.appendPIDs(d.begin(d.buf, jitdump.TypeMove))
-	for _, v := range [...]uint64{f.addr(), f.loaded.addr, f.addr(), uint64(len(f.Code)), f.loaded.index} {
-		b = native.AppendUint64(b, v)
+	b := d.buf[:moveSize]
+	d.putPrefix(b, jitdump.TypeMove, moveSize)
+	for i, v := range [...]uint64{d.ids, f.addr(), f.loaded.addr, f.addr(), uint64(len(f.Code)), f.loaded.index} {
+		native.PutUint64(b[16+8*i:], v)
 	}
-	d.buf = finish(b, 0)
-	_, err := d.Write(d.buf)
+	_, err := d.Write(b)
 	if err == nil {
 		f.loaded.addr = f.addr()
 	}
 	return err
 }
 
-// add encodes a function. Its tables come first, since readers give them to the next load.
-func (d *dumpFile) add(f *Func, index uint64) error {
-	if len(f.Code) > maxRecordSize {
-		return f.fault(fmt.Sprintf("it is larger than %d bytes", maxRecordSize))
-	}
-	b := d.appendLoad(d.appendUnwinding(d.appendLines(d.buf, f), f), f, index)
-	if len(b)-len(d.buf) > maxRecordSize {
-		return f.fault(fmt.Sprintf("with its tables it is larger than %d bytes", maxRecordSize))
-	}
-	if d.buf = b; len(b) > maxWriteSize {
-		d.buf = nil
-		return errors.New("the functions are too large for one call")
-	}
-	return nil
-}
+// Each of these encodes a record at the start of b, and returns its size.
 
-func (d *dumpFile) appendLines(b []byte, f *Func) []byte {
+func (d *dumpFile) putLines(b []byte, f *Func) int {
 	if len(f.Lines) == 0 {
-		return b
+		return 0
 	}
-	start, addr, count := len(b), f.addr(), len(f.Lines)
-	b = append(native.AppendUint64(d.begin(b, jitdump.TypeDebugInfo), addr), make([]byte, 8)...)
-	countAt := len(b) - 8
-	first, last := &f.Lines[0], &f.Lines[len(f.Lines)-1]
-	file := oneLine(f.File)
-	fileOf := func(line *Line) string { return cmp.Or(oneLine(line.File), file) }
+	n, addr, count, own := linesSize, f.addr(), len(f.Lines), oneLine(f.File)
+	fileOf := func(line *Line) string {
+		if line.File == "" {
+			return own
+		}
+		return oneLine(line.File)
+	}
 	// A table that starts late looks like one from a writer that adds 0x40 to its addresses.
-	if first.Offset > 0 {
-		b, count = appendEntry(b, addr, 0, fileOf(first)), count+1
+	if first := &f.Lines[0]; first.Offset > 0 {
+		n, count = n+putEntry(b[n:], addr, 0, fileOf(first)), count+1
 	}
 	for i := range f.Lines {
-		line, name := &f.Lines[i], file
-		if line.File != "" {
-			name = oneLine(line.File)
-		}
-		b = appendEntry(b, addr+uint64(line.Offset), line.Line, name)
+		line := &f.Lines[i]
+		n += putEntry(b[n:], addr+uint64(line.Offset), line.Line, fileOf(line))
 	}
 	// perf gives no line to the code after the last entry.
-	if last.Offset < len(f.Code) {
-		b, count = appendEntry(b, addr+uint64(len(f.Code)), last.Line, fileOf(last)), count+1
+	if last := &f.Lines[len(f.Lines)-1]; last.Offset < len(f.Code) {
+		n, count = n+putEntry(b[n:], addr+uint64(len(f.Code)), last.Line, fileOf(last)), count+1
 	}
-	native.PutUint64(b[countAt:], uint64(count))
-	return finish(b, start)
+	d.putPrefix(b, jitdump.TypeDebugInfo, n)
+	native.PutUint64(b[16:], addr)
+	native.PutUint64(b[24:], uint64(count))
+	return n
 }
 
-func appendEntry(b []byte, addr uint64, line int, file string) []byte {
-	b = native.AppendUint32(native.AppendUint32(native.AppendUint64(b, addr), uint32(line)), 0)
-	return append(append(b, file...), 0)
+func putEntry(b []byte, addr uint64, line int, file string) int {
+	fixed := (*[entrySize]byte)(b)
+	native.PutUint64(fixed[:], addr)
+	native.PutUint32(fixed[8:], uint32(line))
+	native.PutUint32(fixed[12:], 0)
+	n := entrySize + copy(b[entrySize:], file)
+	b[n] = 0
+	return n + 1
 }
 
-func (d *dumpFile) appendUnwinding(b []byte, f *Func) []byte {
-	start, table, mapped := len(b), f.Unwind, 0
+func (d *dumpFile) putUnwinding(b []byte, f *Func) int {
+	table, mapped, fixed := f.Unwind, 0, (*[unwindingSize]byte)(b)
 	if len(table) == 0 {
 		table = noTable[:]
 	} else if f.Room >= -len(f.Code)&7+len(table) {
 		// perf lays the table over what follows the code, and would hide a function there.
 		mapped = len(table)
 	}
-	b = native.AppendUint64(d.begin(b, jitdump.TypeUnwindingInfo), uint64(len(table)))
-	b = native.AppendUint64(native.AppendUint64(b, tableHeaderSize), uint64(mapped))
-	return finish(append(b, table...), start)
+	native.PutUint64(fixed[16:], uint64(len(table)))
+	native.PutUint64(fixed[24:], tableHeaderSize)
+	native.PutUint64(fixed[32:], uint64(mapped))
+	return d.putPrefix(b, jitdump.TypeUnwindingInfo, unwindingSize+copy(b[unwindingSize:], table))
 }
 
-func (d *dumpFile) appendLoad(b []byte, f *Func, index uint64) []byte {
-	start, addr := len(b), f.addr()
-	b = d.appendPIDs(d.begin(b, jitdump.TypeLoad))
-	b = native.AppendUint64(native.AppendUint64(b, addr), addr)
-	b = native.AppendUint64(native.AppendUint64(b, uint64(len(f.Code))), index)
-	b = append(append(b, oneLine(f.Name)...), 0)
-	return finish(append(b, f.Code...), start)
+func (d *dumpFile) putLoad(b []byte, f *Func, index uint64) int {
+	addr, fixed := f.addr(), (*[loadSize]byte)(b)
+	native.PutUint64(fixed[16:], d.ids)
+	native.PutUint64(fixed[24:], addr)
+	native.PutUint64(fixed[32:], addr)
+	native.PutUint64(fixed[40:], uint64(len(f.Code)))
+	native.PutUint64(fixed[48:], index)
+	n := loadSize + copy(b[loadSize:], oneLine(f.Name))
+	b[n] = 0
+	return d.putPrefix(b, jitdump.TypeLoad, n+1+copy(b[n+1:], f.Code))
 }
 
-// appendPIDs gives the process as the thread too: no reader needs more, and asking costs a system call.
-func (d *dumpFile) appendPIDs(b []byte) []byte {
-	return native.AppendUint32(native.AppendUint32(b, d.pid), d.pid)
+func (d *dumpFile) putPrefix(b []byte, t jitdump.Type, size int) int {
+	fixed := (*[16]byte)(b)
+	native.PutUint32(fixed[:], uint32(t))
+	native.PutUint32(fixed[4:], uint32(size))
+	native.PutUint64(fixed[8:], d.time)
+	return size
 }
 
-// begin starts a record, whose size finish fills in.
-func (d *dumpFile) begin(b []byte, t jitdump.Type) []byte {
-	return native.AppendUint64(native.AppendUint32(native.AppendUint32(b, uint32(t)), 0), d.time)
-}
-
-func finish(b []byte, start int) []byte {
-	native.PutUint32(b[start+4:], uint32(len(b)-start))
-	return b
-}
+var toSpaces = strings.NewReplacer("\x00", " ", "\n", " ", "\r", " ")
 
 // oneLine turns line breaks and NULs into spaces.
 func oneLine(s string) string {
-	var clean []byte
-	for i := range len(s) {
-		if c := s[i]; c <= '\r' && (c == 0 || c == '\n' || c == '\r') {
-			if clean == nil {
-				clean = []byte(s)
-			}
-			clean[i] = ' '
+	const ones = 0x0101010101010101
+	if len(s) < 8 {
+		return toSpaces.Replace(s)
+	}
+	// Test eight bytes at a time for one that is at most '\r'.
+	for i := 0; i < len(s); i += 8 {
+		if x := native.Uint64([]byte(s[min(i, len(s)-8):][:8])); (x-ones*('\r'+1))&^x&(ones*0x80) != 0 {
+			return toSpaces.Replace(s)
 		}
 	}
-	if clean == nil {
-		return s
-	}
-	return string(clean)
+	return s
 }

@@ -3,7 +3,7 @@ package jitlog
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"math"
 	"unsafe"
 )
 
@@ -59,28 +59,31 @@ func (f *Func) addr() uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(f.Code))))
 }
 
-func (f *Func) validate() error {
+// measure checks f, and returns a bound on the size of its records.
+func (f *Func) measure() (int, error) {
 	if f.Name == "" {
-		return errors.New("a function has no name")
+		return 0, errors.New("a function has no name")
 	}
 	if len(f.Code) == 0 {
-		return f.fault("it has no code")
-	}
-	previous := 0
-	for i := range f.Lines {
-		line := &f.Lines[i]
-		if line.Offset < previous || line.Offset > len(f.Code) || line.Line < 0 || line.Line > 1<<31-1 {
-			return f.fault(fmt.Sprintf("Lines[%d] is out of order, outside the code, or has an impossible number", i))
-		}
-		previous = line.Offset
+		return 0, f.fault("it has no code")
 	}
 	if n := len(f.Unwind); n > 0 && (n <= tableHeaderSize || f.Unwind[n-tableHeaderSize] != 1) {
-		return f.fault("Unwind does not end with a 20-byte .eh_frame_hdr")
+		return 0, f.fault("Unwind does not end with a 20-byte .eh_frame_hdr")
 	}
-	return nil
+	previous, longest := 0, len(f.File)
+	for i := range f.Lines {
+		line := &f.Lines[i]
+		if line.Offset < previous || line.Offset > len(f.Code) || uint(line.Line) > math.MaxInt32 {
+			return 0, f.fault(fmt.Sprintf("Lines[%d] is out of order, outside the code, or has an impossible number", i))
+		}
+		previous, longest = line.Offset, max(longest, len(line.File))
+	}
+	const fixed = linesSize + unwindingSize + tableHeaderSize + loadSize + 1
+	size := fixed + int64(len(f.Lines)+2)*int64(entrySize+longest+1) + int64(len(f.Name)) + int64(len(f.Code)) + int64(len(f.Unwind))
+	if size > maxRecordSize {
+		return 0, f.fault("with its tables it is larger than 256 MiB")
+	}
+	return int(size), nil
 }
 
-func (f *Func) fault(why string) error {
-	// The copy lets a caller's Func stay on its stack.
-	return fmt.Errorf("function %q: %s", strings.Clone(f.Name), why)
-}
+func (f *Func) fault(why string) error { return fmt.Errorf("function %q: %s", f.Name, why) }

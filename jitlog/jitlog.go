@@ -159,9 +159,14 @@ func (l *Log) Move(f *Func) error {
 }
 
 func (l *Log) log(funcs []Func, moved bool) error {
+	total := 0
 	for i := range funcs {
-		if err := funcs[i].validate(); err != nil {
+		size, err := funcs[i].measure()
+		if err != nil {
 			return wrap(err)
+		}
+		if total += size; total > maxWriteSize {
+			return wrap(errors.New("the functions are larger than 1 GiB; log them in several calls"))
 		}
 	}
 	l.mu.Lock()
@@ -171,7 +176,7 @@ func (l *Log) log(funcs []Func, moved bool) error {
 	}
 	var err error
 	if l.dump != nil {
-		err = l.dump.log(funcs, moved)
+		err = l.dump.log(funcs, total, moved)
 	}
 	if l.mapFile != nil {
 		err = errors.Join(err, l.logNames(funcs))
@@ -182,7 +187,7 @@ func (l *Log) log(funcs []Func, moved bool) error {
 func (l *Log) logNames(funcs []Func) error {
 	for i := range funcs {
 		f := &funcs[i]
-		// Write refuses only an empty name, which validate has ruled out.
+		// Write refuses only an empty name, which measure has ruled out.
 		_ = l.names.Write(perfmap.Entry{Addr: f.addr(), Size: uint64(len(f.Code)), Name: f.Name})
 	}
 	return l.names.Flush()

@@ -172,6 +172,7 @@ int main(int argc, char **argv) {
                                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct function *hot_leaf = &functions[HOT_LEAF];
     char *source = realpath(__FILE__, NULL);
+    const char *mode = getenv("JITLOG");
     unsigned char *old;
     jitlog *log;
     uint64_t x;
@@ -184,7 +185,7 @@ int main(int argc, char **argv) {
     link_calls();
 
     /* A real runtime passes NULL, and logs only if $JITLOG says so. If this fails, log is NULL and does nothing. */
-    options.mode = getenv("JITLOG") ? JITLOG_FROM_ENV : JITLOG_DUMP;
+    options.mode = mode && *mode ? JITLOG_FROM_ENV : JITLOG_DUMP;
     warn(jitlog_open(&log, &options));
     for (i = 0; i < FUNCTIONS; i++) {
         jitlog_func *f = &funcs[i];
