@@ -70,7 +70,7 @@ func describeInjection(dst io.Writer, result *inject.Result, output string) {
 	if output == "-" {
 		output = "standard output"
 	}
-	fmt.Fprintf(dst, "Wrote %s to %s\n", report.Count(result.Profile.Samples.Len(), "sample", "samples"), model.Printable(output))
+	fmt.Fprintf(dst, "Wrote %s to %s\n", report.Count(result.Samples, "sample", "samples"), model.Printable(output))
 	for _, o := range result.Objects {
 		fmt.Fprintf(dst, "Wrote %s to %s\n", report.Count(o.Functions, "JIT function", "JIT functions"), model.Printable(o.Path))
 	}

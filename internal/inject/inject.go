@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/image"
@@ -31,6 +32,7 @@ type Options struct {
 type Result struct {
 	// Profile has no names, and its stacks only the sites that may call for a warning.
 	Profile *model.Profile
+	Samples int
 	Objects []*Object
 	// Unwound reports whether stack copies were turned into callchains.
 	Unwound bool
@@ -62,14 +64,24 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, dst i
 	if err := cmp.Or(err, w.library.close(), w.wait()); err != nil {
 		return nil, err
 	}
-	result.Objects, result.Unwound = w.library.objects, w.unwinds
+	result.Samples, result.Objects, result.Unwound = w.samples, w.library.objects, w.unwinds
+	w.reportLosses(result.Profile, file.Parts[0].Name)
+	return result, out.Finish(features(file, out, traceFormats, result.Objects))
+}
+
+func (w *rewriter) reportLosses(p *model.Profile, path string) {
 	if w.hasTrace {
-		result.Profile.Diagnostics = append(result.Profile.Diagnostics, model.Diagnostic{
-			Code: "hardware-trace", Path: file.Parts[0].Name, Message: "its hardware trace was left out, since only perf can decode it",
+		p.Diagnostics = append(p.Diagnostics, model.Diagnostic{
+			Code: "hardware-trace", Path: path, Message: "its hardware trace was left out, since only perf can decode it",
 			Fix: "turn the trace into samples first, with perf inject --itrace --strip",
 		})
 	}
-	return result, out.Finish(features(file, out, traceFormats, result.Objects))
+	if slices.Contains(p.Samples.Cut, model.CutArchitecture) {
+		p.Diagnostics = append(p.Diagnostics, model.Diagnostic{
+			Code: "not-unwound", Path: path, Message: "only stack copies of x86-64 and arm64 code are unwound, so perf will miss callers in the others",
+			Fix: "record with perf record -g, or use perf inject --jit",
+		})
+	}
 }
 
 // objectPath names a file after the output and the recording, so that running

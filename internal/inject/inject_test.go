@@ -157,13 +157,59 @@ func TestCodeInsideABinary(t *testing.T) {
 	run(t, r, convert.Options{}).expect(t, "blob", "builtin < blob", "blob")
 }
 
-func TestCallAtAFunctionsEnd(t *testing.T) {
+// Erlang returns to the first byte of functions, and perf names those.
+func TestReturnToAFunctionsStart(t *testing.T) {
 	r := testkit.New(t)
 	d := r.Runtime()
-	d.Load(1, code, 0x20, "thrower")
+	d.Load(1, code, 0x20, "leaf")
 	d.Load(1, code+0x20, 0x20, "neighbour")
-	r.Hit(2, pid, code+0x20, code+0x20)
-	run(t, r, convert.Options{}).expect(t, "neighbour < thrower")
+	d.Load(1, code+0x100, 0x20, "continuation")
+	r.Hit(2, pid, code, code+0x20, code+0x100)
+	run(t, r, convert.Options{}).expect(t, "leaf < neighbour < continuation")
+}
+
+func TestPreciseAddressAndBranchesAreMapped(t *testing.T) {
+	r := testkit.New(t)
+	r.Event.SampleType |= perfdata.SampleBranchStack
+	d, names := r.Runtime(), []string{"skid", "precise", "from", "to"}
+	for i, name := range append(names, "cold") {
+		d.Load(1, code+uint64(i)*0x100, 16, name)
+	}
+	branch := perfdata.Encoder{}
+	branch.U64(code+0x200, code+0x300, 0)
+	r.Sample(perfdata.ModeUser, &perfdata.Sample{
+		IP: code + 0x100, PID: pid, TID: pid, Time: testkit.At(2), Callchain: []uint64{perfdata.ContextUser, code}, Branches: branch.Buf,
+	})
+	j := run(t, r, convert.Options{})
+	for i, want := range append(names, "?") {
+		if got := symbolAt(t, j.Objects[0].Path, 0x1000+16*uint64(i)); got != want {
+			t.Errorf("function %d is %s, want %s", i, got, want)
+		}
+	}
+}
+
+func TestStackCopiesBecomeCallchains(t *testing.T) {
+	const sp, inKernel = 0x7ffd_0000_0000, 0xffff_ffff_8100_0000
+	r := testkit.New(t)
+	r.Event.SampleType |= perfdata.SampleRegsUser | perfdata.SampleStackUser
+	r.Event.Flags |= perfdata.FlagExcludeCallchainUser
+	r.Event.RegsUser, r.Event.StackUser = 1<<6|1<<7|1<<8, 64 // bp, sp, ip
+	d := r.Runtime()
+	framed := append([]byte{0x55, 0x48, 0x89, 0xe5}, bytes.Repeat([]byte{0x90}, 28)...) // push rbp; mov rbp, rsp
+	for i, name := range []string{"leaf", "middle", "root"} {
+		d.LoadCode(1, code+uint64(i)*32, framed, name)
+	}
+	stack := perfdata.Encoder{}
+	stack.U64(sp+16, code+64, sp+32, code+80, 0, 0)
+	r.Sample(perfdata.ModeKernel, &perfdata.Sample{
+		IP: inKernel, PID: pid, TID: pid, Time: testkit.At(2), Callchain: []uint64{perfdata.ContextKernel, inKernel},
+		RegsABI: 2, Regs: []uint64{sp, sp, code + 8}, Stack: stack.Buf,
+	})
+	j := run(t, r, convert.Options{})
+	j.expect(t, "? < leaf < middle < root")
+	if e := open(t, j.path).Events[0]; e.Attr != testkit.NewEvent("", 0).Attr {
+		t.Errorf("the event still asks for stack copies: %+v", e.Attr)
+	}
 }
 
 // Whatever happens to the address space, perf is to show what convert shows.

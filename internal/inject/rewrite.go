@@ -31,12 +31,13 @@ type rewriter struct {
 	sites    []siteState
 	first    struct{ pid, time uint64 } // of the first sample with JIT code
 	hasTrace bool
+	samples  int
 
 	// These are about the latest stack.
-	stack     replay.Stack
-	doubtful  []int32
-	lastBytes []uint64 // its addresses that end a function
-	chain     []uint64
+	stack    replay.Stack
+	doubtful []int32
+	current  *view
+	chain    []uint64
 }
 
 func (w *rewriter) view(pid int32) *view {
@@ -53,12 +54,12 @@ func (w *rewriter) Record(r *perfdata.Record) error {
 	switch {
 	case r.Type == perfdata.RecordSample && r.Event.Index < len(w.unwound) && w.unwound[r.Event.Index]:
 		w.out.SampleWithChain(r, w.unwoundChain())
-	case r.Type == perfdata.RecordSample && len(w.lastBytes) > 0:
-		w.copyWithinFunctions(r)
 	case w.follow(r):
 		w.out.Buf = append(w.out.Buf, r.Data...)
 	}
-	w.stack, w.lastBytes = replay.Stack{}, w.lastBytes[:0]
+	if r.Type == perfdata.RecordSample {
+		w.samples++
+	}
 	if len(w.out.Buf) < roundSize {
 		return nil
 	}

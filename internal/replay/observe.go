@@ -14,11 +14,18 @@ type Observer interface {
 
 // Stack is a sample's frames, leaf first.
 type Stack struct {
-	PID, TID int32
-	Sites    []int32
+	*perfdata.Sample
+	Sites []int32
 	// Addrs are where the sites were. A caller's is the byte before its return address.
 	Addrs []uint64
+	// Rebuilt is the number of frames, at the root end, that do not come straight from the callchain.
+	Rebuilt int
+
+	replayer *replayer
 }
+
+// Site returns the site at any user address of the sample's process.
+func (s Stack) Site(addr uint64) int32 { return s.replayer.userSite(s.replayer.process(s.PID), addr) }
 
 func (r *replayer) showStack(record *perfdata.Record) {
 	if r.options.Observer == nil {
@@ -35,7 +42,7 @@ func (r *replayer) showStack(record *perfdata.Record) {
 	}
 	r.shown = append(r.shown, r.sample.IP)
 	r.shown = append(r.shown[:len(r.frames)-len(r.addrs)], r.addrs...)
-	r.frames = append(r.frames[:0], r.options.Observer.Stack(record, Stack{r.sample.PID, r.sample.TID, r.frames, r.shown})...)
+	r.frames = append(r.frames[:0], r.options.Observer.Stack(record, Stack{&r.sample, r.frames, r.shown, len(r.addrs), r})...)
 }
 
 func (r *replayer) showRecord(record *perfdata.Record) error {
