@@ -114,23 +114,14 @@ func (r *replayer) unwind(p *process, book *ruleBook) model.Cut {
 			site = r.userSite(p, addr)
 		}
 		r.addFrame(site, addr)
-		to, result := c.Peek(rule)
-		nextAddr, next := r.callerSite(p, rule, to, &result)
-		if (result == unwind.Lost || result == unwind.AtRoot) && rule.Method == unwind.MachineCode && !rule.UsesFramePointer() {
-			// The code may be no whole function, and run in a frame that other code built.
-			first := result
-			rule = arch.FramePointer()
-			to, result = c.Peek(rule)
-			nextAddr, next = r.callerSite(p, rule, to, &result)
-			if result != unwind.Stepped && first == unwind.AtRoot && len(r.addrs) > 1 {
-				result = first
+		next := r.peek(p, rule)
+		if next.result != unwind.Stepped {
+			if next = r.retry(p, site, next); next.result != unwind.Stepped {
+				return r.whyStopped(book, site, rule, next.result, byFP)
 			}
 		}
-		if result != unwind.Stepped {
-			return r.whyStopped(book, site, rule, result, byFP)
-		}
-		c.Step(rule, to)
-		site, addr, byFP = next, nextAddr, rule.UsesFramePointer()
+		c.Step(next.rule, next.to)
+		site, addr, byFP = next.site, next.addr, next.rule.UsesFramePointer()
 	}
 	return model.CutWrongRule
 }
@@ -140,18 +131,53 @@ func (r *replayer) inUnreadVDSO(book *ruleBook, site int32) bool {
 	return b != nil && b.Request.Path == image.VDSOPath && book.whyNoRule(site) == model.CutMissingFile
 }
 
-// callerSite resolves a step's destination. One that lies in no code turns the result to Lost.
-func (r *replayer) callerSite(p *process, rule *unwind.Rule, to unwind.Caller, result *unwind.Result) (addr uint64, site int32) {
-	if *result != unwind.Stepped {
-		return 0, 0
+// A step is a frame's caller, as one rule has it.
+type step struct {
+	rule   *unwind.Rule
+	to     unwind.Caller
+	addr   uint64
+	site   int32
+	result unwind.Result
+}
+
+// peek resolves the cursor's caller. One that lies in no code makes the result Lost.
+func (r *replayer) peek(p *process, rule *unwind.Rule) (s step) {
+	s.rule = rule
+	if s.to, s.result = r.cursor.Peek(rule); s.result != unwind.Stepped {
+		return s
 	}
-	if addr = to.PC; !rule.Signal {
-		addr-- // a return address can lie past the end of its function
+	if s.addr = s.to.PC; !rule.Signal {
+		s.addr-- // a return address can lie past the end of its function
 	}
-	if site = r.userSite(p, addr); !r.isCode(site) {
-		*result = unwind.Lost
+	if s.site = r.userSite(p, s.addr); !r.isCode(s.site) {
+		s.result = unwind.Lost
 	}
-	return addr, site
+	return s
+}
+
+// retry tries the less sure methods where a rule that may be wrong has failed. A runtime's
+// table may not fit its code, and code may be no whole function, but run in another's frame.
+func (r *replayer) retry(p *process, site int32, failed step) step {
+	rule, book := failed.rule, r.book
+	var others [2]*unwind.Rule
+	switch s := &r.images.Sites[site]; {
+	case rule.Method == unwind.Table && failed.result == unwind.Lost && s.Code != nil:
+		others = [2]*unwind.Rule{book.fromCode(s), book.arch.FramePointer()}
+	case rule.Method != unwind.MachineCode || rule.UsesFramePointer():
+	case failed.result == unwind.AtRoot && len(r.addrs) == 1:
+		failed.result = unwind.Lost // no thread starts in such code; the zero is a variable
+		fallthrough
+	case failed.result == unwind.AtRoot, failed.result == unwind.Lost:
+		others[0] = book.arch.FramePointer()
+	}
+	for _, other := range others {
+		if other != nil {
+			if s := r.peek(p, other); s.result == unwind.Stepped {
+				return s
+			}
+		}
+	}
+	return failed
 }
 
 func (r *replayer) isCode(site int32) bool {

@@ -38,12 +38,30 @@ func decodeARM64(code []byte, f *frame) instruction {
 		in.flow = returns
 	case i.is(0xff800000, 0xd4000000) && i.field(21, 2) != 0: // brk, hlt
 		in.flow = traps
+	case i.is(0x7fe00000, 0x52800000) && sizesFrame(i.field(0, 5), code[4:]): // mov of a constant
+		f.size = int32(i.field(5, 16))
+	case i.movesSPByRegister() && f.size != 0:
+		f.sp, f.size = moved(f.sp, int64(f.size)*(1-2*int64(i.field(30, 1)))), 0
 	case i.is(0x0a000000, 0x08000000):
 		i.transfer(f)
 	case i.is(0x1c000000, 0x10000000), i.is(0x0e000000, 0x0a000000):
 		i.compute(f)
 	}
 	return in
+}
+
+func (i armInstruction) movesSPByRegister() bool { return i.is(0xbfe0ffff, 0x8b2063ff) }
+
+// sizesFrame reports whether code soon adds a register to sp, or subtracts it, before it names that register again.
+func sizesFrame(reg uint32, code []byte) bool {
+	const window = 16
+	for at := 0; at < 4*window && at+4 <= len(code); at += 4 {
+		i := armInstruction(binary.LittleEndian.Uint32(code[at:]))
+		if i.movesSPByRegister() || i.field(0, 5) == reg {
+			return i.movesSPByRegister() && i.field(16, 5) == reg
+		}
+	}
+	return false
 }
 
 func overwriteARM64(f *frame, reg uint32) {

@@ -12,6 +12,8 @@ type frame struct {
 	savedFP, savedRA int32 // the caller's values; also inRegister
 	// poppedFP is the slot from which an epilogue took a frame pointer that this code never saved, or 0.
 	poppedFP int32
+	// size is a constant on its way to the stack pointer, for a frame too large for an immediate.
+	size int32
 	// afterBareCall is set from a call that is made with nothing on the stack. The callee may build this frame.
 	afterBareCall bool
 	// borrowed is set once the code has used a frame pointer that it did not set to leave a frame.
