@@ -33,7 +33,7 @@ func TestSpellings(t *testing.T) {
 	want := []perfmap.Entry{{Addr: 0x7fab, Size: 0x1c, Name: "int A.f(int, long)"}}
 	for _, text := range []string{
 		"7fab 1c NAME\n", "7FAB 1C NAME\n", "0x7fab 1c NAME\n", "0X7fab 0x1c NAME\n", "0x000000000000007fab 000001c NAME\n",
-		"7fab\t1c\tNAME\n", "  7fab   1c   NAME\n", "7fab 1c NAME", "7fab 1c NAME\r\n", "\uFEFF7fab 1c NAME\n", "\n \r\n7fab 1c NAME\n\n",
+		"7fab\t1c\tNAME\n", "  7fab   1c   NAME \t\n", "7fab 1c NAME", "7fab 1c NAME\r\n", "\uFEFF7fab 1c NAME\n", "\n \r\n7fab 1c NAME\n\n",
 	} {
 		if got, bad := readAll(t, strings.Replace(text, "NAME", want[0].Name, 1)); !slices.Equal(got, want) || bad != nil {
 			t.Errorf("%q: %+v, %+v", text, got, bad)
@@ -44,7 +44,7 @@ func TestSpellings(t *testing.T) {
 func TestBadLineCostsOnlyItself(t *testing.T) {
 	for line, reason := range map[string]string{
 		"name 10 f": "address", "0x 10 f": "address", "-1 10 f": "address", "10000000000000000 1 f": "address", "\x00\x00": "address",
-		"10": "size", "10 1g f": "size", "10 20": "name", "10 20 \t": "name", "ffffffffffffffff 2 f": "past the end",
+		"1 2 a\r3 4 b": "CR", "10": "size", "10 1g f": "size", "10 20": "name", "10 20 \t": "name", "ffffffffffffffff 2 f": "past the end",
 	} {
 		got, bad := readAll(t, "1 2 a\n"+line+"\n3 0 b\n")
 		if len(got) != 2 || len(bad) != 1 || bad[0].Line != 2 || bad[0].Offset != 6 || !strings.Contains(bad[0].Reason, reason) {
@@ -98,7 +98,7 @@ func FuzzWriter(f *testing.F) {
 			t.Fatal(err)
 		}
 		var want []perfmap.Entry
-		name = strings.TrimLeft(strings.NewReplacer("\n", " ", "\r", " ", "\x00", " ").Replace(name), " \t")
+		name = strings.Trim(strings.NewReplacer("\n", " ", "\r", " ", "\x00", " ").Replace(name), " \t")
 		if name != "" && addr+size >= addr {
 			want = append(want, perfmap.Entry{Addr: addr, Size: size, Name: name})
 		}

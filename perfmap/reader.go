@@ -34,7 +34,7 @@ type SyntaxError struct {
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d %s", e.Line, e.Reason) }
 
 // Reader reads a map in any spelling that runtimes use: numbers with or without
-// 0x, spaces or tabs between fields, LF or CRLF, and blank lines.
+// 0x, spaces or tabs around fields, LF or CRLF, and blank lines.
 type Reader struct {
 	src          *bufio.Reader
 	line         int
@@ -58,7 +58,7 @@ func (r *Reader) Next() (Entry, error) {
 		if r.line == 1 {
 			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
-		for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r'); n-- {
+		for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r' || line[n-1] == ' ' || line[n-1] == '\t'); n-- {
 			line = line[:n-1]
 		}
 		if line = skipBlanks(line); len(line) == 0 {
@@ -104,6 +104,12 @@ func parse(line []byte) (entry Entry, reason string) {
 	}
 	if entry.Addr+entry.Size < entry.Addr {
 		return entry, "runs past the end of the address space"
+	}
+	if at := bytes.IndexByte(line, '\r'); at >= 0 {
+		_, rest, isAddr := hexField(line[at+1:])
+		if _, _, isSize := hexField(rest); isAddr && isSize {
+			return entry, "runs on into the next, because it ends in CR and not LF"
+		}
 	}
 	entry.Name = string(line)
 	return entry, ""

@@ -46,7 +46,7 @@ func TestAnnotateNode(t *testing.T) {
 	s := harness.NewSession(t)
 	recording := recordNode(t, s, harness.Workload("primes.js"))
 	text := wantSelfCounts(t, s, recording, "isPrime")
-	for _, want := range []string{`\d+% +\d+ +6 +if \(n % d === 0\)`, `turbofan`, `6  [ius]?div `, `<StackGuard|<CEntry|<Deopt`} {
+	for _, want := range []string{`\d+% +\d+ +6 +if \(n % d === 0\)`, `turbofan`, `6  [ius]?div `, `call .*<\w*CEntry`} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in:\n%s", want, text)
 		}

@@ -23,14 +23,23 @@ type Code struct {
 	spell func(*Code, Instruction) string
 }
 
-// Decode splits code that lies at addr. arch is as uname -m spells it.
+// Decode splits code that lies at addr, with a Decoder of its own.
 func Decode(arch string, bytes []byte, addr uint64) (*Code, error) {
+	return new(Decoder).Decode(arch, bytes, addr)
+}
+
+// Decoder decodes code. It remembers x86 instructions, which a JIT repeats and
+// which are slow to decode. The zero value is ready, and is not safe for concurrent use.
+type Decoder struct{ x64, x32 x86 }
+
+// Decode splits code that lies at addr. arch is as uname -m spells it.
+func (d *Decoder) Decode(arch string, bytes []byte, addr uint64) (*Code, error) {
 	c := &Code{bytes: bytes, addr: addr}
 	switch arch {
 	case "x86_64", "amd64":
-		x86(64).decode(c)
+		d.x64.decode(c, 64)
 	case "i386", "i686":
-		x86(32).decode(c)
+		d.x32.decode(c, 32)
 	case "aarch64", "arm64":
 		decodeARM64(c)
 	case "":

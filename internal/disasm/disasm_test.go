@@ -22,6 +22,7 @@ var listings = map[string]string{
 		8b00 mov eax, dword ptr [rax]
 		ffd0 call rax
 		f3480f1ec8 .byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8
+		c5f877 vzeroupper
 		06 .byte 0x06
 		ff2500000000 jmp qword ptr [rip] -> 0x4000
 		0040000000000000 *`,

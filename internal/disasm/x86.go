@@ -9,16 +9,34 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 )
 
-// x86 is a processor mode: 32 or 64.
-type x86 int
+// maxKnown bounds the instructions that an x86 remembers.
+const maxKnown = 1 << 16
 
-var branchMarks = map[string]string{"\xf3\x0f\x1e\xfa": "endbr64", "\xf3\x0f\x1e\xfb": "endbr32"}
+// An x86 decodes the code of one processor mode.
+type x86 struct {
+	mode  int                   // 32 or 64
+	known map[string]*x86Opcode // by all its bytes
+	// sizes has the size of the last instruction that started with some three bytes.
+	sizes map[[3]byte]uint8
+}
+
+// An x86Opcode is a decoded instruction. Op is 0 for one that the library does not know.
+type x86Opcode struct {
+	x86asm.Inst
+	text string // once it is needed; without the target of a relative branch
+}
+
+// misread has the instructions that the library lacks or takes a byte too many for.
+var misread = []struct{ bytes, text string }{
+	{"\xf3\x0f\x1e\xfa", "endbr64"}, {"\xf3\x0f\x1e\xfb", "endbr32"},
+	{"\xc5\xf8\x77", "vzeroupper"}, {"\xc4\xe1\x78\x77", "vzeroupper"}, {"\xc5\xfc\x77", "vzeroall"}, {"\xc4\xe1\x7c\x77", "vzeroall"},
+}
 
 // usualJumps has the spellings that people know, where the library uses a double negative.
 var usualJumps = map[string]string{"jz": "je", "jnz": "jne", "jnle": "jg", "jnl": "jge", "jnbe": "ja", "jnb": "jae"}
 
-func (mode x86) decode(c *Code) {
-	c.spell = mode.spell
+func (x *x86) decode(c *Code, mode int) {
+	x.mode, c.spell = mode, x.spell
 	// A far call loads its target into a register first, and at most a few instructions earlier.
 	const reach = 3
 	var loaded struct {
@@ -27,7 +45,8 @@ func (mode x86) decode(c *Code) {
 		until int
 	}
 	for at := 0; at < len(c.bytes); {
-		inst, size := mode.next(c.bytes[at:])
+		inst := x.next(c.bytes[at:])
+		size := inst.Len
 		in, end := Instruction{Offset: uint32(at), Size: uint32(size)}, c.addr+uint64(at+size)
 		indirect := inst.Op == x86asm.CALL || inst.Op == x86asm.JMP
 		switch arg := inst.Args[0].(type) {
@@ -55,27 +74,53 @@ func (mode x86) decode(c *Code) {
 	}
 }
 
-// next decodes one instruction. Op is 0 for one that the library does not know.
-func (mode x86) next(b []byte) (inst x86asm.Inst, size int) {
+// next returns the instruction that b starts with.
+func (x *x86) next(b []byte) *x86Opcode {
+	var start [3]byte
+	copy(start[:], b)
+	if op := x.known[string(b[:min(int(x.sizes[start]), len(b))])]; op != nil {
+		return op
+	}
+	op := x.decodeOne(b)
+	if x.known == nil || len(x.known) >= maxKnown || len(x.sizes) >= maxKnown {
+		x.known, x.sizes = map[string]*x86Opcode{}, map[[3]byte]uint8{}
+	}
+	if op.Op != 0 { // the size of other bytes depends on those that follow
+		if same := x.known[string(b[:op.Len])]; same != nil {
+			op = same
+		} else {
+			x.known[string(b[:op.Len])] = op
+		}
+		x.sizes[start] = uint8(op.Len)
+	}
+	return op
+}
+
+func (x *x86) decodeOne(b []byte) (op *x86Opcode) {
+	for _, m := range misread {
+		if len(b) >= len(m.bytes) && string(b[:len(m.bytes)]) == m.bytes {
+			return &x86Opcode{x86asm.Inst{Len: len(m.bytes)}, m.text}
+		}
+	}
 	defer func() {
-		if recover() != nil { // the library indexes past some cut-off instructions
-			inst, size = x86asm.Inst{}, 1
+		if recover() != nil { // the library is not hardened against bytes that are no code
+			op = &x86Opcode{Inst: x86asm.Inst{Len: 1}}
 		}
 	}()
-	inst, err := x86asm.Decode(b, int(mode))
-	if err != nil || inst.Op == 0 || inst.Len == 0 {
-		return x86asm.Inst{}, mode.unknownSize(b)
+	inst, err := x86asm.Decode(b, x.mode)
+	if err != nil || inst.Op == 0 || inst.Len == 0 || inst.Len > len(b) {
+		inst = x86asm.Inst{Len: x.unknownSize(b)}
 	}
-	return inst, inst.Len
+	return &x86Opcode{Inst: inst}
 }
 
 // unknownSize measures an instruction of the escaped opcode maps, where new ones
 // are added and the length follows from the encoding, so that the next is found.
-func (mode x86) unknownSize(code []byte) int {
+func (x *x86) unknownSize(code []byte) int {
 	var b [32]byte
 	copy(b[:15], code)
 	at := 0
-	for bytes.IndexByte([]byte("\x66\x67\xf0\xf2\xf3\x2e\x3e\x64\x65"), b[at]) >= 0 || mode == 64 && b[at]&0xf0 == 0x40 {
+	for bytes.IndexByte([]byte("\x66\x67\xf0\xf2\xf3\x2e\x3e\x64\x65"), b[at]) >= 0 || x.mode == 64 && b[at]&0xf0 == 0x40 {
 		at++
 	}
 	var table byte
@@ -112,23 +157,27 @@ func (mode x86) unknownSize(code []byte) int {
 	return size
 }
 
-func (mode x86) spell(c *Code, in Instruction) (text string) {
+func (x *x86) spell(c *Code, in Instruction) (text string) {
 	defer func() {
 		if recover() != nil {
 			text = c.asBytes(in)
 		}
 	}()
-	if mark, ok := branchMarks[string(c.bytes[in.Offset:in.Offset+in.Size])]; ok {
-		return mark
-	}
-	inst, _ := mode.next(c.bytes[in.Offset:])
-	if inst.Op == 0 {
+	op := x.next(c.bytes[in.Offset:])
+	_, relative := op.Args[0].(x86asm.Rel)
+	switch {
+	case op.text != "":
+	case op.Op == 0:
 		return c.asBytes(in)
-	}
-	text = x86asm.IntelSyntax(inst, 0, nil)
-	if _, relative := inst.Args[0].(x86asm.Rel); relative {
+	case relative:
+		text = x86asm.IntelSyntax(op.Inst, 0, nil)
 		mnemonic := text[:max(strings.LastIndexByte(text, ' '), 0)]
-		return cmp.Or(usualJumps[mnemonic], mnemonic) + " " + c.place(in.Target)
+		op.text = cmp.Or(usualJumps[mnemonic], mnemonic)
+	default:
+		op.text = strings.Replace(x86asm.IntelSyntax(op.Inst, 0, nil), ", ptr [", ", [", 1)
 	}
-	return strings.Replace(text, ", ptr [", ", [", 1)
+	if relative {
+		return op.text + " " + c.place(in.Target)
+	}
+	return op.text
 }

@@ -65,7 +65,7 @@ func (l *Lister) decode(symbol int32) (*disasm.Code, error) {
 	case len(bytes.TrimLeft(code, "\x00")) == 0:
 		return nil, fmt.Errorf("its %d bytes are all zero, as when a runtime logs code before it writes it", len(code))
 	}
-	return disasm.Decode(cmp.Or(l.p.Modules[s.Module].Arch, l.p.Meta.Arch), code, s.Addr)
+	return l.decoder.Decode(cmp.Or(l.p.Modules[s.Module].Arch, l.p.Meta.Arch), code, s.Addr)
 }
 
 // position returns an instruction's place in the function, not in what was inlined into it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jitscope/jitscope/internal/disasm"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
@@ -68,8 +69,9 @@ type Limits struct {
 // Lister makes the listings of one profile, while its files are open. It is not safe for concurrent use.
 type Lister struct {
 	Limits
-	p      *model.Profile
-	frames [][]int32 // by function
+	p       *model.Profile
+	frames  [][]int32 // by function
+	decoder disasm.Decoder
 }
 
 // NewLister returns a Lister.
