@@ -107,6 +107,7 @@ type splitter struct {
 	part        Part
 	offset, end int64
 	skipped     error
+	searching   bool // for sound records, after damage
 }
 
 func (s *splitter) run() error {
@@ -137,15 +138,23 @@ func (s *splitter) next() (b *block, compressed bool, err error) {
 			s.end = s.offset + int64(n)
 		}
 		used, skip, compressed := s.wholeRecords(b.buf[:n])
-		if used > 0 {
+		if used > 0 && !s.searching {
 			b.data = b.buf[:used]
+			if skip > uint64(s.end-s.offset-int64(used)) && s.skipped == nil {
+				s.skipped = fmt.Errorf("the trace data at byte %d runs past its end", s.offset+int64(used))
+			}
 			s.advance(int64(used) + int64(min(skip, uint64(s.end))))
 			return b, compressed, nil
 		}
 		lost := resync(b.buf[:n], s.p.f.Order)
 		s.p.recycle(b)
-		if lost == n && s.offset+int64(n) == s.end {
+		last := s.offset+int64(n) == s.end
+		if lost == n && last {
 			return nil, false, fmt.Errorf("its last %d bytes are not a whole record", n)
+		}
+		// Records near the block's end cannot be told from junk until more is read.
+		if s.searching = !last && lost > n-soundRunSize; s.searching {
+			lost = n - soundRunSize
 		}
 		if s.skipped == nil {
 			s.skipped = fmt.Errorf("records are damaged at byte %d", s.offset)

@@ -8,11 +8,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-const (
-	maxWindow = 128 << 20 // what zstd's highest level uses
-	// maxInflation stops a small file from unpacking without end. Real recordings stay below 1,000.
-	maxInflation = 10_000
-)
+const maxWindow = 128 << 20 // what zstd's highest level uses
+
+// maxInflation stops a small file from unpacking without end. Real recordings
+// stay below 1,000. It is a variable for tests.
+var maxInflation int64 = 10_000
 
 // An inflater sits on both sides of the zstd decoder. As a Reader it supplies
 // the payloads, which form one stream; as a Writer it cuts the output into

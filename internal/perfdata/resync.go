@@ -5,6 +5,9 @@ import "github.com/jitscope/jitscope/internal/binread"
 // plausible leaves room for record types that do not exist yet.
 func plausible(kind uint32, size int) bool { return kind != 0 && kind < 1024 && size >= headerSize }
 
+// soundRunSize is the most bytes that it takes to recognise sound records.
+const soundRunSize = 3 * (maxRecord + 1)
+
 // resync returns how many bytes of b to skip to reach sound records. The format
 // has no marker to look for, so it wants several well-formed records in a row.
 func resync(b []byte, o binread.Order) int {
