@@ -224,7 +224,7 @@ func (p *page) findBox(name string, across float64) (x, y float64) {
 
 func (p *page) screenshot(path string) {
 	p.t.Helper()
-	image, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
+	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
 	if err == nil {
 		err = os.WriteFile(path, image, 0o600)
 	}

@@ -24,7 +24,7 @@ type warning struct {
 }
 
 // A few cut stacks are normal, and would only teach people to skip the warnings.
-const notableCutPercent = 2
+const notableCutPercent = 5
 
 func newHeading(p *model.Profile) heading {
 	h := heading{Title: cmp.Or(model.Printable(p.Meta.Title), "Profile"), Warnings: []warning{}}

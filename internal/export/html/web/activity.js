@@ -2,7 +2,7 @@
 
 import { unpack } from './blocks.js';
 import { Bins, Chart, drawAxis } from './chart.js';
-import { empty, fill, h, keepDrawn } from './dom.js';
+import { checkbox, empty, fill, h, keepDrawn } from './dom.js';
 import { bytes, count, counted, duration } from './format.js';
 import { Selection } from './profile.js';
 import { Table, nameColumns } from './table.js';
@@ -145,11 +145,30 @@ export function activityView(store) {
     ...nameColumns((/** @type {Stuck} */ row) => functions[row.fn]),
   ], { open });
 
+  const picker = h('div', { class: 'legend' });
+  /** @type {boolean[]} by tier */
+  const charted = [];
+  function listTiers() {
+    const used = present(tiers, tiers.map((_, tier) => Number(activity.tier.includes(tier))));
+    // A runtime announces thousands of stubs and interpreter entries as it starts, which would dwarf what it compiles.
+    /** @param {Tier} tier */
+    const compiled = ({ shade }) => shade !== 'stub' && shade !== 'interpreted';
+    fill(picker, [h('b', {}, 'Chart these tiers:'), ...used.map((tier) => {
+      const { input, label } = checkbox(`chart-${tier.name}`, tier.name, (checked) => {
+        charted[tier.index] = checked;
+        drawCharts();
+      });
+      input.checked = charted[tier.index] = compiled(tier) || !used.some(compiled);
+      return label;
+    })]);
+    picker.hidden = used.length < 2;
+  }
+
   const charts = h('div', { class: 'cards' }, counts.element, sizes.element);
   const none = empty('No compilations were recorded. They come from a jitdump; a perf map has no times.');
   /** @type {(title: string, meaning: string, table: HTMLElement) => HTMLElement} */
   const card = (title, meaning, table) => h('div', { class: 'card' }, h('h3', {}, title), h('p', { class: 'hint' }, meaning), table);
-  const element = h('section', { class: 'activity' }, none, charts, h('div', { class: 'cards' },
+  const element = h('section', { class: 'activity' }, none, picker, charts, h('div', { class: 'cards' },
     card('Compiled again and again', 'Compiled for a tier that they had already reached, often after a deoptimization.', recompiled.element),
     card('Hot, but never optimized', 'They never left a slow tier. The share includes the runtime’s work for them.', stuck.element)));
 
@@ -165,6 +184,7 @@ export function activityView(store) {
     const [made, grown] = [new Bins(tiers, from, to, columns), new Bins(tiers, from, to, 3 * columns)];
     const totals = new Float64Array(tiers.length);
     for (const i of selectedLoads()) {
+      if (!charted[activity.tier[i]]) continue;
       made.add(activity.time[i], activity.tier[i], 1);
       grown.add(Math.max(activity.time[i], from), activity.tier[i], activity.size[i]);
       totals[activity.tier[i]] += Number(activity.time[i] >= from);
@@ -182,6 +202,7 @@ export function activityView(store) {
     id: 'jit', label: 'JIT activity', element,
     async render() {
       activity = /** @type {Activity} */ (await unpack('activity'));
+      if (!picker.firstChild) listTiers();
       charts.hidden = activity.time.length === 0;
       none.hidden = !charts.hidden;
       drawCharts();

@@ -248,8 +248,10 @@ export class Flame {
     context.globalAlpha = 1;
     if (width < 26) return;
     context.fillStyle = colour(faded ? 'muted' : `on-${main}`) || colour('ink');
-    const name = this.painter.name(box);
     const room = width - 9;
+    let name = this.painter.name(box);
+    // Namespaces go first, since they are what neighbours have in common.
+    for (let rest; context.measureText(name).width > room && (rest = /^(?:\w+|\(anonymous namespace\))::(.+)/.exec(name));) name = rest[1];
     let text = name.slice(0, Math.ceil(room / 3));
     let used = context.measureText(text).width;
     for (let keep = text.length; used > room && keep > 1; used = context.measureText(text).width) {

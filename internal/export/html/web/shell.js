@@ -22,7 +22,7 @@ export function banner({ title, facts, warnings }) {
     warnings.length > 0 && h('details', { id: 'warnings', open: true },
       h('summary', {}, counted(warnings.length, 'warning')),
       h('ul', {}, ...warnings.slice(0, 1000).map(({ code, text, fix }) =>
-        h('li', {}, h('code', {}, code), ' ', text, fix && h('span', { class: 'fix' }, h('b', {}, 'Fix: '), fix))))));
+        h('li', {}, h('code', {}, code), ' ', text, ' ', fix && h('span', { class: 'fix' }, h('b', {}, 'Fix: '), fix))))));
 }
 
 /**

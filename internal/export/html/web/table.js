@@ -1,7 +1,7 @@
 // A sortable table that shows a long list a page at a time.
 
 import { button, empty, fill, h } from './dom.js';
-import { count, shortPath } from './format.js';
+import { count } from './format.js';
 
 /** @import { Child } from './dom.js' */
 
@@ -27,7 +27,7 @@ export function nameColumns(of) {
     { label: 'Function', kind: 'name', key: (row) => of(row).name, cell: (row) => h('span', { title: of(row).name }, of(row).name) },
     {
       label: 'Where', kind: 'where', key: (row) => of(row).where,
-      cell: (row) => h('span', { title: of(row).where }, shortPath(of(row).where)),
+      cell: (row) => h('bdi', { title: of(row).where, dir: 'ltr' }, of(row).where),
     },
   ];
 }

@@ -51,7 +51,7 @@ export function legend(tiers, used, weights, spell) {
     const own = listed.filter((tier) => tier.shade === shade);
     const weight = own.reduce((sum, tier) => sum + weights[tier.index], 0);
     return own.length > 0 && h('span', { class: 'entry', title: meaning },
-      tierLabel({ name: own.map((tier) => tier.name).join(', '), shade }), ' ', h('b', {}, spell(weight)));
+      tierLabel({ name: own.map((tier) => tier.name).join(', '), shade }), ' ', weight > 0 && h('b', {}, spell(weight)));
   });
 }
 

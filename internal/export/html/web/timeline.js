@@ -66,14 +66,19 @@ export class Timeline {
     this.legendOf = null;
     this.overview = new Chart('Samples over time, by tier. Drag to select a time range.');
     this.overview.canvas.id = 'overview';
-    this.caption = h('div', { class: 'caption' });
+    this.caption = h('b');
+    this.fold = button('Hide threads', () => {
+      this.list.hidden = !this.list.hidden;
+      this.fold.textContent = this.list.hidden ? 'Show threads' : 'Hide threads';
+    }, { class: 'link' });
     this.axis = h('div', { class: 'axis' });
     this.list = h('div', { class: 'tracks' });
     this.shades = [h('div', { class: 'unselected before' }), h('div', { class: 'unselected after' })];
     this.legend = h('div', { id: 'legend', class: 'legend' });
     const lanes = h('div', { class: 'lanes' },
       h('div', { class: 'track head' }, h('div'), this.axis),
-      h('div', { class: 'track head overview' }, this.caption, this.overview.canvas),
+      h('div', { class: 'track head overview' },
+        h('div', { class: 'caption' }, this.caption, h('small', {}, 'Drag to select a time'), this.fold), this.overview.canvas),
       this.list);
     this.veil = h('div', { class: 'veil' }, ...this.shades);
     lanes.append(this.veil);
@@ -204,7 +209,8 @@ export class Timeline {
     for (const { label, process, thread } of this.tracks) {
       label.ariaPressed = String(process === filter.process && thread === filter.thread);
     }
-    fill(this.caption, [h('b', {}, laneName(this.store, filter)), h('small', {}, 'Drag to select a time')]);
+    this.caption.textContent = laneName(this.store, filter);
+    this.fold.hidden = this.tracks.length === 0;
     this.veil.style.width = `${this.overview.canvas.clientWidth}px`;
     this.shade(filter);
     if (this.legendOf !== selection) {
