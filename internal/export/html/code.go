@@ -15,16 +15,18 @@ const (
 	mostInstructions = 200_000
 	mostDecodedBytes = 16 << 20
 	mostSourceBytes  = 12 << 20
-	mostVersions     = 50 // with machine code, for one function
+	// Native code that was only ever a caller is seldom read, and a runtime has a lot of it.
+	mostCallerBytes = 128 << 10
+	mostVersions    = 50 // with machine code, for one function
 )
 
 // A hot function is shown whole unless it is huge; the others only near their samples, unless they are small.
 var (
 	hotLimits  = report.Limits{Instructions: 4000, Lines: 600}
-	coldLimits = report.Limits{Instructions: 100, Lines: 80}
+	coldLimits = report.Limits{Instructions: 60, Lines: 80}
 )
 
-const hotPerMille = 1
+const hotPerMille = 5
 
 // A listing has frames in place of counts, so that the page can count any selection.
 // web/code.js describes its fields.
@@ -72,8 +74,8 @@ type lister struct {
 	p     *model.Profile
 	tiers *table[tier]
 	// inSite counts the samples that end at each site.
-	inSite                        []int64
-	instructions, decoded, source int
+	inSite                                   []int64
+	instructions, decoded, ofCallers, source int
 }
 
 // newListings returns the listing of each function that the page shows, and nil for the others.
@@ -97,10 +99,10 @@ func newListings(p *model.Profile, tiers *table[tier]) []*listing {
 			if heat[row.Function] == 0 {
 				shown = append(shown, row.Function)
 			}
-			// What a program's function calls is its reader's concern; a runtime's long chain of callers is not.
+			// The program's own code matters most to its reader, even where it only calls.
 			weight := float64(row.Self) + float64(row.Total)/1e6
 			if p.Functions[row.Function].Kind == model.JIT {
-				weight += float64(row.Total) / 100
+				weight = 5*weight + float64(row.Total)/20
 			}
 			heat[row.Function] = max(heat[row.Function], weight/float64(e.Samples))
 		}
@@ -136,13 +138,17 @@ func (l *lister) list(function int32) *listing {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(own[b], own[a]) })
 	for rank, i := range order {
 		v := &versions[i]
-		if rank >= mostVersions || l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes {
+		onlyCalls := own[i] == 0 && l.p.Functions[function].Kind == model.Native
+		if rank >= mostVersions || l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes || onlyCalls && l.ofCallers >= mostCallerBytes {
 			v.Note = leftOut("machine code")
 			continue
 		}
 		if l.Disassemble(function, v); v.Note == "" {
-			l.instructions += len(v.Instructions)
-			l.decoded += int(l.p.Symbols[v.Symbol].Size)
+			size := int(l.p.Symbols[v.Symbol].Size)
+			l.instructions, l.decoded = l.instructions+len(v.Instructions), l.decoded+size
+			if onlyCalls {
+				l.ofCallers += size
+			}
 		}
 	}
 	for _, v := range versions {
@@ -152,7 +158,7 @@ func (l *lister) list(function int32) *listing {
 }
 
 func leftOut(what string) string {
-	return fmt.Sprintf("This %s has few samples, and was left out to keep the report small. jitscope annotate --full shows it.", what)
+	return fmt.Sprintf("This %s has few samples of its own, and was left out to keep the report small. jitscope annotate --full shows it.", what)
 }
 
 func (l *lister) excerpt(e report.Excerpt) excerpt {

@@ -10,7 +10,7 @@ import (
 
 // The only forms of import and export that the modules use.
 var (
-	importLine = regexp.MustCompile(`(?m)^import (\{[^}]*\}) from '\./([\w.]+)';$`)
+	importLine = regexp.MustCompile(`(?m)^import (\{ \w+(?:, \w+)* \}) from '\./([\w.]+)';$`)
 	exportLine = regexp.MustCompile(`(?m)^export ((?:async function|function|class|const) (\w+))`)
 )
 

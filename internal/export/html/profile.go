@@ -30,14 +30,14 @@ type profileData struct {
 		Call   []int32  `json:"call"`
 		Thread []int32  `json:"thread"`
 		Event  []uint16 `json:"event"`
-		Weight []uint64 `json:"weight"`
 	} `json:"samples"`
 }
 
 type event struct {
 	Name    string `json:"name"`
 	Samples int    `json:"samples"`
-	Timed   bool   `json:"timed"`
+	// Micros is the time that a sample stands for, or 0 if the event is not a time.
+	Micros float64 `json:"micros"`
 }
 
 type process struct {
@@ -59,7 +59,14 @@ type function struct {
 
 // newProfileData leaves Tiers to the caller, since later blocks add to them.
 func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
-	d := &profileData{Heading: newHeading(p), Event: p.Meta.Event, Events: newEvents(p), Processes: []process{}, Threads: []thread{}}
+	d := &profileData{Heading: newHeading(p), Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{}}
+	for _, one := range p.Events {
+		e := event{Name: model.Printable(one.Name), Samples: one.Samples}
+		if one.IsTime && one.Samples > 0 {
+			e.Micros = float64(one.Period) / float64(one.Samples) / 1000
+		}
+		d.Events = append(d.Events, e)
+	}
 	for _, one := range p.Processes {
 		d.Processes = append(d.Processes, process{one.PID, cmp.Or(model.Printable(one.Name), "process")})
 	}
@@ -86,20 +93,6 @@ func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 	return d
 }
 
-// newEvents marks as timed the events whose samples stand for different lengths of time, such as waits.
-func newEvents(p *model.Profile) []event {
-	events := make([]event, len(p.Events))
-	for i, e := range p.Events {
-		events[i] = event{Name: model.Printable(e.Name), Samples: e.Samples}
-	}
-	for i, e := range p.Samples.Event {
-		if of := &p.Events[e]; of.IsTime && p.Samples.Period[i]*uint64(of.Samples) != of.Period {
-			events[e].Timed = true
-		}
-	}
-	return events
-}
-
 func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
 	calls := model.Tree{Parent: slices.Clone(p.Calls.Parent), Item: slices.Clone(p.Calls.Item)}
 	addRoot := func(name string, kind model.Kind) int32 {
@@ -111,7 +104,7 @@ func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
 	outside, stackless := addRoot("[outside the program]", model.Native), addRoot("[no stack]", model.Unknown)
 
 	s, n := &d.Samples, p.Samples.Len()
-	s.Step, s.Call, s.Weight = make([]int64, n), make([]int32, n), make([]uint64, n)
+	s.Step, s.Call = make([]int64, n), make([]int32, n)
 	s.Thread, s.Event = append([]int32{}, p.Samples.Thread...), append([]uint16{}, p.Samples.Event...)
 	used := make([]bool, calls.Len())
 	used[outside] = true
@@ -123,9 +116,6 @@ func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
 		used[s.Call[i]] = true
 		now := max(last, micros(p, p.Samples.Time[i]))
 		s.Step[i], last = now-last, now
-		if s.Weight[i] = 1; d.Events[s.Event[i]].Timed {
-			s.Weight[i] = p.Samples.Period[i]
-		}
 	}
 	var rowOf []int32
 	d.Calls, rowOf = flatten(&calls, used)

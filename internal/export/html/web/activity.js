@@ -6,7 +6,7 @@ import { checkbox, empty, fill, h, keepDrawn } from './dom.js';
 import { bytes, count, counted, duration } from './format.js';
 import { Selection } from './profile.js';
 import { Table, nameColumns } from './table.js';
-import { legend, present, tierLabel } from './tiers.js';
+import { isFast, isSlow, legend, present, tierLabel } from './tiers.js';
 
 /** @import { View } from './shell.js' */
 /** @import { Store } from './store.js' */
@@ -28,11 +28,6 @@ import { legend, present, tierLabel } from './tiers.js';
 /** The least share of samples that makes a function hot. */
 const HOT = 0.005;
 const MOST_MARKS = 60;
-
-/** @param {Tier} tier */
-const isSlow = ({ shade }) => shade === 'interpreted' || shade === 'baseline';
-/** @param {Tier} tier */
-const isFast = ({ shade }) => shade === 'mid' || shade === 'optimized';
 
 /**
  * Finds the functions that were compiled, within the selected time, for a tier that they had been in before.

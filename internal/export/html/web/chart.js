@@ -61,7 +61,7 @@ export class Chart {
   /**
    * @param {Bins} bins
    * @param {(weight: number) => string} spell
-   * @param {number} peak the weight that fills the height
+   * @param {number} peak the weight that fills the height; with 0, every column does
    */
   draw(bins, spell, peak = bins.peak) {
     this.shown = { bins, spell };

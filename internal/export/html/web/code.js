@@ -3,7 +3,7 @@
 import { unpack } from './blocks.js';
 import { Bins, Chart } from './chart.js';
 import { button, checkbox, empty, fill, h, keepDrawn } from './dom.js';
-import { bytes, duration, shortPath } from './format.js';
+import { bytes, count, duration, sampleCount, shortPath } from './format.js';
 import { functionHeading } from './functions.js';
 import { Listing, pairsOf, tallyRows } from './listing.js';
 import { tierLabel } from './tiers.js';
@@ -141,13 +141,13 @@ export function codeView(store) {
     for (let call = 0; call < tree.size; call++) {
       inner[call] = tree.fn[call] === shown.fn ? call : tree.parent[call] < 0 ? -1 : inner[tree.parent[call]];
     }
-    const columns = Math.ceil(Math.min(Math.max(selection.count / 15, 20), Math.max(history.canvas.clientWidth / 4, 1)));
+    const columns = Math.ceil(Math.min(Math.max(selection.weights.sum / 15, 20), Math.max(history.canvas.clientWidth / 4, 1)));
     const bins = new Bins(tiers, selection.filter.from, selection.filter.to, columns);
     for (const i of selection.anyTime) {
       const call = inner[samples.call[i]];
-      if (call >= 0) profile.addSample(bins, i, call);
+      if (call >= 0) bins.add(profile.time[i], profile.tierOf(call), 1);
     }
-    history.draw(bins, (weight) => selection.amount(weight));
+    history.draw(bins, sampleCount);
   }
   keepDrawn(history.canvas, drawHistory);
 
@@ -176,7 +176,7 @@ export function codeView(store) {
     const { code } = shown;
     const { rows, whole } = sourceRows(store.selection, code, only.input.checked ? code.versions[shown.version] : undefined);
     const notes = [code.note, ...code.excerpts.map((excerpt) => excerpt.note)].filter((note) => note !== undefined);
-    source.show(store.selection, whole, notes, rows);
+    source.show(whole, notes, rows);
     source.highlight(shown.place);
   }
 
@@ -201,7 +201,7 @@ export function codeView(store) {
     const { self, total } = tallyVersions();
     /** @type {(version: Version, i: number) => string} */
     const detail = ({ host, time }, i) => (host ? ` inlined in ${host}` : '') + (time === undefined ? '' : ` at ${duration(time)}`) +
-      `: ${selection.number(self[i])} self, ${selection.number(total[i])} total`;
+      `: ${count(self[i])} self, ${count(total[i])} total`;
     if (code.versions.length > MOST_CHIPS) {
       const menu = h('select', { 'aria-label': 'Compiled version' }, ...code.versions.map((version, i) =>
         h('option', { selected: i === shown.version }, `${i + 1} of ${code.versions.length}: ${tiers[version.tier].name}${detail(version, i)}`)));
@@ -217,11 +217,11 @@ export function codeView(store) {
     only.label.hidden = code.versions.length < 2;
     about.textContent = version ? `${bytes(version.size)} at ${version.address}` : '';
     if (!version) {
-      machine.show(selection, 0, ['There is no machine code to show: no symbol says where this code starts and ends.'], []);
+      machine.show(0, ['There is no machine code to show: no symbol says where this code starts and ends.'], []);
       return;
     }
     const { rows, whole } = instructionRows(selection, code, version, spell);
-    machine.show(selection, whole, version.note ? [version.note] : [], rows);
+    machine.show(whole, version.note ? [version.note] : [], rows);
     machine.highlight(shown.place);
   }
 

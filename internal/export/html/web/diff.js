@@ -5,7 +5,7 @@ import { CallTree, Lens, Weights } from './calltree.js';
 import { button, checkbox, fill, h, switcher } from './dom.js';
 import { Flame } from './flame.js';
 import { flameControls } from './flameview.js';
-import { counted, share } from './format.js';
+import { sampleCount, share } from './format.js';
 import { Tabs, banner, findFunctions, searchField, start } from './shell.js';
 import { Table, nameColumns } from './table.js';
 import { figures } from './tooltip.js';
@@ -105,7 +105,7 @@ function graphView(diff, showTable) {
     shades: (box) => [[diff.shade(counts(box)), box.weight]],
     describe: (box) => [
       h('b', { class: 'name' }, name(box)), h('div', { class: 'where' }, changes[box.fn]?.where),
-      figures(counts(box).map((count, side) => [SIDES[side], share(count, diff.samples[side]), counted(count, 'sample')])),
+      figures(counts(box).map((count, side) => [SIDES[side], share(count, diff.samples[side]), sampleCount(count)])),
       h('div', {}, 'Change ', h('b', {}, verdict(box))),
     ],
     select: render,
@@ -191,7 +191,7 @@ start('diff', (/** @type {DiffData} */ data, body) => {
     h('dl', { class: 'runs' },
       ...data.runs.flatMap((run, side) => [
         h('dt', {}, SIDES[side]),
-        h('dd', {}, h('code', {}, run.title), h('span', { class: 'hint' }, ` ${counted(run.samples, 'sample')} of ${run.event}`)),
+        h('dd', {}, h('code', {}, run.title), h('span', { class: 'hint' }, ` ${sampleCount(run.samples)} of ${run.event}`)),
       ]),
       h('dt', {}, 'Self share'),
       h('dd', { id: 'leaders' }, ...leaders, leaders.length === 0 && 'No function changed by more than sampling noise.')),

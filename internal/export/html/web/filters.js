@@ -1,7 +1,7 @@
 // The bar of filters that every view follows.
 
 import { button, checkbox, fill, h } from './dom.js';
-import { counted, duration } from './format.js';
+import { duration, sampleCount } from './format.js';
 import { laneName, lanesOf } from './timeline.js';
 
 /** @import { Store } from './store.js' */
@@ -66,9 +66,11 @@ export function filterBar(store, timeline) {
       to.value = String(filter.to / 1000);
       magnify.disabled = filter.from === timeline.from && filter.to === timeline.to;
       whole.disabled = magnify.disabled && filter.from === 0 && filter.to === end;
+      const { sum } = selection.weights;
+      const event = data.events[filter.event];
       fill(selected, [
-        h('b', {}, counted(selection.count, 'sample')), ` in ${duration(filter.to - filter.from)}`,
-        selection.timed && `, weighing ${selection.amount(selection.weights.sum)}`,
+        h('b', {}, sampleCount(sum)), ` in ${duration(filter.to - filter.from)}`,
+        sum > 0 && event.micros > 0 && h('span', { class: 'hint' }, ` ≈ ${duration(sum * event.micros)} of ${event.name}`),
       ]);
     },
   };

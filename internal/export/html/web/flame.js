@@ -1,6 +1,7 @@
 // A flame graph on a canvas, with its root at the top. Only the rows in sight are drawn.
 
-import { h, keepDrawn, prepare } from './dom.js';
+import { button, h, keepDrawn, prepare } from './dom.js';
+import { counted } from './format.js';
 import { colour } from './theme.js';
 import { explain, hideTooltip } from './tooltip.js';
 
@@ -43,7 +44,8 @@ export class Flame {
       tabindex: '0', role: 'application',
       'aria-label': 'Flame graph. Arrow keys move, Enter zooms, Escape zooms out, O opens the function.',
     });
-    this.spacer = h('div', {}, this.canvas);
+    this.above = button('', () => this.scrollTo(0), { class: 'above', hidden: true, title: 'Scroll to the root' });
+    this.spacer = h('div', {}, h('div', { class: 'window' }, this.canvas, this.above));
     this.element = h('div', { class: 'flame' }, this.spacer);
     keepDrawn(this.element, () => this.draw());
     this.element.addEventListener('scroll', () => {
@@ -66,9 +68,13 @@ export class Flame {
   /**
    * Shows another tree, at the same place as far as that exists in it.
    * @param {Box} root
+   * @param {boolean} alike whether the scroll position still makes sense
    */
-  show(root) {
-    if (root.inverted !== this.root.inverted) this.element.scrollTop = 0;
+  show(root, alike = root.inverted === this.root.inverted) {
+    if (!alike) {
+      this.element.scrollTop = 0;
+      this.skipped = root.inverted;
+    }
     this.zoomed = root.follow(this.zoomed);
     this.cursor = root.follow(this.cursor);
     this.root = root;
@@ -99,13 +105,13 @@ export class Flame {
   }
 
   /**
-   * The first time, scrolls past a runtime's start-up frames if they would push the program out of sight.
+   * Once for each tree, scrolls past a runtime's start-up frames if they would push the program out of sight.
    * @param {Fn[]} functions
    */
   skipStartUp(functions) {
-    if (this.skipped) return;
+    if (this.skipped || this.element.clientHeight === 0) return;
     this.skipped = true;
-    let box = this.root;
+    let box = this.zoomed;
     while (box && !(functions[box.fn]?.program && /^(\/|file:)/.test(functions[box.fn].where))) box = box.children[0];
     if (box && box.depth * ROW > this.element.clientHeight / 2) this.scrollTo((box.depth - 3) * ROW);
   }
@@ -190,6 +196,8 @@ export class Flame {
     if (this.element.clientWidth === 0) return;
     this.layOut(this.element.scrollTop);
     const top = this.element.scrollTop;
+    this.above.hidden = top < ROW;
+    this.above.textContent = `↑ ${counted(Math.floor(top / ROW), 'row')}`;
     const { context, height } = prepare(this.canvas);
     context.font = `12px ${colour('sans')}`;
     context.textBaseline = 'middle';

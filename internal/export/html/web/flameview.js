@@ -3,7 +3,7 @@
 import { Box } from './boxes.js';
 import { button, empty, fill, h, switcher } from './dom.js';
 import { Flame } from './flame.js';
-import { share } from './format.js';
+import { sampleCount, share } from './format.js';
 import { present, tierLabel } from './tiers.js';
 import { figures } from './tooltip.js';
 
@@ -48,7 +48,7 @@ export function flameView(store) {
   /** @param {Box} box */
   const name = (box) => (box.parent ? functions[box.fn].name : 'all');
   /** @type {(label: Child, weight: number) => Child[]} */
-  const figure = (label, weight) => [label, store.selection.share(weight), store.selection.amount(weight)];
+  const figure = (label, weight) => [label, store.selection.share(weight), sampleCount(weight)];
 
   const flame = new Flame(new Box(store.selection.weights, false), {
     name,
@@ -59,7 +59,7 @@ export function flameView(store) {
       box.parent && h('div', { class: 'where' }, functions[box.fn].where),
       figures([figure('Total', box.weight), figure('Self', box.self)]),
       box.parent && figures(mixOf(box).map((tier) =>
-        [tierLabel(tier), share(tier.weight, box.weight), store.selection.amount(tier.weight)])),
+        [tierLabel(tier), share(tier.weight, box.weight), sampleCount(tier.weight)])),
     ],
     select: (box) => store.choose(box.fn),
     open: (box) => box.parent && store.open(box.fn),
@@ -70,10 +70,14 @@ export function flameView(store) {
   });
   const status = h('div', { id: 'flame-status', class: 'status', 'aria-live': 'polite' });
   const nothing = empty('No samples are selected.');
+  let lastSubject = '';
 
   function render() {
     const { selection } = store;
-    if (flame.root.weights !== selection.weights) flame.show(new Box(selection.weights, flame.root.inverted));
+    const { event, process, thread, programOnly } = selection.filter;
+    const subject = [event, process, thread, programOnly].join();
+    if (flame.root.weights !== selection.weights) flame.show(new Box(selection.weights, flame.root.inverted), subject === lastSubject);
+    lastSubject = subject;
     flame.matches = store.matches;
     flame.element.hidden = selection.weights.sum === 0;
     nothing.hidden = !flame.element.hidden;
@@ -81,8 +85,8 @@ export function flameView(store) {
     const box = flame.cursor;
     fill(status, !box.parent ? [hint] : [
       h('b', { class: 'name' }, name(box)),
-      h('span', {}, `Total ${selection.share(box.weight)} (${selection.amount(box.weight)}), `,
-        `self ${selection.share(box.self)} (${selection.amount(box.self)})`),
+      h('span', {}, `Total ${selection.share(box.weight)} (${sampleCount(box.weight)}), `,
+        `self ${selection.share(box.self)} (${sampleCount(box.self)})`),
       button('Source and code', () => store.open(box.fn), { class: 'link' }),
     ]);
     flame.draw();

@@ -15,6 +15,11 @@ export function counted(n, noun) {
   return `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 }
 
+/** @param {number} n */
+export function sampleCount(n) {
+  return counted(n, 'sample');
+}
+
 /**
  * Formats a share. Something is never shown as nothing.
  * @param {number} part

@@ -1,6 +1,7 @@
 // The table of functions, with the callers and callees of the selected one.
 
 import { button, fill, h } from './dom.js';
+import { count, sampleCount } from './format.js';
 import { Table, nameColumns } from './table.js';
 import { tierBar } from './tiers.js';
 
@@ -18,7 +19,7 @@ export function functionHeading({ profile, selection }, fn) {
   const { name, where } = profile.data.functions[fn];
   /** @type {(label: string, weight: number) => HTMLElement} */
   const figure = (label, weight) =>
-    h('span', { class: `figure ${label.toLowerCase()}` }, `${label} `, h('b', {}, selection.share(weight)), ` (${selection.amount(weight)})`);
+    h('span', { class: `figure ${label.toLowerCase()}` }, `${label} `, h('b', {}, selection.share(weight)), ` (${sampleCount(weight)})`);
   return [
     h('h2', { class: 'name', title: name }, name),
     h('div', { class: 'where' }, where),
@@ -35,7 +36,7 @@ export function functionsView(store) {
   /** @type {(label: string, weightOf: (fn: number) => number) => Column<number>[]} */
   const weightColumns = (label, weightOf) => [
     { label, kind: 'number', key: weightOf, cell: (fn) => store.selection.share(weightOf(fn)) },
-    { label: '', kind: 'number minor', cell: (fn) => store.selection.number(weightOf(fn)) },
+    { label: '', kind: 'number minor', cell: (fn) => count(weightOf(fn)) },
   ];
   const names = nameColumns((/** @type {number} */ fn) => functions[fn]);
   /** @type {Map<number, number[]>} */

@@ -1,7 +1,7 @@
 // A listing of source lines or instructions, with the samples of each.
 
 import { fill, h } from './dom.js';
-import { share } from './format.js';
+import { count, share } from './format.js';
 import { stepRows } from './table.js';
 
 /** @import { Child } from './dom.js' */
@@ -51,12 +51,11 @@ export class Listing {
   }
 
   /**
-   * @param {Selection} selection
    * @param {number} whole the weight that shares are of
    * @param {string[]} notes
    * @param {(Row | string)[]} rows a string is a line between them
    */
-  show(selection, whole, notes, rows) {
+  show(whole, notes, rows) {
     const hottest = rows.reduce((most, row) => (typeof row === 'string' ? most : Math.max(most, row.self, row.total / 4)), 0);
     this.lines = [];
     const body = h('tbody');
@@ -68,8 +67,8 @@ export class Listing {
       const heat = h('td', { class: 'heat' }, row.self > 0 && share(row.self, whole));
       if (row.self > 0) heat.style.setProperty('--heat-width', `${Math.max(100 * row.self / hottest, 2)}%`);
       const line = h('tr', { tabindex: this.lines.length === 0 ? '0' : '-1', class: row.total > 0 ? 'sampled' : '' }, heat,
-        h('td', { class: 'self' }, row.self > 0 && selection.number(row.self)),
-        h('td', { class: 'total' }, row.total > 0 && selection.number(row.total)),
+        h('td', { class: 'self' }, row.self > 0 && count(row.self)),
+        h('td', { class: 'total' }, row.total > 0 && count(row.total)),
         h('td', { class: 'label' }, row.label), h('td', { class: 'text' }, ...row.content));
       line.addEventListener('focus', () => this.pick(row.place));
       line.addEventListener('keydown', (event) => stepRows(event, line));

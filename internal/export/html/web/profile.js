@@ -1,10 +1,9 @@
 // A recording, and the part of it that the filters select. Times are microseconds from the first sample.
 
 import { CallTree, Lens, Weights } from './calltree.js';
-import { count, counted, duration, share } from './format.js';
+import { share } from './format.js';
 
 /** @import { PackedTree } from './calltree.js' */
-/** @import { Bins } from './chart.js' */
 /** @import { Heading } from './shell.js' */
 /** @import { Tier } from './tiers.js' */
 
@@ -13,7 +12,7 @@ import { count, counted, duration, share } from './format.js';
 /**
  * @typedef {object} ProfileData
  * @property {Heading} heading
- * @property {{name: string, samples: number, timed: boolean}[]} events a timed event's weights are nanoseconds
+ * @property {{name: string, samples: number, micros: number}[]} events micros is the time that a sample stands for, or 0
  * @property {number} event the one to show first
  * @property {{pid: number, name: string}[]} processes
  * @property {{process: number, tid: number, name: string}[]} threads
@@ -22,7 +21,7 @@ import { count, counted, duration, share } from './format.js';
  * @property {{fn: number[], tier: number[]}} frames
  * @property {PackedTree} calls whose items are frames
  * @property {number} outside the call for samples without program code
- * @property {{step: number[], call: number[], thread: number[], event: number[], weight: number[]}} samples
+ * @property {{step: number[], call: number[], thread: number[], event: number[]}} samples
  */
 
 /**
@@ -63,15 +62,6 @@ export class Profile {
   }
 
   /**
-   * @param {Bins} bins
-   * @param {number} sample
-   * @param {number} call whose tier it counts for
-   */
-  addSample(bins, sample, call) {
-    bins.add(this.time[sample], this.tierOf(call), this.data.samples.weight[sample]);
-  }
-
-  /**
    * Returns the samples of a filter's event and threads, at any time.
    * @param {Pick<Filter, 'event' | 'process' | 'thread'>} filter
    */
@@ -91,19 +81,15 @@ export class Selection {
    * @param {Filter} filter
    */
   constructor(profile, filter) {
-    const { samples, events, functions } = profile.data;
+    const { samples, functions } = profile.data;
     this.profile = profile;
     this.filter = filter;
-    this.timed = Boolean(events[filter.event]?.timed);
     /** The samples that pass every filter but the time range. */
     this.anyTime = profile.samplesOf(filter);
     const lens = profile.lens(filter.programOnly);
     const self = new Float64Array(profile.tree.size);
-    this.count = 0;
     for (const i of this.anyTime) {
-      if (profile.time[i] < filter.from || profile.time[i] >= filter.to) continue;
-      self[lens.owner[samples.call[i]]] += samples.weight[i];
-      this.count++;
+      if (profile.time[i] >= filter.from && profile.time[i] < filter.to) self[lens.owner[samples.call[i]]]++;
     }
     this.weights = new Weights(lens, self);
     this.byFunction = this.weights.tally(functions.length, (call) => profile.tree.fn[call]);
@@ -112,16 +98,6 @@ export class Selection {
   /** @param {number} weight */
   share(weight) {
     return share(weight, this.weights.sum);
-  }
-
-  /** @param {number} weight spelt for a column, which has the unit in its head */
-  number(weight) {
-    return this.timed ? duration(weight / 1000) : count(weight);
-  }
-
-  /** @param {number} weight spelt with its unit */
-  amount(weight) {
-    return this.timed ? this.number(weight) : counted(weight, 'sample');
   }
 
   /** Returns, for each function that has samples of its own, their weight by tier. */

@@ -5,6 +5,7 @@ import { codeView } from './code.js';
 import { fill, h } from './dom.js';
 import { filterBar } from './filters.js';
 import { flameView } from './flameview.js';
+import { sampleCount } from './format.js';
 import { functionsView } from './functions.js';
 import { Profile } from './profile.js';
 import { Tabs, banner, searchField, start } from './shell.js';
@@ -19,14 +20,16 @@ start('profile', (/** @type {ProfileData} */ data, body) => {
   const filters = filterBar(store, timeline);
   const tabs = new Tabs([flameView(store), functionsView(store), codeView(store), activityView(store)]);
   const matched = h('output', { id: 'matched' });
+  const search = searchField((query) => store.search(query));
+  search.addEventListener('keydown', ({ key }) => key === 'Enter' && store.chooseMatch());
   fill(body, [
     banner(data.heading), filters.element, timeline.element,
-    h('nav', {}, tabs.bar, matched, searchField((query) => store.search(query))), tabs.panels,
+    h('nav', {}, tabs.bar, matched, search), tabs.panels,
   ]);
   store.onChange = () => {
     const { selection, matches } = store;
     const weight = matches ? selection.weights.holding(matches) : 0;
-    fill(matched, matches ? ['Matched ', h('b', {}, selection.share(weight)), ` (${selection.amount(weight)})`] : []);
+    fill(matched, matches ? ['Matched ', h('b', {}, selection.share(weight)), ` (${sampleCount(weight)})`] : []);
     filters.render();
     timeline.render();
     tabs.render();

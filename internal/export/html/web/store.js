@@ -39,6 +39,13 @@ export class Store {
     this.onChange();
   }
 
+  /** Selects the match that has the most samples, or the next one if a match is selected. */
+  chooseMatch() {
+    const { total } = this.selection.byFunction;
+    const found = [...total.keys()].filter((fn) => total[fn] > 0 && this.matches?.[fn]).sort((a, b) => total[b] - total[a]);
+    if (found.length > 0) this.choose(found[(found.indexOf(this.chosen) + 1) % found.length]);
+  }
+
   /** @param {number} fn */
   choose(fn) {
     this.chosen = fn;

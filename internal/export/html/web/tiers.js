@@ -18,6 +18,11 @@ const SHADES = {
   unknown: 'Code or callers that are not known',
 };
 
+/** @param {Tier} tier */
+export const isSlow = ({ shade }) => shade === 'interpreted' || shade === 'baseline';
+/** @param {Tier} tier */
+export const isFast = ({ shade }) => shade === 'mid' || shade === 'optimized';
+
 /**
  * Returns the tiers that have weight, in the order of their shades.
  * @param {Tier[]} tiers

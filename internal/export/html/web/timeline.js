@@ -2,17 +2,21 @@
 
 import { Bins, Chart, drawAxis } from './chart.js';
 import { button, fill, h, keepDrawn } from './dom.js';
-import { share } from './format.js';
-import { legend } from './tiers.js';
+import { sampleCount, share } from './format.js';
+import { isFast, isSlow, legend } from './tiers.js';
 
+/** @import { Lens } from './calltree.js' */
 /** @import { Selection } from './profile.js' */
 /** @import { Store } from './store.js' */
 
-/** @typedef {{process: number, thread: number, samples: number[], weight: number}} Lane */
+/** @typedef {{process: number, thread: number, samples: number[]}} Lane */
 /** @typedef {Lane & {chart: Chart, label: HTMLElement, stale: boolean, inSight: boolean}} Track */
 
 /** The quieter threads of a larger recording are still in the thread filter. */
 const MOST_TRACKS = 500;
+
+/** @type {(a: Lane, b: Lane) => number} */
+const busierFirst = (a, b) => b.samples.length - a.samples.length;
 
 /**
  * Groups an event's samples by process and thread, the busiest first.
@@ -22,19 +26,16 @@ const MOST_TRACKS = 500;
 export function lanesOf({ profile, selection }) {
   const { processes, threads, samples } = profile.data;
   /** @type {(process: number, thread: number) => Lane} */
-  const lane = (process, thread) => ({ process, thread, samples: [], weight: 0 });
+  const lane = (process, thread) => ({ process, thread, samples: [] });
   const groups = processes.map((_, i) => ({ whole: lane(i, -1), threads: /** @type {Lane[]} */ ([]) }));
   const byThread = threads.map((thread, i) => lane(thread.process, i));
   for (const i of profile.samplesOf({ event: selection.filter.event, process: -1, thread: -1 })) {
     const own = byThread[samples.thread[i]];
-    const { whole } = groups[own.process];
     own.samples.push(i);
-    own.weight += samples.weight[i];
-    whole.samples.push(i);
-    whole.weight += samples.weight[i];
+    groups[own.process].whole.samples.push(i);
   }
-  for (const own of byThread.sort((a, b) => b.weight - a.weight)) if (own.samples.length > 0) groups[own.process].threads.push(own);
-  return groups.filter((group) => group.threads.length > 0).sort((a, b) => b.whole.weight - a.whole.weight);
+  for (const own of byThread.sort(busierFirst)) if (own.samples.length > 0) groups[own.process].threads.push(own);
+  return groups.filter((group) => group.threads.length > 0).sort((a, b) => busierFirst(a.whole, b.whole));
 }
 
 /**
@@ -66,6 +67,10 @@ export class Timeline {
     this.legendOf = null;
     this.overview = new Chart('Samples over time, by tier. Drag to select a time range.');
     this.overview.canvas.id = 'overview';
+    // Slow tiers do most of their work in the runtime's native code, so the samples' own colours hide a deoptimization.
+    this.ribbon = new Chart('The tier of the program’s innermost function, over time');
+    const { tiers } = store.profile.data;
+    this.ranked = tiers.some((tier) => isSlow(tier) || isFast(tier));
     this.caption = h('b');
     this.fold = button('Hide threads', () => {
       this.list.hidden = !this.list.hidden;
@@ -79,6 +84,8 @@ export class Timeline {
       h('div', { class: 'track head' }, h('div'), this.axis),
       h('div', { class: 'track head overview' },
         h('div', { class: 'caption' }, this.caption, h('small', {}, 'Drag to select a time'), this.fold), this.overview.canvas),
+      this.ranked && h('div', { class: 'track head ribbon' },
+        h('span', { title: 'The tier of the program’s innermost function, even while it calls native code' }, 'Program’s tier'), this.ribbon.canvas),
       this.list);
     this.veil = h('div', { class: 'veil' }, ...this.shades);
     lanes.append(this.veil);
@@ -148,7 +155,7 @@ export class Timeline {
   listTracks() {
     const { store } = this;
     const groups = lanesOf(store);
-    const sum = groups.reduce((weight, group) => weight + group.whole.weight, 0);
+    const sum = groups.reduce((weight, group) => weight + group.whole.samples.length, 0);
     // A track that would repeat the one above it is left out.
     const lanes = groups.flatMap(({ whole, threads }) =>
       [...(groups.length > 1 ? [whole] : []), ...(threads.length > 1 ? threads : [])]);
@@ -159,23 +166,25 @@ export class Timeline {
         const again = label.ariaPressed === 'true';
         store.filter({ process: again ? -1 : lane.process, thread: again ? -1 : lane.thread });
       }, { class: lane.thread < 0 ? 'process' : 'thread', title: `Show only ${name}` });
-      fill(label, [h('span', {}, name), h('small', {}, share(lane.weight, sum))]);
+      fill(label, [h('span', {}, name), h('small', {}, share(lane.samples.length, sum))]);
       const chart = new Chart(`Samples of ${name} over time`);
       this.observer.observe(chart.canvas);
       return { ...lane, chart, label, stale: true, inSight: false };
     });
     fill(this.list, this.tracks.map(({ label, chart }) => h('div', { class: 'track' }, label, chart.canvas)));
     if (lanes.length > MOST_TRACKS) this.list.append(h('p', { class: 'hint' }, 'The thread filter lists the others.'));
-    this.busiest = groups.flatMap((group) => group.threads).sort((a, b) => b.weight - a.weight)[0]?.samples ?? [];
+    this.busiest = groups.flatMap((group) => group.threads).sort(busierFirst)[0]?.samples ?? [];
   }
 
-  /** @param {Iterable<number>} chosen samples */
-  bin(chosen) {
-    const { profile, selection } = this.store;
+  /**
+   * @param {Iterable<number>} chosen samples
+   * @param {Lens} lens
+   */
+  bin(chosen, { owner } = this.store.selection.weights.lens) {
+    const { profile } = this.store;
     const { samples, tiers } = profile.data;
-    const { owner } = selection.weights.lens;
     const bins = new Bins(tiers, this.from, this.to, this.binCount);
-    for (const i of chosen) profile.addSample(bins, i, owner[samples.call[i]]);
+    for (const i of chosen) bins.add(profile.time[i], profile.tierOf(owner[samples.call[i]]), 1);
     return bins;
   }
 
@@ -183,7 +192,7 @@ export class Timeline {
     for (const track of this.tracks) {
       if (!track.stale || !track.inSight) continue;
       const bins = this.bin(track.samples);
-      track.chart.draw(bins, (weight) => this.store.selection.amount(weight), Math.max(this.peak, bins.peak));
+      track.chart.draw(bins, sampleCount, Math.max(this.peak, bins.peak));
       track.stale = false;
     }
   }
@@ -201,7 +210,12 @@ export class Timeline {
       const inSight = busiest.filter((i) => profile.time[i] >= this.from && profile.time[i] < this.to).length;
       this.binCount = Math.ceil(Math.min(Math.max(inSight / 12, 30), Math.max(this.overview.canvas.clientWidth / 3, 1)));
       this.peak = this.bin(busiest).peak;
-      this.overview.draw(this.bin(selection.anyTime), (weight) => selection.amount(weight));
+      this.overview.draw(this.bin(selection.anyTime), sampleCount);
+      if (this.ranked) {
+        const lens = profile.lens(true);
+        const { samples, outside } = profile.data;
+        this.ribbon.draw(this.bin(selection.anyTime.filter((i) => lens.owner[samples.call[i]] !== outside), lens), sampleCount, 0);
+      }
       drawAxis(this.axis, this.from, this.to);
       for (const track of this.tracks) track.stale = true;
       this.drawTracks();
