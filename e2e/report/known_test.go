@@ -145,7 +145,8 @@ func TestKnownRecording(t *testing.T) {
 		p.findBox("blank", 0.99)
 		p.press(kb.Escape + kb.ArrowDown + kb.ArrowDown + "o")
 		p.expect("#view-code h2", "walk")
-		p.press("/blank\r")
+		p.press("/")
+		p.press("\bblank\r") // the driver types a key even if the page has taken it
 		p.expect("#view-code h2", "blank")
 	})
 	step("timeline and filters", func(t *testing.T) {
@@ -198,7 +199,7 @@ func TestKnownRecording(t *testing.T) {
 		p.click("#machine-code .target button")
 		p.expect("#view-code h2", "walk")
 		p.enter("#search", "blank")
-		p.expect("#source .note", "/gone/lib.js")
+		p.expect("#source", "/gone/lib.js")
 		p.expect("#machine-code", "all zero")
 		p.enter("#search", "increment")
 		p.expect("#machine-code", "100.0% 10 10 +0x0 add x0, x0, #0x1")

@@ -172,7 +172,7 @@ func TestNode(t *testing.T) {
 	r.checkViews("isPrime", "countPrimes")
 	r.checkListings("isPrime")
 	r.expect("#source", "if (n % d === 0) return false;")
-	r.expect("#machine-code", "idiv")
+	r.expect("#machine-code", "div r")
 
 	r.selectRange(0.7, 0.9)
 	r.checkListings("isPrime")

@@ -125,14 +125,14 @@ export function activityView(store) {
     }));
   }
   /** @param {{fn: number}} row */
-  const open = ({ fn }) => fn >= 0 && store.open(fn);
+  const open = ({ fn }) => store.open(fn);
   /** @type {Table<Recompiled>} */
   const recompiled = new Table('recompiled', [
     { label: 'Again', kind: 'number', key: (row) => row.again, cell: (row) => `${count(row.again)}×` },
     { label: 'Code', kind: 'number', key: (row) => row.size, cell: (row) => bytes(row.size) },
     { label: 'When', kind: 'mix', cell: history },
     ...nameColumns((/** @type {Recompiled} */ row) => activity.units[row.unit]),
-  ], { open });
+  ], { open, unsampled: (row) => row.fn < 0 });
   /** @type {Table<Stuck>} */
   const stuck = new Table('stuck', [
     { label: 'Share', kind: 'number', key: (row) => row.weight, cell: (row) => store.selection.share(row.weight) },

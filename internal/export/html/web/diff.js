@@ -162,7 +162,7 @@ function tableView(diff) {
     ...nameColumns((/** @type {Change} */ row) => row),
     ...columns('Total', (row) => row.total, (row) => diff.isNoise(row.total)),
   ]);
-  const hide = checkbox('hide-noise', 'Hide changes of self share that are within sampling noise', render);
+  const hide = checkbox('hide-noise', 'Hide changes within sampling noise', render);
   function render() {
     const rows = changes.filter((row, i) => row.total[0] + row.total[1] > 0 && diff.matches?.[i] !== 0 && !(hide.input.checked && row.noise));
     table.show(rows, diff.matches ? 'No function matches the search.' : 'No function changed by more than sampling noise.');

@@ -37,7 +37,10 @@ export class Table {
   /**
    * @param {string} id
    * @param {Column<Row>[]} columns
-   * @param {{select?: (row: Row) => void, open?: (row: Row) => void}} actions for a click or arrow key; for a double click or Enter
+   * @param {object} actions
+   * @param {(row: Row) => void} [actions.select] for a click or an arrow key
+   * @param {(row: Row) => void} [actions.open] for a double click or Enter
+   * @param {(row: Row) => boolean} [actions.unsampled] such a row has nothing to open
    */
   constructor(id, columns, actions = {}) {
     this.columns = columns;
@@ -95,8 +98,9 @@ export class Table {
 
   /** @param {Row} row */
   line(row) {
-    const { select, open } = this.actions;
-    const line = h('tr', { tabindex: '-1', class: (select ?? open) ? 'active' : '' },
+    const unsampled = this.actions.unsampled?.(row);
+    const { select, open } = unsampled ? { select: undefined, open: undefined } : this.actions;
+    const line = h('tr', { tabindex: '-1', class: unsampled ? 'unsampled' : (select ?? open) ? 'active' : '' },
       ...this.columns.map((column) => h('td', { class: column.kind }, column.cell(row))));
     line.addEventListener('click', () => (select ?? open)?.(row));
     line.addEventListener('dblclick', () => open?.(row));
