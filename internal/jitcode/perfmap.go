@@ -14,6 +14,12 @@ import (
 type Map struct {
 	*Source
 	ranges addrmap.Map[int32]
+	listed map[listing]bool // made when first needed
+}
+
+type listing struct {
+	addr uint64
+	name string
 }
 
 // ReadMap reads every good line of a perf map.
@@ -45,6 +51,17 @@ func (m *Map) Find(addr uint64) *Code {
 		return &m.Codes[r.Value]
 	}
 	return nil
+}
+
+// Lists reports whether any line, covered or not, has this address and name. It is for one goroutine.
+func (m *Map) Lists(addr uint64, name string) bool {
+	if m.listed == nil {
+		m.listed = make(map[listing]bool, len(m.Codes))
+		for i := range m.Codes {
+			m.listed[listing{m.Codes[i].Addr, m.names[i]}] = true
+		}
+	}
+	return m.listed[listing{addr, name}]
 }
 
 // Reused reports whether code was announced over other code of a different

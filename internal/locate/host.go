@@ -153,6 +153,12 @@ func (h *Host) distrust(r Request, c candidate, info fs.FileInfo, inSharedDir bo
 	return nil
 }
 
+// IsOwn reports whether a file belongs to the user of this process.
+func IsOwn(info fs.FileInfo) bool {
+	uid, known := owner(info)
+	return !known || uid == os.Geteuid()
+}
+
 func (h *Host) trustedOwner(info fs.FileInfo) bool {
 	uid, known := owner(info)
 	if !known || uid == 0 || uid == os.Geteuid() {

@@ -37,7 +37,7 @@ func (c Cut) Explain() (cause, fix string) {
 		},
 		CutFramePointer: {
 			"code without frame pointers",
-			"record with --call-graph dwarf, or build with -fno-omit-frame-pointer",
+			"record with --call-graph dwarf (jitscope record: --stacks auto), or build with -fno-omit-frame-pointer",
 		},
 		CutUserPartMissing: {
 			"the user part of the stack was not recorded",

@@ -15,7 +15,6 @@ import (
 	"github.com/jitscope/jitscope/internal/record/held"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/record/sampler"
-	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // An attachment is processes that ran before the recording, and that it leaves running.
@@ -41,7 +40,7 @@ func newAttachment(s *session) (target, error) {
 
 // follow asks a JVM for its map first, in case it ends before the recording does.
 func (a *attachment) follow() error {
-	a.files = held.New(nil, runtimes.Launch{}, a.boot())
+	a.files = held.New(nil, a.boot())
 	for _, pid := range a.pids {
 		if _, err := a.adopt(pid); err != nil {
 			return &DeniedError{Cause: fmt.Sprintf("the mappings of process %d cannot be read: %v", pid, err), Fix: "run jitscope as its user, or with sudo"}

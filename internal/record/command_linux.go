@@ -68,16 +68,15 @@ func (c *command) follow() error { return c.sampler.FollowChildren() }
 
 func (c *command) start() error {
 	launch := runtimes.Launch{Args: c.Command, Env: os.Environ()}
-	var setup *runtimes.Setup
 	if !c.NoRuntimeSetup {
 		// The command may switch to another user, who has to read PHP's settings.
 		if err := os.Chmod(c.storage.scratch, 0o711); err != nil {
 			return err
 		}
-		setup = runtimes.SetUp(launch, c.storage.scratch)
-		launch.Env = setup.Env
+		c.setup = runtimes.SetUp(launch, c.storage.scratch)
+		launch = c.setup.Launch
 	}
-	c.files, c.cmd.Env = held.New(setup, launch, c.boot()), launch.Env
+	c.files, c.cmd.Args, c.cmd.Env = held.New(c.setup, c.boot()), launch.Args, launch.Env
 	if err := c.cmd.Start(); err != nil {
 		return c.explain(err)
 	}
@@ -93,7 +92,11 @@ func (c *command) ended() <-chan struct{} { return c.done }
 // finish ends a command that still runs, as gently as it allows: runtimes write their files as they exit.
 func (c *command) finish(signal os.Signal) int {
 	if signal == nil && !c.runs() {
-		return c.status()
+		select {
+		case signal = <-c.Signals: // it reached the command first
+		default:
+			return c.status()
+		}
 	}
 	type step struct {
 		signal os.Signal
@@ -110,7 +113,7 @@ func (c *command) finish(signal os.Signal) int {
 	}
 	group, began := c.group(), time.Now()
 	for i := 0; i < len(steps) && len(group) > 0; i++ {
-		if i == len(steps)-2 {
+		if i == len(steps)-2 { // a second after SIGTERM
 			c.Notify("Waiting for the command to exit. Press Ctrl-C to kill it.")
 		}
 		for _, p := range group {
@@ -123,7 +126,7 @@ func (c *command) finish(signal os.Signal) int {
 			i = max(i, len(steps)-2)
 		}
 		// What a shell started in the background ignores Ctrl-C, and is not waited for.
-		if len(group) > 0 && !c.runs() && steps[i].grace > groupGrace {
+		if !c.runs() && steps[i].grace == interruptGrace {
 			break
 		}
 	}

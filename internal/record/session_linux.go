@@ -17,6 +17,7 @@ import (
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/record/sampler"
 	"github.com/jitscope/jitscope/internal/record/spool"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // round is how soon a new process's files are opened. Fuller rings are emptied sooner.
@@ -40,7 +41,8 @@ type session struct {
 	storage *storage
 	spool   *spool.Writer
 	files   *held.Files
-	deaf    map[int32]bool // JVMs that take no requests
+	setup   *runtimes.Setup // nil if there is none
+	deaf    map[int32]bool  // JVMs that take no requests
 	// wall and clock are one instant, as a date and on the recording's clock.
 	wall  time.Time
 	clock uint64
@@ -175,12 +177,27 @@ func (s *session) record(t target) *Recording {
 	r.Status = t.finish(signal)
 	s.askJVMs(false)
 	s.files.Finish()
+	s.warnOfObstacles()
 	r.keep = func() (string, error) { return s.storage.keep(s.files, r.Incomplete == nil) }
 	r.discard = func() {
 		s.files.Remove(allFiles)
 		s.storage.discard()
 	}
 	return r
+}
+
+func (s *session) warnOfObstacles() {
+	if s.setup == nil {
+		return
+	}
+	for r, obstacle := range s.setup.Obstacles {
+		if obstacle != "" && s.files.Ran(r) {
+			s.Warn(model.Diagnostic{
+				Code: "runtime-not-set-up", Message: r.Name + "'s perf support was left off: " + obstacle,
+				Fix: "run jitscope in a folder that this user can write to",
+			})
+		}
+	}
 }
 
 // await waits for a reason to stop.

@@ -129,6 +129,9 @@ func (r *replayer) advance(p *process, until uint64) {
 		if due.next++; r.concerns(p, due, event) {
 			r.applyEvent(p, due.log, event)
 		}
+		if due.next == len(due.log.Source.Events) {
+			r.noteLostTail(p, due)
+		}
 	}
 }
 

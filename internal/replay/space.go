@@ -23,6 +23,8 @@ type space struct {
 	maps     []*mapLink // its own, then its ancestors'
 	// sharesCode is set once it maps executable memory that its children can write to.
 	sharesCode bool
+	// pastDump is set from the last event of a damaged dump on.
+	pastDump bool
 }
 
 type placedCode struct {
@@ -166,7 +168,7 @@ func (r *replayer) resolve(p *process, addr uint64) image.Site {
 	if mapped && m.Value.binary != nil {
 		s.Binary, s.FileOffset = m.Value.binary, addr-m.Value.bias
 	}
-	if c, ok := p.code.Find(addr); ok {
+	if c, ok := p.code.Find(addr); ok && !r.outdated(p, c.Value, addr) {
 		s.Code, s.Log, s.Offset = c.Value.code, c.Value.log, addr-c.Value.base
 		return s
 	}

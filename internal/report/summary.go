@@ -62,6 +62,11 @@ func Summary(dst io.Writer, p *model.Profile) error {
 	if p.Meta.Lost > 0 {
 		fmt.Fprintf(&b, "Lost:       %s, because the recorder fell behind\n", Count(int(p.Meta.Lost), "record", "records"))
 	}
+	for i, e := range p.Events {
+		if e.OffCPU && e.Samples > 0 {
+			blocked(&b, p, i)
+		}
+	}
 	_, err := io.WriteString(dst, b.String())
 	return err
 }
@@ -77,7 +82,7 @@ func headline(b *strings.Builder, p *model.Profile) {
 		time.Duration(p.Meta.End-p.Meta.Start).Round(time.Millisecond),
 		Count(len(p.Threads), "thread", "threads"), Count(len(processes), "process", "processes"))
 	for i, other := range p.Events {
-		if i != p.Meta.Event && other.Samples > 0 {
+		if i != p.Meta.Event && other.Samples > 0 && !other.OffCPU {
 			fmt.Fprintf(b, "Not shown: %s of %s; choose them with --event\n", Count(other.Samples, "sample", "samples"), model.Printable(other.Name))
 		}
 	}

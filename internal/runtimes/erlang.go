@@ -29,7 +29,10 @@ var erlangSetUp = setUp{
 		}
 		return []setting{{"ERL_FLAGS", "+JPperf true", " "}}
 	},
-	writes: func(l *Launch) Files { return filesIf(erlangMentions(l, "JPperf"), Dump|Map) },
+	writes: func(l *Launch) Files {
+		// The emulator's arguments repeat ERL_FLAGS, so only a second -JPperf there is the user's.
+		return filesIf(erlangMentions(l, "+JPperf") || strings.Count(strings.Join(l.Args, " "), "-JPperf") > 1, Dump|Map)
+	},
 }
 
 func erlangMentions(l *Launch, text string) bool {

@@ -23,13 +23,17 @@ func parseJulia(symbol string) (Name, bool) {
 	return Name{}, false
 }
 
-// LLVM makes a tree of folders for the dump, which goes with the scratch folder.
+// LLVM writes under the home folder. Other JITs obey JITDUMPDIR too, so it is set only where that would fail.
 var juliaSetUp = setUp{
 	settings: func(l *Launch, scratch string) []setting {
 		if l.get("ENABLE_JITPROFILING") != "" {
 			return nil
 		}
-		return []setting{{name: "ENABLE_JITPROFILING", value: "1"}, {name: "JITDUMPDIR", value: scratch}}
+		settings := []setting{{name: "ENABLE_JITPROFILING", value: "1"}}
+		if home := l.get("HOME"); l.program("julia") != "" && (home == "" || !canWriteIn(home)) {
+			settings = append(settings, setting{name: "JITDUMPDIR", value: scratch})
+		}
+		return settings
 	},
 	writes: func(l *Launch) Files { return filesIf(isOn(l.get("ENABLE_JITPROFILING")), Dump) },
 }

@@ -38,7 +38,7 @@ type Runtime struct {
 }
 
 // all has the runtimes with distinctive prefixes first, since the first grammar that fits wins.
-var all = []*Runtime{&v8, &cpython, &spiderMonkey, &javaScriptCore, &php, &julia, &wazero, &dotnet, &erlang, &mono, &openJDK}
+var all = []*Runtime{&v8, &cpython, &spiderMonkey, &javaScriptCore, &php, &julia, &wazero, &dotnet, &erlang, &mono, &openJDK, &jitlog}
 
 // Parse takes a symbol apart. One of no known form is its own function name.
 func Parse(symbol string) Name {

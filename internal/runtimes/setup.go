@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/jitscope/jitscope/internal/locate"
 )
 
 // Files is a set of the kinds of file that a runtime writes for a profiler.
@@ -19,10 +21,14 @@ const (
 	Log // of no use to a profile: Node's isolate-*.log and .NET's perfinfo-PID.map
 )
 
-// IsLog reports whether a base name is that of a Log of the process with this pid.
-func IsLog(name string, pid int32) bool {
-	return name == fmt.Sprintf("perfinfo-%d.map", pid) ||
-		strings.HasPrefix(name, "isolate-0x") && strings.HasSuffix(name, fmt.Sprintf("-%d-v8.log", pid))
+// LogOwner returns the pid in the base name of a Log, or 0 for any other name.
+func LogOwner(name string) (pid int32) {
+	if rest, ok := strings.CutSuffix(name, "-v8.log"); ok && strings.HasPrefix(name, "isolate-0x") {
+		_, pid, _ = cutNumber(rest, '-')
+	} else if rest, ok := strings.CutSuffix(name, ".map"); ok && strings.HasPrefix(name, "perfinfo-") {
+		_, pid, _ = cutNumber(rest, '-')
+	}
+	return pid
 }
 
 // Launch is how a process is started.
@@ -85,22 +91,32 @@ type setUp struct {
 	// settings returns the switches that the launch lacks and its runtime accepts.
 	// Files that they need go in the scratch folder.
 	settings func(l *Launch, scratch string) []setting
+	// obstacle, if not nil, says why the settings leave a switch out, or is empty.
+	obstacle func(l *Launch) string
+	// arguments, if not nil, returns switches that go right after the command's name.
+	arguments func(l *Launch, scratch string) []string
 	// writes returns the files that a process started like this writes.
 	writes func(l *Launch) Files
 	// mapStart, if not empty, starts the first name in each map that the runtime writes.
 	mapStart string
+	// dumpMark, if not 0, fills the pad in the header of its dumps.
+	dumpMark uint32
 }
 
-// Setup is an environment in which runtimes announce their code.
+// Setup is a launch in which runtimes announce their code.
 type Setup struct {
-	Env   []string
-	added map[*Runtime][]setting
+	Launch
+	// Obstacles says why a runtime could not be set up.
+	Obstacles map[*Runtime]string
+
+	added     map[*Runtime][]setting
+	arguments []string
 }
 
 // SetUp adds the switches of every runtime to a launch's environment. scratch is
 // an empty folder that lasts as long as the program.
 func SetUp(l Launch, scratch string) *Setup {
-	s := &Setup{added: map[*Runtime][]setting{}}
+	s := &Setup{Obstacles: map[*Runtime]string{}, added: map[*Runtime][]setting{}}
 	for _, r := range all {
 		if r.setUp == nil {
 			continue
@@ -116,23 +132,49 @@ func SetUp(l Launch, scratch string) *Setup {
 			}
 			s.added[r] = append(s.added[r], add)
 		}
+		if r.setUp.arguments != nil {
+			s.arguments = r.setUp.arguments(&l, scratch)
+			l.Args = slices.Concat(l.Args[:1], s.arguments, l.Args[1:])
+		}
+		if r.setUp.obstacle != nil {
+			s.Obstacles[r] = r.setUp.obstacle(&l)
+		}
 	}
-	s.Env = l.Env
+	s.Launch = l
 	return s
 }
 
 // Caused returns the files that a process of runtime r writes only because of the set-up.
 func (s *Setup) Caused(r *Runtime, process Launch) Files {
-	if s == nil || len(s.added[r]) == 0 {
+	if r.setUp == nil {
 		return 0
 	}
 	without := process
+	without.Args = slices.DeleteFunc(slices.Clone(process.Args), func(arg string) bool { return slices.Contains(s.arguments, arg) })
 	for _, add := range s.added[r] {
 		if before, after, found := strings.Cut(without.get(add.name), add.value); found {
 			without.set(add.name, before+strings.TrimPrefix(after, add.separator))
 		}
 	}
 	return r.setUp.writes(&process) &^ r.setUp.writes(&without)
+}
+
+// OfDump returns the runtime that fills the pad in a dump's header with this mark, or nil.
+func OfDump(mark uint32) *Runtime {
+	for _, r := range all {
+		if r.setUp != nil && mark != 0 && r.setUp.dumpMark == mark {
+			return r
+		}
+	}
+	return nil
+}
+
+// IsLibrary reports whether r can be part of any program.
+func (r *Runtime) IsLibrary() bool { return r == &jitlog }
+
+// IsDumpFolder reports whether a base name is that of a folder that LLVM makes on the way to its dump.
+func IsDumpFolder(name string) bool {
+	return strings.HasPrefix(name, "llvm-IR-jit-") || name == "jit" || name == ".debug"
 }
 
 // MayHaveWritten reports whether a map whose first name is this can be the runtime's own, rather than its program's.
@@ -157,8 +199,23 @@ func filesIf(condition bool, files Files) Files {
 // isOn reads a variable that is a number.
 func isOn(value string) bool { return value != "" && value != "0" }
 
-// canWriteMaps reports whether /tmp takes new files. Some runtimes abort if it does not.
-func canWriteMaps() bool {
-	f, err := os.CreateTemp("/tmp", "jitscope-probe-")
+func canWriteIn(dir string) bool {
+	f, err := os.CreateTemp(dir, ".jitscope-probe-")
 	return err == nil && f.Close() == nil && os.Remove(f.Name()) == nil
+}
+
+// canWriteMaps reports whether the next processes can create their maps. V8 aborts if it cannot.
+func canWriteMaps() bool {
+	const nextPIDs = 200
+	for pid := os.Getpid(); pid < os.Getpid()+nextPIDs; pid++ {
+		name := fmt.Sprintf("/tmp/perf-%d.map", pid)
+		info, err := os.Lstat(name)
+		if err != nil {
+			continue
+		}
+		if !info.Mode().IsRegular() || !locate.IsOwn(info) {
+			return false
+		}
+	}
+	return canWriteIn("/tmp")
 }

@@ -98,6 +98,7 @@ func v8FileStart(text string) int {
 }
 
 // V8 buffers its dump and loses the end when it is killed. Its map has no times, but is written line by line.
+// Either one opens a log in the working folder. Where that fails, V8 aborts or logs to standard output.
 var v8SetUp = setUp{
 	settings: func(l *Launch, _ string) []setting {
 		var options []string
@@ -105,10 +106,11 @@ var v8SetUp = setUp{
 		since := func(major, minor int) bool {
 			return version == nil || slices.Compare(version, []int{major, minor}) >= 0
 		}
-		if since(10, 0) && !hasV8Flag(l, "perf-prof", "no-perf-prof") {
+		logs := since(10, 0) && canWriteIn(".")
+		if logs && !hasV8Flag(l, "perf-prof", "no-perf-prof") {
 			options = append(options, "--perf-prof")
 		}
-		if since(10, 0) && !hasV8Flag(l, "perf-basic-prof", "perf-basic-prof-only-functions", "no-perf-basic-prof") && canWriteMaps() {
+		if logs && v8LacksMap(l) {
 			options = append(options, "--perf-basic-prof")
 		}
 		if (since(13, 6) || since(12, 17) && !since(13, 0)) && !hasV8Flag(l, "jitless") {
@@ -116,17 +118,35 @@ var v8SetUp = setUp{
 		}
 		return []setting{{"NODE_OPTIONS", strings.TrimSpace(strings.Join(options, " ")), " "}}
 	},
+	// Only the command line can move the log.
+	arguments: func(l *Launch, scratch string) []string {
+		if !slices.Contains([]string{"node", "nodejs"}, filepath.Base(l.Args[0])) || canWriteIn(".") || !v8LacksMap(l) {
+			return nil
+		}
+		return []string{"--perf-basic-prof", "--no-logfile-per-isolate", "--logfile=" + filepath.Join(scratch, "v8.log")}
+	},
+	obstacle: func(l *Launch) string {
+		if hasV8Flag(l, "perf-prof", "perf-basic-prof", "perf-basic-prof-only-functions") || canWriteIn(".") {
+			return ""
+		}
+		return "it writes a log in the working folder, which this user cannot write to"
+	},
 	writes: func(l *Launch) Files {
 		return filesIf(hasV8Flag(l, "perf-prof"), Dump|Log) |
 			filesIf(hasV8Flag(l, "perf-basic-prof", "perf-basic-prof-only-functions"), Map|Log) |
-			filesIf(hasV8Flag(l, "prof", "log", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"), Log)
+			filesIf(hasV8Flag(l, "prof", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"), Log)
 	},
+	dumpMark: 0xDEADBEEF,
+}
+
+func v8LacksMap(l *Launch) bool {
+	return !hasV8Flag(l, "perf-basic-prof", "perf-basic-prof-only-functions", "no-perf-basic-prof") && canWriteMaps()
 }
 
 func hasV8Flag(l *Launch, names ...string) bool {
-	for word := range strings.FieldsSeq(strings.Join(l.Args, " ") + " " + l.get("NODE_OPTIONS")) {
-		word = strings.TrimPrefix(strings.ReplaceAll(strings.Trim(word, `"'`), "_", "-"), "NODE-OPTIONS=")
-		if name, ok := strings.CutPrefix(strings.Trim(word, `"'`), "--"); ok && slices.Contains(names, name) {
+	text := strings.ReplaceAll(strings.Join(l.Args, " ")+" "+l.get("NODE_OPTIONS"), "_", "-")
+	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(" \t\n\"'=,;", c) }) {
+		if name, ok := strings.CutPrefix(word, "--"); ok && slices.Contains(names, name) {
 			return true
 		}
 	}

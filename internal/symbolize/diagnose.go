@@ -129,6 +129,9 @@ func logProblem(log *image.Log) model.Diagnostic {
 		problem.Code, problem.Message = "damaged-dump", fmt.Sprintf("%v; all whole records were used", log.Source.Damage)
 		problem.Fix = "let the program exit normally, or have it write a perf map too; jitscope check gives details"
 	}
+	if problem.Code == "damaged-dump" && slices.ContainsFunc(log.Program.Logs, func(l *image.Log) bool { return l.Map != nil }) {
+		problem.Fix = "the perf map names what the dump lacks; for source lines too, let the program exit normally"
+	}
 	return problem
 }
 

@@ -19,10 +19,9 @@ import (
 // locate.Locator, and until then it is for one goroutine.
 type Files struct {
 	setup *runtimes.Setup
-	// launch stands in for that of a process that ended before it was looked at.
-	launch runtimes.Launch
 	// boot is the date at which the recording's clock read zero.
-	boot time.Time
+	boot  time.Time
+	began time.Time
 
 	processes map[int32][]*process // in the order in which they had the pid
 	living    map[int32]*process
@@ -38,10 +37,11 @@ type binaryKey struct {
 	inode         uint64
 }
 
-// New returns Files for a command that runs in the set-up's environment. Both are empty when attaching.
-func New(setup *runtimes.Setup, launch runtimes.Launch, boot time.Time) *Files {
+// New returns Files for a command that is launched by the set-up. Without one, no file is blamed on it.
+func New(setup *runtimes.Setup, boot time.Time) *Files {
 	h := &Files{
-		setup: setup, launch: launch, boot: boot, processes: map[int32][]*process{}, living: map[int32]*process{},
+		setup: setup, boot: boot, began: time.Now(),
+		processes: map[int32][]*process{}, living: map[int32]*process{},
 		binaries: map[binaryKey]*file{}, dirs: map[identity]*dir{},
 	}
 	h.ownTmp = h.holdDir("/tmp")
@@ -134,6 +134,6 @@ func withoutDeleted(recorded string) string { return strings.TrimSuffix(recorded
 
 // IsDump reports whether a mapping announces a jitdump.
 func IsDump(recorded string) bool {
-	name := path.Base(withoutDeleted(recorded))
-	return strings.HasPrefix(name, "jit-") && strings.HasSuffix(name, ".dump")
+	matches, _ := path.Match("jit-*.dump", path.Base(withoutDeleted(recorded))) // the pattern is sound
+	return matches
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/jitscope/jitscope/internal/locate"
 	"github.com/jitscope/jitscope/internal/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // clockSlack allows for the coarse clock that stamps files.
@@ -41,6 +42,8 @@ type file struct {
 	info fs.FileInfo
 	path string
 	dir  *dir // where a dump or map was found; may be nil
+	// writer is the runtime whose mark is in a dump, if any.
+	writer *runtimes.Runtime
 }
 
 func (h *Files) holdDir(name string) *dir {
@@ -121,7 +124,7 @@ func (h *Files) lookForMap(p *process, alive bool) {
 		f, info, err := locate.OpenRegular(name, in == nil)
 		if err == nil {
 			if err = p.distrust(info, alive); err == nil {
-				p.perfMap, h.opened = &file{f, info, shown, in}, append(h.opened, f)
+				p.perfMap, h.opened = &file{File: f, info: info, path: shown, dir: in}, append(h.opened, f)
 				return true
 			}
 			_ = f.Close()
@@ -171,14 +174,14 @@ func predates(stamp, start time.Time) bool {
 	return stamp.Before(start.Add(-clockSlack))
 }
 
-// madeSince reports whether a name is that of a plain file that was created after a time.
+// madeSince reports whether a file was created after a time.
 func madeSince(name string, start time.Time) bool {
 	var s unix.Statx_t
-	if err := unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE|unix.STATX_BTIME|unix.STATX_MTIME, &s); err != nil {
+	if err := unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME|unix.STATX_MTIME, &s); err != nil {
 		return false
 	}
 	if s.Mask&unix.STATX_BTIME == 0 || s.Btime.Sec == 0 {
 		s.Btime = s.Mtime
 	}
-	return s.Mode&unix.S_IFMT == unix.S_IFREG && !predates(time.Unix(s.Btime.Sec, int64(s.Btime.Nsec)), start)
+	return !predates(time.Unix(s.Btime.Sec, int64(s.Btime.Nsec)), start)
 }

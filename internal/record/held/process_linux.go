@@ -2,6 +2,7 @@ package held
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"path"
@@ -158,26 +159,26 @@ func (h *Files) mapped(p *process, m *perfdata.Mmap) {
 			}
 		}
 		if r := runtimes.OfBinary(path.Base(withoutDeleted(m.Path))); r != nil && r != p.runtime {
-			h.runs(p, r)
+			p.runtime = r
+			h.blame(p, r)
 		}
 	}
 }
 
-// runs notes a process's runtime, and which of its files the set-up is to blame for.
-func (h *Files) runs(p *process, r *runtimes.Runtime) {
-	if p.runtime = r; h.setup == nil {
+// blame notes which of the files that a runtime writes in a process are the set-up's doing.
+func (h *Files) blame(p *process, r *runtimes.Runtime) {
+	if h.setup == nil {
 		return
 	}
 	if p.launch == nil {
 		p.launch = &runtimes.Launch{Args: procfs.Words(p.pid, "cmdline"), Env: procfs.Words(p.pid, "environ")}
-		// A program that sets its title writes over its environment.
+		// The command's own stands in if the process has ended, or has written its title over its environment.
 		if !slices.ContainsFunc(p.launch.Env, func(entry string) bool { return strings.Contains(entry, "=") }) || p.launch.Args == nil {
-			p.launch = &h.launch
+			p.launch = &h.setup.Launch
 		}
 	}
 	if p.caused[r] = h.setup.Caused(r, *p.launch); p.caused[r]&runtimes.Log != 0 {
 		p.addWorkDir(h.holdDir(procfs.Path(p.pid, "cwd")))
-		p.addWorkDir(p.tmp)
 	}
 }
 
@@ -203,6 +204,14 @@ func (h *Files) holdDump(p *process, m *perfdata.Mmap) {
 	}
 	f.dir, p.dumps[m.Path] = in, f
 	p.addWorkDir(in)
+	var header [20]byte
+	if _, err := f.ReadAt(header[:], 0); err == nil {
+		f.writer = runtimes.OfDump(binary.NativeEndian.Uint32(header[16:]))
+	}
+	// A runtime under another name shows by its dump and its log.
+	if f.writer.IsLibrary() || f.writer != nil && p.runtime == nil && in != nil && len(p.logsIn(in, listings{})) > 0 {
+		h.blame(p, f.writer)
+	}
 }
 
 // Adopt takes in a process that was running before the recording. It returns
@@ -244,6 +253,14 @@ func (h *Files) Running() (list []Running) {
 		}
 	}
 	return list
+}
+
+// Ran reports whether a runtime that the set-up concerns was seen.
+func (h *Files) Ran(r *runtimes.Runtime) bool {
+	return slices.ContainsFunc(h.all(), func(p *process) bool {
+		_, seen := p.caused[r]
+		return seen
+	})
 }
 
 // RequestMap calls ask, which has a running process write its map, and holds the map.

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/jitscope/jitscope/internal/atomicfile"
 	"github.com/jitscope/jitscope/internal/record/procfs"
@@ -18,7 +20,7 @@ import (
 
 // Remove deletes the files of these kinds that the set-up caused. They stay readable until Close.
 func (h *Files) Remove(kinds runtimes.Files) {
-	listings := map[*dir][]string{}
+	listed := listings{}
 	for _, p := range h.all() {
 		if p.mapIsOurs && kinds&runtimes.Map != 0 {
 			p.remove(p.perfMap)
@@ -28,12 +30,13 @@ func (h *Files) Remove(kinds runtimes.Files) {
 				p.remove(p.perfMap)
 			}
 			for _, dump := range p.dumps {
-				if caused&runtimes.Dump != 0 && path.Base(dump.path) == fmt.Sprintf("jit-%d.dump", p.inner) {
+				if caused&runtimes.Dump != 0 && dump.writer.IsLibrary() == r.IsLibrary() && path.Base(dump.path) == fmt.Sprintf("jit-%d.dump", p.inner) {
 					p.remove(dump)
+					h.removeFolders(dump)
 				}
 			}
 			if caused&runtimes.Log != 0 {
-				p.removeLogs(listings)
+				p.removeLogs(listed)
 			}
 		}
 	}
@@ -57,15 +60,37 @@ func (p *process) remove(f *file) {
 	}
 }
 
-func (p *process) removeLogs(listings map[*dir][]string) {
-	for _, d := range p.workDirs {
-		if listings[d] == nil {
-			listings[d], _ = procfs.Names(d.join(".")) // nothing is removed from a folder that cannot be listed
+// removeFolders removes the empty folders that were made for a dump.
+func (h *Files) removeFolders(dump *file) {
+	up := ".."
+	for folder := path.Dir(dump.path); dump.dir != nil && runtimes.IsDumpFolder(path.Base(folder)); folder, up = path.Dir(folder), up+"/.." {
+		name := dump.dir.join(up + "/" + path.Base(folder))
+		if !madeSince(name, h.began) || syscall.Rmdir(name) != nil {
+			return
 		}
-		for _, name := range listings[d] {
-			if runtimes.IsLog(name, p.inner) && madeSince(d.join(name), p.started) {
-				_ = os.Remove(d.join(name))
-			}
+	}
+}
+
+// listings has each folder read once, however many processes worked in it.
+type listings map[*dir][]string
+
+func (p *process) logsIn(d *dir, listed listings) (logs []string) {
+	if listed[d] == nil {
+		names, _ := procfs.Names(d.join(".")) // nothing is removed from a folder that cannot be listed
+		listed[d] = append([]string{}, slices.DeleteFunc(names, func(name string) bool { return runtimes.LogOwner(name) == 0 })...)
+	}
+	for _, name := range listed[d] {
+		if runtimes.LogOwner(name) == p.inner && madeSince(d.join(name), p.started) {
+			logs = append(logs, d.join(name))
+		}
+	}
+	return logs
+}
+
+func (p *process) removeLogs(listed listings) {
+	for _, d := range p.workDirs {
+		for _, name := range p.logsIn(d, listed) {
+			_ = syscall.Unlink(name) // one that another user owns has to stay
 		}
 	}
 }

@@ -2,6 +2,7 @@
 package hotspot
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -71,6 +72,9 @@ func connect(socket string, pid int32) (*os.File, error) {
 // startListener leaves the file that makes the JVM take SIGQUIT as a request to listen.
 func startListener(socket string, status *procfs.Status) (*os.File, error) {
 	pid := status.PID
+	if maps, _ := os.ReadFile(procfs.Path(pid, "maps")); !bytes.Contains(maps, []byte("/libjvm.so")) || bytes.Contains(maps, []byte("/libj9")) {
+		return nil, errors.New("it is not HotSpot")
+	}
 	// The signal would kill a JVM that does not catch it, and make one that may not listen print its threads.
 	if status.Caught&(1<<(unix.SIGQUIT-1)) == 0 {
 		return nil, errors.New("it does not take requests yet")

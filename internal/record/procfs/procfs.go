@@ -18,10 +18,8 @@ func Path(pid int32, name string) string { return "/proc/" + strconv.Itoa(int(pi
 
 // Status is a thread's status file.
 type Status struct {
-	Name      string
 	State     byte // R, S, D, Z and so on
 	PID       int32
-	Parent    int32
 	InnerPID  int32 // in the process's own pid namespace
 	Group     int32
 	Threads   int
@@ -45,15 +43,11 @@ func parseStatus(text string) (s Status) {
 			continue
 		}
 		switch key {
-		case "Name":
-			s.Name = value
 		case "State":
 			s.State = value[0]
 		case "Tgid":
 			s.PID = int32(number(value, 10))
 			s.InnerPID = s.PID
-		case "PPid":
-			s.Parent = int32(number(value, 10))
 		case "NStgid":
 			s.InnerPID = int32(number(fields[len(fields)-1], 10))
 		case "NSpgid":

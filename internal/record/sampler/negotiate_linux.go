@@ -90,6 +90,9 @@ func (s *Sampler) tryEvent(c Config, name string) (*perfdata.Event, error) {
 	e.MaxStack = uint16(min(procfs.Sysctl("perf_event_max_stack", 0), 1<<16-1))
 	e.Flags |= tracking | flagKsymbol | flagBuildID | perfdata.FlagInherit | perfdata.FlagFreq | perfdata.FlagSampleIDAll |
 		perfdata.FlagUseClockID | unix.PerfBitExcludeHv
+	if e.Flags&perfdata.FlagExcludeKernel != 0 {
+		excludeKernel(e)
+	}
 	if c.Copies && UserRegisters.Mask != 0 {
 		e.SampleType |= perfdata.SampleRegsUser | perfdata.SampleStackUser
 		e.RegsUser, e.StackUser = UserRegisters.Mask, minCopy
@@ -107,11 +110,16 @@ func (s *Sampler) tryEvent(c Config, name string) (*perfdata.Event, error) {
 		case invalid && e.Flags&flagKsymbol != 0: // 5.1
 			e.Flags &^= flagKsymbol
 		case (errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM)) && e.Flags&perfdata.FlagExcludeKernel == 0:
-			e.Flags |= perfdata.FlagExcludeKernel
+			excludeKernel(e)
 		default:
 			return e, err
 		}
 	}
+}
+
+// excludeKernel gives up all that could show a kernel address, since newer kernels refuse each of them.
+func excludeKernel(e *perfdata.Event) {
+	e.Flags = e.Flags&^flagKsymbol | perfdata.FlagExcludeKernel | unix.PerfBitExcludeCallchainKernel
 }
 
 // probe opens the event on one CPU of each type.
