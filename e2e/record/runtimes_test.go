@@ -144,3 +144,23 @@ func TestPerfReadsTheRecording(t *testing.T) {
 		})
 	}
 }
+
+func TestOtherRuntimesAreSetUpAndTidiedAway(t *testing.T) {
+	for program, test := range map[string]struct {
+		function string
+		args     []string
+	}{
+		"php": {"JIT$grind", []string{"-d", "opcache.enable_cli=1", "-d", "opcache.jit_buffer_size=8M", "-d", "opcache.jit=function",
+			"-d", "opcache.file_update_protection=0", "grind.php"}},
+		"erl": {"lists:seq", []string{"-noshell", "-eval", "[length(lists:seq(1, 50000)) || _ <- lists:seq(1, 2000)], halt()."}},
+	} {
+		t.Run(program, func(t *testing.T) {
+			s := newSession(t)
+			source := "<?php function grind($x) { for ($i = 0; $i < 1e8; $i++) $x = ($x * 31 + $i) & 0xffff; return $x; } grind(1);"
+			s.check(os.WriteFile(s.Path("grind.php"), []byte(source), 0o600))
+			samples, _ := s.record(append([]string{"--", harness.Need(t, program)}, test.args...)...)
+			s.wantStacks(samples, test.function)
+			s.wantLeft(samples, out, "grind.php")
+		})
+	}
+}

@@ -41,7 +41,7 @@ func TestBlockedTimeIsWeighedByItsLength(t *testing.T) {
 	if want := map[string]uint64{"sleep": 30e6, "poll": 5e6}; !maps.Equal(got, want) {
 		t.Errorf("blocked for %v, want %v", got, want)
 	}
-	expectFolded(t, result, "vm;poll 5", "vm;sleep 30")
+	expectFolded(t, result, "vm;sleep 30", "vm;poll 5")
 }
 
 func TestBlockedTimeIsNotTheMainEvent(t *testing.T) {
@@ -58,7 +58,8 @@ func TestMapTakesOverWhereAKilledRuntimesDumpEnds(t *testing.T) {
 	d := r.Runtime()
 	d.Load(1, testkit.Code, 16, "freed")
 	d.Load(3, testkit.Code+16, 16, "stays")
-	d.Write(make([]byte, 9))
+	d.Load(4, testkit.Code, 16, "lost")
+	d.Edit = func(b []byte) []byte { return b[:len(b)-9] }
 	r.PerfMap(testkit.PID, "7e0000000000 10 freed\n7e0000000010 10 stays\n7e0000000000 10 lost\n")
 	r.Hit(2, testkit.PID, testkit.Code)
 	r.Hit(9, testkit.PID, testkit.Code)

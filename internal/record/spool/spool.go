@@ -45,9 +45,26 @@ type Writer struct {
 	plain, packed int
 }
 
+// File is where a spool goes.
+type File interface {
+	io.WriterAt
+	Truncate(size int64) error
+}
+
+// wholeWrites takes back a write that fails, so that a full disk leaves no half of a record.
+type wholeWrites struct{ File }
+
+func (f wholeWrites) WriteAt(b []byte, at int64) (int, error) {
+	n, err := f.File.WriteAt(b, at)
+	if err != nil && at > 0 && f.Truncate(at) == nil {
+		n = 0
+	}
+	return n, err
+}
+
 // New writes the header.
-func New(dst io.WriterAt, events []*perfdata.Event) (*Writer, error) {
-	file, err := perfdata.NewWriter(dst, Order, events)
+func New(dst File, events []*perfdata.Event) (*Writer, error) {
+	file, err := perfdata.NewWriter(wholeWrites{dst}, Order, events)
 	if err != nil {
 		return nil, err
 	}
@@ -128,15 +145,13 @@ func (w *Writer) compress() {
 			err = z.Flush()
 		}
 		w.plain, w.packed = w.plain+len(b.records), w.packed+stream.Len()
-		for e.Buf = e.Buf[:0]; stream.Len() > 0; {
+		for err == nil && stream.Len() > 0 {
+			e.Buf = e.Buf[:0]
 			start := e.Begin(perfdata.RecordCompressed, 0)
 			e.Buf = append(e.Buf, stream.Next(maxPayload)...)
-			e.End(start)
-		}
-		if b.endsRound {
-			e.FinishedRound()
-		}
-		if err == nil {
+			if e.End(start); b.endsRound && stream.Len() == 0 {
+				e.FinishedRound()
+			}
 			_, err = w.file.Write(e.Buf)
 		}
 		if failure := err; failure != nil {
@@ -152,13 +167,16 @@ func (w *Writer) compress() {
 // Finish writes the rest, and the description. The recording ran from start to end.
 // After an error, the file reads as an unfinished recording.
 func (w *Writer) Finish(info perfdata.Info, cpus int, start, end uint64) error {
-	w.full <- batch{w.records, true}
+	// Without a record, the file would read as unfinished.
+	e := perfdata.Encoder{Buf: w.records, Order: Order}
+	e.FinishedRound()
+	w.full <- batch{e.Buf, false}
 	close(w.full)
 	if <-w.done; w.Err() != nil {
 		return w.Err()
 	}
 	features := w.file.Describe(info)
-	e := perfdata.Encoder{Order: Order}
+	e.Buf = nil
 	const zstdType, level = 1, 1
 	// The last number is the room that perf makes for what one record unpacks to.
 	e.U32(0, zstdType, level, uint32(w.plain/max(w.packed, 1)), 2*batchSize)

@@ -27,6 +27,11 @@ func (d *disk) WriteAt(b []byte, at int64) (int, error) {
 	return n, nil
 }
 
+func (d *disk) Truncate(size int64) error {
+	d.content = d.content[:size]
+	return nil
+}
+
 // write spools samples whose stack copies are partly filled, as the kernel leaves them, and returns the filled parts.
 func write(t *testing.T, d *disk) (stacks [][]byte, err error) {
 	event := &perfdata.Event{Attr: perfdata.Attr{SampleType: perfdata.SampleTime | perfdata.SampleStackUser}}
