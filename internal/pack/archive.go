@@ -3,6 +3,7 @@ package pack
 import (
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -57,12 +58,44 @@ func (m *meter) Write(b []byte) (int, error) {
 	return m.dst.Write(b)
 }
 
-// Compressors are large, and most entries are small.
+// tiny is the size below which setting up a compressor costs more than it saves.
+const tiny = 16 << 10
+
 var compressors = sync.Pool{New: func() any {
 	const level = 5
 	z, _ := flate.NewWriter(nil, level) // only the level could be wrong
 	return z
 }}
+
+// A deflater takes a full compressor only once it has more than a tiny input.
+type deflater struct {
+	dst  *bufio.Writer
+	head []byte
+	z    *flate.Writer
+}
+
+func (d *deflater) Write(b []byte) (int, error) {
+	if d.z == nil {
+		if len(d.head)+len(b) <= tiny {
+			d.head = append(d.head, b...)
+			return len(b), nil
+		}
+		d.z = compressors.Get().(*flate.Writer)
+		d.z.Reset(d.dst)
+		if _, err := d.z.Write(d.head); err != nil {
+			return 0, err
+		}
+	}
+	return d.z.Write(b)
+}
+
+func (d *deflater) Close() error {
+	if d.z == nil {
+		return cmp.Or(flate.StatelessDeflate(d.dst, d.head, true, nil), d.dst.Flush())
+	}
+	defer compressors.Put(d.z)
+	return cmp.Or(d.z.Close(), d.dst.Flush())
+}
 
 func (e *entry) build(ctx context.Context, scratch *store) (err error) {
 	const firstOf1980 = 1<<5 | 1 // a fixed date keeps packs reproducible
@@ -75,16 +108,9 @@ func (e *entry) build(ctx context.Context, scratch *store) (err error) {
 			_, err = io.Copy(m, e.packed.reader())
 		}
 	} else {
-		buffer := bufio.NewWriter(&e.packed)
-		z := compressors.Get().(*flate.Writer)
-		defer compressors.Put(z)
-		z.Reset(buffer)
+		z := &deflater{dst: bufio.NewWriter(&e.packed)}
 		e.header.Method, m.dst = zip.Deflate, z
-		if err = e.deflated(m); err == nil {
-			if err = z.Close(); err == nil {
-				err = buffer.Flush()
-			}
-		}
+		err = cmp.Or(e.deflated(m), z.Close())
 	}
 	e.header.CRC32, e.header.UncompressedSize64, e.header.CompressedSize64 = m.sum, m.size, uint64(e.packed.size)
 	return err

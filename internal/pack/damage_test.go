@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -134,7 +135,7 @@ func FuzzArchive(f *testing.F) {
 
 // FuzzEntry damages one entry behind a right checksum. What still converts must also pack again.
 func FuzzEntry(f *testing.F) {
-	good := entriesOf(fuzzSeed(f))
+	good := entriesOf(must(os.ReadFile(version1)))
 	names := slices.Sorted(maps.Keys(good))
 	for i, name := range names {
 		f.Add(uint8(i), good[name])
@@ -156,8 +157,4 @@ func FuzzEntry(f *testing.F) {
 			t.Errorf("%d samples became %d", result.Samples.Len(), got.Samples.Len())
 		}
 	})
-}
-
-func fuzzSeed(f *testing.F) []byte {
-	return export(f, open(f, mixed(f, binread.Little).Save(), convert.Options{}), "jitpack")
 }

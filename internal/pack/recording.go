@@ -123,6 +123,10 @@ func (c *copier) flush() (err error) {
 		return err
 	}
 	records := c.batch.Buf
+	if c.zstd == nil && len(records) <= tiny { // only the last batch can be
+		_, err := c.out.Write(records)
+		return err
+	}
 	if c.zstd == nil {
 		window := zstd.MinWindowSize
 		for window < min(len(records), batchSize) {
@@ -156,7 +160,9 @@ func (c *copier) features() map[int][]byte {
 	// The last field bounds what one record unpacks to.
 	e := perfdata.Encoder{Order: order}
 	e.U32(0, zstdMethod, level, 0, batchSize+2<<16)
-	features[perfdata.FeatureCompressed] = e.Buf
+	if features[perfdata.FeatureCompressed] = e.Buf; c.zstd == nil {
+		delete(features, perfdata.FeatureCompressed)
+	}
 	if ids := features[perfdata.FeatureBuildID]; c.scope.narrowed && ids != nil {
 		var kept []byte
 		for len(ids) >= 8 {

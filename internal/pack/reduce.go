@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -122,17 +121,23 @@ func (r *reduction) plan() error {
 	loaded := end
 	var code []span
 	var moved []piece
-	exports, exportNames, imports := r.trimExports()
-	kept = append(kept, imports...)
+	parts, rewritten := r.trimDynamic(), r.regroupSymbols(uint32(order.Uint16(header[l.header-2:])))
 	for i, s := range f.Sections {
 		row, place := table[uint64(i)*stride:], r.within(s.Offset, s.FileSize)
 		switch {
 		case s.Type == elf.SHT_NULL:
 		case s.Type == elf.SHT_NOBITS:
 			l.put(row[l.offsetInSection:], order, min(s.Offset, loaded))
-		case s == exportNames:
-		case s == exports: // its zeros read as local symbols, which must lie below this index
-			order.PutUint32(row[l.offsetInSection+2*l.word+4:], uint32(s.Size/elf.Sym64Size))
+		case rewritten[s] != nil:
+			end = (end + 7) &^ 7
+			l.put(row[l.offsetInSection:], order, end)
+			l.put(row[l.offsetInSection+l.word:], order, uint64(len(rewritten[s])))
+			moved, end = append(moved, piece{at: end, bytes: rewritten[s]}), end+uint64(len(rewritten[s]))
+		case parts[s] != nil && place[1] <= loaded:
+			if kept = append(kept, parts[s]...); s.Type == elf.SHT_DYNSYM {
+				// Its zeros read as local symbols, which must lie below this index.
+				order.PutUint32(row[l.offsetInSection+2*l.word+4:], uint32(s.Size/elf.Sym64Size))
+			}
 		case needed(s) && place[1] <= loaded:
 			kept = append(kept, place)
 		case needed(s) && place[1]-place[0] == s.FileSize && end <= 2*uint64(r.file.Size()): // sections may overlap
@@ -157,47 +162,6 @@ func (r *reduction) plan() error {
 	}
 	r.pieces = append(append(r.pieces, moved...), piece{at: end, bytes: table})
 	return nil
-}
-
-// trimExports returns a large dynamic symbol table that the full table repeats, and its
-// strings. All that is needed of them is the parts that relocations and the loader refer to.
-func (r *reduction) trimExports() (symbols, names *elf.Section, parts []span) {
-	const large, relaSize, dynamicSize = 128 << 10, 24, 16
-	f, order := r.object.ELF, r.object.Order
-	full, symbols := f.SectionByType(elf.SHT_SYMTAB), f.SectionByType(elf.SHT_DYNSYM)
-	if full == nil || symbols == nil || f.Class != elf.ELFCLASS64 || symbols.Size < large || full.Size < symbols.Size ||
-		int(symbols.Link) >= len(f.Sections) || symbols.Link == full.Link {
-		return nil, nil, nil
-	}
-	names = f.Sections[symbols.Link]
-	table, tableErr := r.object.SectionData(symbols)
-	texts, textErr := r.object.SectionData(names)
-	if tableErr != nil || textErr != nil {
-		return nil, nil, nil
-	}
-	keepName := func(at uint64) {
-		if at < uint64(len(texts)) {
-			parts = append(parts, r.within(names.Offset+at, uint64(bytes.IndexByte(texts[at:], 0)+1)))
-		}
-	}
-	for _, s := range f.Sections {
-		if s.Type != elf.SHT_RELA && s.Type != elf.SHT_DYNAMIC || s.Flags&elf.SHF_ALLOC == 0 {
-			continue
-		}
-		rows, _ := r.object.SectionData(s) // what is unreadable names nothing
-		for ; s.Type == elf.SHT_RELA && len(rows) >= relaSize; rows = rows[relaSize:] {
-			if at := order.U64(rows[8:]) >> 32 * elf.Sym64Size; at > 0 && at+elf.Sym64Size <= uint64(len(table)) {
-				parts = append(parts, r.within(symbols.Offset+at, elf.Sym64Size))
-				keepName(uint64(order.U32(table[at:])))
-			}
-		}
-		for ; s.Type == elf.SHT_DYNAMIC && len(rows) >= dynamicSize; rows = rows[dynamicSize:] {
-			if tag := elf.DynTag(order.U64(rows)); tag == elf.DT_NEEDED || tag == elf.DT_SONAME {
-				keepName(order.U64(rows[8:]))
-			}
-		}
-	}
-	return symbols, names, parts
 }
 
 func (r *reduction) write(dst io.Writer) (err error) {

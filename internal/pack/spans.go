@@ -22,10 +22,14 @@ func merge(spans []span) (merged []span) {
 // subtract returns the parts of all that are not in taken. Both are merged.
 func subtract(all, taken []span) (rest []span) {
 	for _, s := range all {
+		for len(taken) > 0 && taken[0][1] <= s[0] {
+			taken = taken[1:]
+		}
 		for _, t := range taken {
-			if t[1] > s[0] && t[0] < s[1] {
-				rest, s[0] = append(rest, span{s[0], t[0]}), t[1]
+			if t[0] >= s[1] {
+				break
 			}
+			rest, s[0] = append(rest, span{s[0], t[0]}), t[1]
 		}
 		rest = append(rest, s)
 	}
