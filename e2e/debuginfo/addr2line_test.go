@@ -59,9 +59,9 @@ func samePlace(ours, theirs place) bool {
 }
 
 // compare checks the samples of a binary against what GNU's addr2line reads from
-// original. LLVM's settles any difference, because GNU's 2.40 has faults: it takes
-// the wrong file at the start of a DWARF 5 sequence, loses Clang's inlined calls,
-// and gives an inlined function without a symbol its caller's name.
+// original. LLVM's settles any difference, because GNU's has faults: it loses inlined
+// calls of Clang's DWARF 5 and of split DWARF, gives an inlined function without a symbol
+// its caller's name, and in 2.40 takes the wrong file at the start of a DWARF 5 sequence.
 func compare(t *testing.T, s *harness.Session, binary, original string, addrs []uint64, minInlined int) {
 	t.Helper()
 	stacks, warnings := convert(t, s, recordAt(t, binary, addrs))

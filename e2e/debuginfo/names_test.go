@@ -1,6 +1,7 @@
 package debuginfo_test
 
 import (
+	"debug/elf"
 	"maps"
 	"os"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/jitscope/jitscope/e2e/harness"
+	"github.com/jitscope/jitscope/internal/testkit"
 )
 
 // labels returns the functions of a recording as the views tell them apart.
@@ -105,6 +107,26 @@ func TestLinkersLayoutsAndStubs(t *testing.T) {
 	}
 }
 
+func TestVDSO(t *testing.T) {
+	s := harness.NewSession(t)
+	run(t, s, "gcc -O2 -o dump", source("vdso.c"))
+	run(t, s, "./dump", "vdso.so")
+	symbols := must(openELF(t, s.Path("vdso.so")).DynamicSymbols())(t)
+	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return strings.HasSuffix(s.Name, "_clock_gettime") })
+	if i < 0 {
+		t.Fatal("the vdso has no clock_gettime")
+	}
+	// The file is not named in the recording, so jitscope has to take the running kernel's.
+	r := testkit.New(t)
+	r.Info.OSRelease, r.Info.Arch = strings.TrimSpace(run(t, s, "uname -r")), strings.TrimSpace(run(t, s, "uname -m"))
+	r.Start(0, testkit.PID)
+	r.Map(1, testkit.PID, 0x7ff0_0000_0000, 0x4000, "[vdso]", 0)
+	r.Hit(2, testkit.PID, 0x7ff0_0000_0000+symbols[i].Value)
+	if stacks, warnings := convert(t, s, r.Save()); stacks[0][0].Symbol != symbols[i].Name || warnings != "" {
+		t.Errorf("want %s, got %+v\n%s", symbols[i].Name, stacks[0], warnings)
+	}
+}
+
 func TestRecordedProgram(t *testing.T) {
 	for _, linker := range []string{"-pie", "-no-pie", "-fuse-ld=lld", "-fuse-ld=mold"} {
 		t.Run(linker, func(t *testing.T) {
@@ -118,9 +140,6 @@ func TestRecordedProgram(t *testing.T) {
 					seen["vdso"] = seen["vdso"] || f.Module == "[vdso]" && f.Kind == "native"
 					seen["local function of libc"] = seen["local function of libc"] || f.Symbol == "__libc_start_call_main" && f.Line > 0
 					if f.Symbol == "inner" && (!f.Inlined || f.File != source("calls.c") || f.Line != 7) {
-						t.Fatalf("wrong frame %+v", f)
-					}
-					if f.Module == "[vdso]" && strings.HasPrefix(f.Symbol, "__vdso_") && !strings.Contains(f.Symbol, "clock_gettime") {
 						t.Fatalf("wrong frame %+v", f)
 					}
 				}

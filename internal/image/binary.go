@@ -86,6 +86,9 @@ func (b *Binary) accept(f *locate.File) (err error) {
 	if b.object, err = objfile.Open(f, f.Size); err != nil {
 		return err
 	}
+	if b.object.IsDebugOnly() {
+		return fmt.Errorf("%s is only its debug file, which does not say where its code was mapped", f.Path)
+	}
 	want := b.Request.BuildID
 	if len(want) > 0 && !b.object.HasBuildID(want) {
 		return fmt.Errorf("%w: the recording has build id %x, and %s has %s", ErrOtherBuild, want, f.Path, describeID(b.object.BuildID))

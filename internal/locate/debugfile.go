@@ -12,9 +12,8 @@ import (
 // systemDebugDir is where distributions install debug files.
 const systemDebugDir = "/usr/lib/debug"
 
-// debugCandidates returns the places for a DebugFile: by build id, then by name.
-func (h *Host) debugCandidates(r Request) (candidates []candidate) {
-	var roots []string
+// debugRoots returns the folders that may hold files by build id.
+func (h *Host) debugRoots() (roots []string) {
 	for _, dir := range h.Dirs {
 		roots = append(roots, dir, filepath.Join(dir, systemDebugDir))
 	}
@@ -24,7 +23,12 @@ func (h *Host) debugCandidates(r Request) (candidates []candidate) {
 			roots = append(roots, filepath.Join(home, ".debug"))
 		}
 	}
-	seen := map[string]bool{}
+	return roots
+}
+
+// debugCandidates returns the places for a DebugFile: by build id, then by name.
+func (h *Host) debugCandidates(r Request) (candidates []candidate) {
+	roots, seen := h.debugRoots(), map[string]bool{}
 	for _, p := range slices.Concat(byBuildID(roots, r.BuildID), h.byLink(roots, r), h.likelyDebugFiles(r)) {
 		if !seen[p] {
 			seen[p], candidates = true, append(candidates, candidate{path: p})

@@ -96,15 +96,17 @@ func (h *Host) candidates(r Request) []candidate {
 	return append(append(recorded, named...), h.cached(r)...)
 }
 
-// cached returns the places where perf keeps a copy of what it recorded.
-func (h *Host) cached(r Request) []candidate {
+// cached returns the places where perf keeps a copy of what it recorded. Its cache may have been copied to Dirs.
+func (h *Host) cached(r Request) (candidates []candidate) {
 	name, kept := map[Kind]string{Binary: "elf", VDSO: "vdso"}[r.Kind]
-	home, err := os.UserHomeDir()
-	if !kept || err != nil || len(r.BuildID) < 2 || h.DirsOnly {
+	if !kept || len(r.BuildID) < 2 {
 		return nil
 	}
 	id := hex.EncodeToString(r.BuildID)
-	return []candidate{{path: filepath.Join(home, ".debug", ".build-id", id[:2], id[2:], name)}}
+	for _, root := range h.debugRoots() {
+		candidates = append(candidates, candidate{path: filepath.Join(root, ".build-id", id[:2], id[2:], name)})
+	}
+	return candidates
 }
 
 func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, error) {

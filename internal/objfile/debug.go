@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -28,6 +29,13 @@ func (f *File) DebugSection(name string) *elf.Section {
 		}
 	}
 	return nil
+}
+
+// IsDebugOnly reports whether the file is a separate debug file, whose code is left out.
+func (f *File) IsDebugOnly() bool {
+	return slices.ContainsFunc(f.ELF.Progs, func(p *elf.Prog) bool {
+		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && p.Filesz == 0 && p.Memsz > 0
+	}) && slices.ContainsFunc(f.ELF.Sections, func(s *elf.Section) bool { return s.Name == ".text" && s.Type == elf.SHT_NOBITS })
 }
 
 // Packed is the content of a compressed section.
