@@ -100,11 +100,13 @@ func compare(t *testing.T, s *harness.Session, binary, original string, addrs []
 
 func TestSystemBinariesAgreeWithAddr2line(t *testing.T) {
 	t.Run("libc", func(t *testing.T) {
+		t.Parallel()
 		s := harness.NewSession(t)
 		libc := systemLibrary(t, s, "libc.so.6")
 		compare(t, s, libc, libc, spread(functions(t, debugFileOf(t, s, libc, "libc6-dbg")), 8000), 1000)
 	})
 	t.Run("libstdc++", func(t *testing.T) {
+		t.Parallel()
 		s := harness.NewSession(t)
 		found, _ := filepath.Glob("/usr/lib/*/debug/libstdc++.so.6")
 		if len(found) == 0 {
@@ -113,6 +115,7 @@ func TestSystemBinariesAgreeWithAddr2line(t *testing.T) {
 		compare(t, s, found[0], found[0], spread(functions(t, found[0]), 5000), 0)
 	})
 	t.Run("node", func(t *testing.T) {
+		t.Parallel()
 		s, node := harness.NewSession(t), harness.Need(t, "node")
 		// Only the libraries that node links in have DWARF.
 		described := withDWARF(t, node)
@@ -122,33 +125,33 @@ func TestSystemBinariesAgreeWithAddr2line(t *testing.T) {
 		compare(t, s, node, node, spread(described, 4000), 100)
 	})
 	t.Run("CPython", func(t *testing.T) {
+		t.Parallel()
 		s, python := harness.NewSession(t), harness.Need(t, "py313/bin/python3.13")
 		compare(t, s, python, python, spread(functions(t, python), 3000), 1000)
 	})
 }
 
 func TestCompilersAgreeWithAddr2line(t *testing.T) {
-	const dropUnused = " -ffunction-sections -Wl,--gc-sections"
 	for name, steps := range map[string][]string{
-		"dwz":                             {"g++ -g", "cp app twin", "dwz -m shared.dwz app twin", "objcopy --compress-debug-sections=zstd app"},
-		"dwz for DWARF 5":                 {"g++ -g", "cp app twin", "dwz -5 -m shared.dwz app twin"},
+		"dwz":                             {gcc, "cp app twin", "dwz -m shared.dwz app twin", "objcopy --compress-debug-sections=zstd app"},
+		"dwz for DWARF 5":                 {gcc, "cp app twin", "dwz -5 -m shared.dwz app twin"},
 		"split DWARF 5":                   {"g++ -g -gsplit-dwarf"},
 		"split DWARF 4 in one file":       {"g++ -gdwarf-4 -gsplit-dwarf", "llvm-dwp -e app -o app.dwp", "cp app.dwp original.dwp", "rm app-shapes.dwo app-tally.dwo"},
 		"Clang split DWARF 5 in one file": {"clang++-14 -gdwarf-5 -gsplit-dwarf", "llvm-dwp -e app -o app.dwp", "cp app.dwp original.dwp", "rm shapes.dwo tally.dwo"},
 		"DWARF 4":                         {"g++ -gdwarf-4" + dropUnused, "objcopy --compress-debug-sections=zlib-gnu app"},
-		"DWARF 5":                         {"g++ -gdwarf-5 -gz=zlib"},
+		"DWARF 5":                         {gcc, "objcopy --compress-debug-sections=zlib app"},
 		"DWARF 2":                         {"g++ -gdwarf-2 -no-pie -fuse-ld=gold" + dropUnused},
 		"64-bit DWARF":                    {"g++ -g -gdwarf64 -fuse-ld=mold"},
-		"LTO":                             {"g++ -g -flto"},
+		"LTO":                             {gccLTO},
 		"type units":                      {"g++ -g -fdebug-types-section"},
 		"arm64":                           {"aarch64-linux-gnu-g++ -g"},
-		"Clang DWARF 5":                   {"clang++-14 -gdwarf-5 -fuse-ld=lld" + dropUnused},
+		"Clang DWARF 5":                   {clang},
 		"Clang DWARF 4 LTO":               {"clang++-14 -gdwarf-4 -flto -fuse-ld=lld"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := harness.NewSession(t)
-			run(t, s, steps[0]+" -O2 -o app", source("shapes.cc"), source("tally.cc"))
+			buildShapes(t, s, steps[0])
 			run(t, s, "cp app original")
 			for _, step := range steps[1:] {
 				run(t, s, step)

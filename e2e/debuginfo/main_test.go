@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jitscope/jitscope/e2e/harness"
@@ -154,10 +155,44 @@ func withDWARF(t testing.TB, path string) []elf.Symbol {
 	})
 }
 
+const (
+	dropUnused = " -ffunction-sections -Wl,--gc-sections"
+	gcc        = "g++ -gdwarf-5"
+	gccLTO     = gcc + " -flto"
+	clang      = "clang++-14 -gdwarf-5 -fuse-ld=lld" + dropUnused
+)
+
+// A build is a program that several tests use, and only the first compiles.
+type build struct {
+	sync.Mutex
+	app []byte
+}
+
+var builds sync.Map // by command
+
+func buildOnce(t testing.TB, s *harness.Session, command string, sources ...string) {
+	t.Helper()
+	known, _ := builds.LoadOrStore(command, &build{})
+	b := known.(*build)
+	b.Lock()
+	defer b.Unlock()
+	if b.app == nil || strings.Contains(command, "split-dwarf") { // that writes further files
+		run(t, s, command+" -o app", sources...)
+		b.app = must(os.ReadFile(s.Path("app")))(t)
+	} else if err := os.WriteFile(s.Path("app"), b.app, 0o700); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func buildShapes(t testing.TB, s *harness.Session, compiler string) {
+	t.Helper()
+	buildOnce(t, s, compiler+" -O2", source("shapes.cc"), source("tally.cc"))
+}
+
 func buildRust(t testing.TB, s *harness.Session, flags string) {
 	t.Helper()
 	// rustup keeps its toolchains under the real home.
 	s.Env = append(s.Env, "HOME="+os.Getenv("HOME"))
-	run(t, s, "rustc -o app "+flags, source("words.rs"))
+	buildOnce(t, s, "rustc "+flags, source("words.rs"))
 	s.Env = s.Env[:len(s.Env)-1]
 }

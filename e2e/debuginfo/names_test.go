@@ -36,11 +36,11 @@ func expectLabels(t *testing.T, all []string, pattern string, want int) {
 }
 
 func TestCopiesOfAFunctionAreOne(t *testing.T) {
-	for _, compiler := range []string{"g++", "g++ -flto", "clang++-14"} {
+	for _, compiler := range []string{gcc, gccLTO, clang} {
 		t.Run(compiler, func(t *testing.T) {
 			t.Parallel()
 			s := harness.NewSession(t)
-			run(t, s, compiler+" -O2 -g -o app", source("shapes.cc"), source("tally.cc"))
+			buildShapes(t, s, compiler)
 			recording := recordAt(t, s.Path("app"), named(t, s.Path("app"), ""))
 			stacks, _ := convert(t, s, recording)
 			all := labels(t, s, recording)
@@ -82,14 +82,15 @@ func TestRustNames(t *testing.T) {
 }
 
 func TestLinkersLayoutsAndStubs(t *testing.T) {
-	for _, build := range []string{
+	for _, command := range []string{
 		"gcc -pie", "gcc -no-pie", "gcc -Wl,-z,now", "gcc -fcf-protection -Wl,-z,ibtplt", "gcc -fuse-ld=gold",
 		"gcc -fuse-ld=lld", "gcc -fuse-ld=lld -no-pie", "gcc -fuse-ld=mold", "gcc -fuse-ld=mold -no-pie -Wl,-z,now",
 		"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-gcc -no-pie -mbranch-protection=standard -Wl,-z,force-bti",
 	} {
-		t.Run(build, func(t *testing.T) {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
 			s := harness.NewSession(t)
-			run(t, s, build+" -O2 -o app", source("calls.c"))
+			run(t, s, command+" -O2 -o app", source("calls.c"))
 			// The only call in this function that leaves the program is to rand.
 			listing := run(t, s, "llvm-objdump --disassemble-symbols=hidden app")
 			call := regexp.MustCompile(`\t(?:callq?|bl)\t0x([0-9a-f]+)`).FindStringSubmatch(listing)
@@ -110,7 +111,7 @@ func TestLinkersLayoutsAndStubs(t *testing.T) {
 func TestVDSO(t *testing.T) {
 	s := harness.NewSession(t)
 	run(t, s, "gcc -O2 -o dump", source("vdso.c"))
-	run(t, s, "./dump", "vdso.so")
+	s.Run(s.Path("dump"), "vdso.so")
 	symbols := must(openELF(t, s.Path("vdso.so")).DynamicSymbols())(t)
 	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return strings.HasSuffix(s.Name, "_clock_gettime") })
 	if i < 0 {
@@ -134,7 +135,7 @@ func TestRecordedProgram(t *testing.T) {
 			debugFileOf(t, s, systemLibrary(t, s, "libc.so.6"), "libc6-dbg")
 			run(t, s, "gcc -O1 -g -fno-omit-frame-pointer -o app "+linker, source("calls.c"))
 			seen := map[string]bool{}
-			for _, sample := range s.Convert(s.Perf("-F", "5000", "-g", "--", "./app", "3000000")) {
+			for _, sample := range s.Convert(s.Perf("-F", "5000", "-g", "--", "./app", "1500000")) {
 				seen["inlined call"] = seen["inlined call"] || sample.Holds("inner", "hidden", "main")
 				for _, f := range sample.Frames {
 					seen["vdso"] = seen["vdso"] || f.Module == "[vdso]" && f.Kind == "native"
