@@ -48,7 +48,10 @@ func TestMachineCodeAgreesWithTables(t *testing.T) {
 					}
 					layout := arch.ReadCode(text.Data[start-text.Addr : end-text.Addr])
 					for _, r := range rows {
-						row, _ := table.Find(r.start)
+						row := new(cfi.Row)
+						if err := table.Find(r.start, row); err != nil {
+							t.Fatal(err)
+						}
 						want, got := arch.FromRow(row), layout.Rule(r.start-start)
 						if total++; got == nil || want.Root {
 							continue

@@ -85,3 +85,14 @@ func TestDeepStack(t *testing.T) {
 		}
 	})
 }
+
+func TestOtherStacks(t *testing.T) {
+	s := harness.NewSession(t)
+	recording := s.Perf("-F", "999", "--call-graph", "dwarf,16384", "--", build(t, s, "gcc", "stacks.c", "-pthread"))
+	samples := s.Convert(recording, "--no-lines")
+	requireWhole(t, samples, "in_thread")
+	requireWhole(t, samples, "in_coroutine")
+	if summary, _ := s.Run(harness.Jitscope, "convert", recording, "--no-lines"); !strings.Contains(summary, "on another stack") {
+		t.Errorf("the summary does not say why the handler's stacks end:\n%s", summary)
+	}
+}

@@ -145,8 +145,8 @@ func compareRows(t *testing.T, f *elf.File, functions [][]printedRow, table *cfi
 	compared := 0
 	for _, want := range slices.Concat(functions...) {
 		for _, addr := range []uint64{want.start, want.end - 1} {
-			row, err := table.Find(addr)
-			if err != nil {
+			row := new(cfi.Row)
+			if err := table.Find(addr, row); err != nil {
 				t.Fatalf("at %#x: %v", addr, err)
 			}
 			if got := cells(f, row); fmt.Sprint(got) != fmt.Sprint(want.cells) {

@@ -76,8 +76,8 @@ var programs = []struct {
 }
 
 func find(t *cfi.Table, addr uint64) string {
-	row, err := t.Find(addr)
-	if err != nil {
+	row := new(cfi.Row)
+	if err := t.Find(addr, row); err != nil {
 		return err.Error()
 	}
 	return spell(row)
@@ -186,8 +186,8 @@ func FuzzTable(f *testing.F) {
 			tables = append(tables, jit)
 		}
 		for _, table := range tables {
-			row, err := table.Find(addr)
-			switch {
+			var row cfi.Row
+			switch err := table.Find(addr, &row); {
 			case errors.Is(err, cfi.ErrDamaged), errors.Is(err, cfi.ErrNotCovered):
 			case row.RA >= cfi.Registers || row.CFA.Kind != cfi.InRegister && row.CFA.Kind != cfi.IsExpression:
 				t.Fatalf("an unusable row: %+v", row)

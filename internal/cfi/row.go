@@ -1,5 +1,7 @@
 package cfi
 
+import "sync"
+
 // Registers is the number of columns in a Row. It covers the integer registers
 // and the pc of x86-64 and arm64; no frame's address depends on any other.
 const Registers = 33
@@ -81,15 +83,20 @@ type machine struct {
 	loc          uint64
 }
 
-func (f *fde) row(addr uint64) (*Row, error) {
-	m := machine{cie: f.cie, loc: f.start, row: Row{RA: uint8(f.ra), Signal: f.signal}}
+// A machine is kilobytes large, and a profile needs thousands of rows from as many tables.
+var machines = sync.Pool{New: func() any { return new(machine) }}
+
+func (f *fde) row(addr uint64, row *Row) error {
+	m := machines.Get().(*machine)
+	defer machines.Put(m)
+	*m = machine{cie: f.cie, loc: f.start, row: Row{RA: uint8(f.ra), Signal: f.signal}, remembered: m.remembered[:0]}
 	ok := m.run(f.cie.program, addr)
 	m.initial = m.row
 	if !ok || !m.run(f.program, addr) || m.row.CFA.Kind == Unchanged {
-		return nil, ErrDamaged
+		return ErrDamaged
 	}
-	row := m.row
-	return &row, nil
+	*row = m.row
+	return nil
 }
 
 func (m *machine) run(r reader, addr uint64) bool {

@@ -219,23 +219,23 @@ func (t *Table) searched(i int) indexed {
 	return indexed{field(8 * i), field(8*i+4) - t.frames.Addr}
 }
 
-// Find returns the row that holds for the instruction at addr.
-func (t *Table) Find(addr uint64) (*Row, error) {
+// Find sets row to the one that holds for the instruction at addr.
+func (t *Table) Find(addr uint64, row *Row) error {
 	count, at := len(t.search)/8, t.searched
 	if count == 0 {
 		count, at = len(t.scan()), func(i int) indexed { return t.index[i] }
 	}
 	i := sort.Search(count, func(i int) bool { return at(i).start > addr }) - 1
 	if i < 0 {
-		return nil, ErrNotCovered
+		return ErrNotCovered
 	}
 	f, _ := t.fdeAt(at(i).offset)
 	switch {
 	case len(t.search) > 0 && (f.cie == nil || f.start != at(i).start || f.size == 0):
 		t.search = nil // the header is wrong, or an empty entry hides the real one
-		return t.Find(addr)
+		return t.Find(addr, row)
 	case addr-f.start >= f.size:
-		return nil, ErrNotCovered
+		return ErrNotCovered
 	}
-	return f.row(addr)
+	return f.row(addr, row)
 }

@@ -168,8 +168,7 @@ func (c *dumpChecker) checkUnwind(t *unwindTable, l *load) {
 	}
 	table := cfi.EHFrame(frames, cfi.Section{})
 	misses := func(offset int) bool {
-		_, err := table.Find(l.addr + uint64(offset))
-		return err != nil
+		return table.Find(l.addr+uint64(offset), new(cfi.Row)) != nil
 	}
 	start, found := table.Start()
 	switch covered := uint64(sort.Search(int(l.size), misses)); {

@@ -64,14 +64,11 @@ func (b *ruleBook) choose(site int32) *unwind.Rule {
 }
 
 func (b *ruleBook) fromTable(t *cfi.Table, addr uint64) *unwind.Rule {
-	if t == nil {
-		return nil
-	}
-	row, err := t.Find(addr)
-	if err != nil {
+	var row cfi.Row
+	if t == nil || t.Find(addr, &row) != nil {
 		return nil // the next method gets its turn
 	}
-	return b.arch.FromRow(row)
+	return b.arch.FromRow(&row)
 }
 
 func (b *ruleBook) code(code *jitcode.Code) *codeRules {
@@ -132,6 +129,12 @@ func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
 	if b.inSigreturn(rules.object, s.FileOffset) {
 		return b.arch.SignalFrame()
 	}
+	// makecontext starts a coroutine with a return address that no call precedes: the first of a function, after padding.
+	if (isCLibrary(s.Binary) || rules.object.HasFullSymbols()) && b.fromTable(rules.tables[0](), addr+1) != nil {
+		if _, named := s.Binary.Source().Symbol(addr); !named {
+			return &unwind.Rule{Root: true}
+		}
+	}
 	return nil
 }
 
@@ -182,7 +185,7 @@ func (b *ruleBook) whyNoRule(site int32) model.Cut {
 var threadStarts = []string{
 	"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3", "thread_start", "start_thread",
 	"__libc_start_call_main", "__libc_start_main", "__libc_start_main_impl", "libc_start_main_stage2", "__start_context", "__startcontext",
-	"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
+	"runtime.goexit", "runtime.mstart", "runtime.clone", "runtime.rt0_go",
 }
 
 func isThreadStart(symbol string) bool {

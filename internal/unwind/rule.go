@@ -63,7 +63,8 @@ func (a *Arch) FromRow(row *cfi.Row) *Rule {
 	if rule := a.compact(row); rule != nil {
 		return rule
 	}
-	return &Rule{Signal: row.Signal, row: row}
+	kept := *row
+	return &Rule{Signal: row.Signal, row: &kept}
 }
 
 func (a *Arch) compact(row *cfi.Row) *Rule {
