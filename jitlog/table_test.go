@@ -19,7 +19,8 @@ func rows(t *testing.T, table []byte, size int) string {
 	var all []string
 	previous := ""
 	for offset := range uint64(size) {
-		row, err := parsed.Find(addr + offset)
+		row := new(cfi.Row)
+		err := parsed.Find(addr + offset, row)
 		if err != nil {
 			t.Fatalf("offset %d: %v", offset, err)
 		}

@@ -131,7 +131,7 @@ func (c *Cursor) Peek(r *Rule) (to Caller, _ Result) {
 		return to, Lost
 	case to.cfa < sp && r.base != a.SP && to.cfa-c.base >= stackReach:
 		return to, OtherStack
-	case to.cfa < sp || to.cfa == sp && !(c.exact && hasSP):
+	case to.cfa < sp || to.cfa == sp && (!c.exact || !hasSP):
 		return to, Lost
 	case r.ra == inRegister:
 		if to.PC, known = c.Register(uint64(a.RA)); !known || !c.exact || !a.hasLinkRegister() {
