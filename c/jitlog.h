@@ -488,6 +488,13 @@ static inline char *jitlog_text_(char *p, const char *text, size_t size, char en
     return p + size + 1;
 }
 
+/* Copies an earlier entry's file name without a call. It may write 15 bytes too many, where the next field goes. */
+static inline char *jitlog_repeat_(char *p, const char *name, size_t size) {
+    size_t i;
+    for (i = 0; i <= size; i += 16) memmove(p + i, name + i, 16);
+    return p + size + 1;
+}
+
 static inline char *jitlog_hex_(char *p, uint64_t v) {
     int shift = 60;
     while (shift > 0 && !(v >> shift)) shift -= 4;
@@ -513,15 +520,14 @@ static inline char *jitlog_lines_(const jitlog *log, char *start, const jitlog_f
     const char *own = f->file ? f->file : "", *previous = NULL, *file;
     size_t size = 0, early = l->offset > 0, late = last->offset < f->size;
     uint64_t addr = jitlog_addr_(f);
-    char *p = jitlog_u64_(jitlog_u64_(start + 16, addr), early + f->line_count + late);
-    int clean = 0;
+    char *p = jitlog_u64_(jitlog_u64_(start + 16, addr), early + f->line_count + late), *name = NULL;
     for (; l <= last; l += !early, early = 0) {
         p = jitlog_u32s_(jitlog_u64_(p, early ? addr : addr + l->offset), early ? 0 : (uint32_t)l->line, 0);
         file = jitlog_is_set_(l->file) ? l->file : own;
-        if (file != previous) previous = file, size = strlen(file), clean = !memchr(file, '\n', size) && !memchr(file, '\r', size);
-        p = clean ? jitlog_put_(p, file, size + 1) : jitlog_text_(p, file, size, 0);
+        if (file == previous) p = jitlog_repeat_(p, name, size);
+        else previous = file, name = p, size = strlen(file), p = jitlog_text_(p, file, size, 0);
     }
-    if (late) p = jitlog_text_(jitlog_u32s_(jitlog_u64_(p, addr + f->size), (uint32_t)last->line, 0), previous, size, 0);
+    if (late) p = jitlog_repeat_(jitlog_u32s_(jitlog_u64_(p, addr + f->size), (uint32_t)last->line, 0), name, size);
     return jitlog_finish_(log, 2, start, p);
 }
 

@@ -1,6 +1,7 @@
 package jitlog
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"os"
@@ -49,11 +50,20 @@ type dumpFile struct {
 	last uint64 // the last code index given out
 	time uint64 // of the records in buf
 	buf  []byte
+
+	// Every line entry repeats its file's name, so the current one is kept in blocks, padded with NULs.
+	source string
+	blocks []block
 }
+
+// A block is small enough to be copied without a call.
+type block [blockSize]byte
+
+const blockSize = 32
 
 func openDump(path string) (*dumpFile, error) {
 	pid := uint32(os.Getpid())
-	d := &dumpFile{ids: uint64(pid)<<32 | uint64(pid)}
+	d := &dumpFile{ids: uint64(pid)<<32 | uint64(pid), blocks: make([]block, 1)}
 	var header []byte
 	for _, v := range []uint32{magic, 1, headerSize, uint32(machines[runtime.GOARCH]), signature, pid} {
 		header = native.AppendUint32(header, v)
@@ -73,8 +83,8 @@ func openDump(path string) (*dumpFile, error) {
 
 // log writes the functions, whose records take size bytes at most.
 func (d *dumpFile) log(funcs []Func, size int, moved bool) error {
-	if len(d.buf) < size {
-		d.buf = make([]byte, size+size/2)
+	if len(d.buf) < size+blockSize {
+		d.buf = make([]byte, size+size/2+blockSize)
 	}
 	d.time = monotonic()
 	if moved {
@@ -119,24 +129,23 @@ func (d *dumpFile) putLines(b []byte, f *Func) int {
 	if len(f.Lines) == 0 {
 		return 0
 	}
-	n, addr, count, own := linesSize, f.addr(), len(f.Lines), oneLine(f.File)
-	fileOf := func(line *Line) string {
-		if line.File == "" {
-			return own
-		}
-		return oneLine(line.File)
-	}
+	n, addr, count := linesSize, f.addr(), len(f.Lines)
 	// A table that starts late looks like one from a writer that adds 0x40 to its addresses.
 	if first := &f.Lines[0]; first.Offset > 0 {
-		n, count = n+putEntry(b[n:], addr, 0, fileOf(first)), count+1
+		d.setFile(cmp.Or(first.File, f.File))
+		n, count = n+d.putEntries(b[n:], addr, []Line{{}}), count+1
 	}
-	for i := range f.Lines {
-		line := &f.Lines[i]
-		n += putEntry(b[n:], addr+uint64(line.Offset), line.Line, fileOf(line))
+	for rest := f.Lines; len(rest) > 0; {
+		run := 1
+		for run < len(rest) && len(rest[run].File)|len(rest[0].File) == 0 {
+			run++
+		}
+		d.setFile(cmp.Or(rest[0].File, f.File))
+		n, rest = n+d.putEntries(b[n:], addr, rest[:run]), rest[run:]
 	}
 	// perf gives no line to the code after the last entry.
 	if last := &f.Lines[len(f.Lines)-1]; last.Offset < len(f.Code) {
-		n, count = n+putEntry(b[n:], addr+uint64(len(f.Code)), last.Line, fileOf(last)), count+1
+		n, count = n+d.putEntries(b[n:], addr, []Line{{Offset: len(f.Code), Line: last.Line}}), count+1
 	}
 	d.putPrefix(b, jitdump.TypeDebugInfo, n)
 	native.PutUint64(b[16:], addr)
@@ -144,14 +153,32 @@ func (d *dumpFile) putLines(b []byte, f *Func) int {
 	return n
 }
 
-func putEntry(b []byte, addr uint64, line int, file string) int {
-	fixed := (*[entrySize]byte)(b)
-	native.PutUint64(fixed[:], addr)
-	native.PutUint32(fixed[8:], uint32(line))
-	native.PutUint32(fixed[12:], 0)
-	n := entrySize + copy(b[entrySize:], file)
-	b[n] = 0
-	return n + 1
+// putEntries encodes lines of the file that setFile chose. It may write a block past their end.
+func (d *dumpFile) putEntries(b []byte, addr uint64, lines []Line) (n int) {
+	first, more, size := d.blocks[0], d.blocks[1:], entrySize+len(d.source)+1
+	for i := range lines {
+		entry := (*[entrySize + blockSize]byte)(b[n:])
+		native.PutUint64(entry[:], addr+uint64(lines[i].Offset))
+		native.PutUint32(entry[8:], uint32(lines[i].Line))
+		native.PutUint32(entry[12:], 0)
+		*(*block)(entry[entrySize:]) = first
+		for j, next := range more {
+			*(*block)(b[n+len(entry)+j*blockSize:]) = next
+		}
+		n += size
+	}
+	return n
+}
+
+func (d *dumpFile) setFile(name string) {
+	if name == d.source {
+		return
+	}
+	d.source, d.blocks = name, d.blocks[:0]
+	for i, clean := 0, oneLine(name); i <= len(clean); i += blockSize {
+		d.blocks = append(d.blocks, block{})
+		copy(d.blocks[len(d.blocks)-1][:], clean[i:])
+	}
 }
 
 func (d *dumpFile) putUnwinding(b []byte, f *Func) int {

@@ -9,7 +9,7 @@ import (
 
 // Func is a compiled function. Only Name and Code are required.
 //
-// A Log keeps no reference to it, but notes in it what a later Move needs. One
+// A Log keeps no reference to its slices, but notes in it what a later Move needs. One
 // Func must therefore not be passed to two calls at once.
 type Func struct {
 	// Name is what profiles show. A line break or NUL in it becomes a space.

@@ -143,6 +143,25 @@ func TestNamesCannotBreakAFile(t *testing.T) {
 	})
 }
 
+func TestFileNamesOfAnyLength(t *testing.T) {
+	eachWriter(t, func(t *testing.T, d *driver) {
+		name := func(size int) string { return strings.Repeat("0123456789", 10)[:size] }
+		d.open(0, jitlog.Dump)
+		for size := range 100 {
+			d.do("func", size, "f", 0x1000*(size+1), "code", name(size), 0)
+			d.do("line", size, 0, 1, "")
+			d.do("line", size, 1, 1, "")
+		}
+		d.do("loadall", 0, 100)
+		for i, r := range sound(t, d.dump()) {
+			expect(t, "entries", len(r.Lines.Entries), []int{3, 0, 0}[i%3])
+			for _, e := range r.Lines.Entries {
+				expect(t, "file", e.File, name(i/3))
+			}
+		}
+	})
+}
+
 func TestInvalidFunctionsWriteNothing(t *testing.T) {
 	eachWriter(t, func(t *testing.T, d *driver) {
 		d.open(0, jitlog.Both)
