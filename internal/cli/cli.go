@@ -79,6 +79,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newRecord(),
 		newConvert(),
+		newDemo(),
+		newDemoJIT(),
 		newInject(),
 		newPush(),
 		newAnnotate(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -14,6 +15,7 @@ import (
 type readFlags struct {
 	convert.Options
 	quiet bool
+	title string // replaces the profile's own
 }
 
 func (f *readFlags) register(cmd *cobra.Command) {
@@ -42,6 +44,7 @@ func (f *readFlags) read(ctx context.Context, cmd *cobra.Command, path string) (
 	if line.stop(); err != nil {
 		return nil, err
 	}
+	result.Meta.Title = cmp.Or(f.title, result.Meta.Title)
 	// A closed standard error is no reason to lose the result.
 	_ = report.Warnings(cmd.ErrOrStderr(), result.Profile)
 	return result, nil
