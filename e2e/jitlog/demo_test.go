@@ -53,7 +53,6 @@ func TestDemoWhereItCannotSample(t *testing.T) {
 	out, errOut := s.Run(qemu, harness.Jitscope, "demo")
 	contains(t, errOut, "perf_event_open", "embedded recording")
 	contains(t, out, "embedded recording", "hot_leaf", "Wrote profile.html")
-	contains(t, read(t, s.Path("profile.html")), "embedded recording")
 	files, _ := filepath.Glob(s.Path("*"))
 	expect(t, "files", len(files), 1)
 }

@@ -75,10 +75,13 @@ func runDemo(cmd *cobra.Command, read readFlags, outputs []output) error {
 		obstacle = demo.Obstacle()
 	}
 	if obstacle == nil {
-		live := read
-		live.SymbolDirs, live.title = []string{dir}, demoTitle
-		obstacle = recordCommand(cmd, []string{self, demoJITCommand}, live, outputs, cmd.OutOrStdout())
-		if !errors.As(obstacle, new(*record.DeniedError)) {
+		// All of this program keeps frame pointers, and its user code needs no privileges.
+		live := recorder{
+			Options: record.Options{Command: []string{self, demoJITCommand}, Event: "cpu-clock:u", Stacks: record.FramePointers},
+			read:    read, outputs: outputs, summaryTo: cmd.OutOrStdout(),
+		}
+		live.read.SymbolDirs, live.read.title = []string{dir}, demoTitle
+		if obstacle = live.run(cmd); !errors.As(obstacle, new(*record.DeniedError)) {
 			return obstacle
 		}
 	}

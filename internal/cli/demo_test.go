@@ -14,7 +14,7 @@ import (
 
 func TestEmbeddedDemo(t *testing.T) {
 	dir := t.TempDir()
-	write := outputFlags{paths: []string{filepath.Join(dir, "demo.html")}}
+	write := outputFlags{paths: []string{filepath.Join(dir, "demo.json")}}
 	outputs, err := write.plan()
 	if err != nil {
 		t.Fatal(err)
@@ -30,9 +30,9 @@ func TestEmbeddedDemo(t *testing.T) {
 	if want := "The demo cannot record here: no reason\nIt shows an embedded recording of a similar JIT instead.\n\n"; stderr.String() != want {
 		t.Errorf("standard error has %q", stderr.String())
 	}
-	page, _ := os.ReadFile(write.paths[0])
-	if !strings.HasPrefix(stdout.String(), embeddedTitle) || !bytes.Contains(page, []byte(embeddedTitle)) {
-		t.Errorf("the summary or the page lacks the label:\n%s", stdout.String())
+	profile, _ := os.ReadFile(write.paths[0])
+	if !strings.HasPrefix(stdout.String(), embeddedTitle) || !bytes.Contains(profile, []byte(embeddedTitle)) {
+		t.Errorf("the summary or the profile lacks the label:\n%s", stdout.String())
 	}
 }
 

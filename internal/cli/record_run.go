@@ -28,13 +28,6 @@ type recorder struct {
 	summaryTo io.Writer
 }
 
-// recordCommand records a command with the default settings, writes the outputs, and prints the summary
-// to summaryTo. Where the system allows no sampling, the error is a *record.DeniedError.
-func recordCommand(cmd *cobra.Command, command []string, read readFlags, outputs []output, summaryTo io.Writer) error {
-	r := recorder{Options: record.Options{Command: command}, read: read, outputs: outputs, summaryTo: summaryTo}
-	return r.run(cmd)
-}
-
 func (r *recorder) run(cmd *cobra.Command) error {
 	stderr := cmd.ErrOrStderr()
 	r.Version, r.Stdin, r.Stdout, r.Stderr = version(), cmd.InOrStdin(), cmd.OutOrStdout(), stderr
