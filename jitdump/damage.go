@@ -158,6 +158,7 @@ func (r *Reader) findRecord(from, to int64) (int64, bool) {
 }
 
 func (r *Reader) skipDamage(start int64) error {
+	r.readAhead = max(r.readAhead, repeatSpan)
 	end, found := r.findRecord(start+1, 1<<62)
 	if !found {
 		return &DamageError{Offset: start, Size: end - start, atEnd: true}

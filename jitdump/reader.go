@@ -70,7 +70,8 @@ func (r *Reader) Header() Header { return r.header }
 // call resumes at the same place, and so sees what a writer has added since.
 // After any other *DamageError, Next goes on with the next sound record.
 func (r *Reader) Next() (*Record, error) {
-	r.readAhead, r.ioErr = sequentialRead, nil
+	// The buffer grows with the file, since a forking server leaves thousands of small dumps.
+	r.readAhead, r.ioErr = int(min(max(4*r.next, randomRead), sequentialRead)), nil
 	start := r.next
 	size, state := r.examine(start)
 	if state == whole {
@@ -85,7 +86,7 @@ func (r *Reader) Next() (*Record, error) {
 			return record, nil
 		}
 	}
-	var err error = io.EOF
+	err := io.EOF
 	if state != absent {
 		err = r.skipDamage(start)
 	}

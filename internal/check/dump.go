@@ -156,7 +156,7 @@ func (c *dumpChecker) checkTail(d *jitdump.DamageError) {
 	if t <= jitdump.TypeUnwindingInfo && size > d.Size {
 		c.add(kind, d.Offset, "the last record, a %v, is cut off after %d of its %d bytes", t, d.Size, size)
 	} else {
-		c.add(damaged, d.Offset, "the last %d bytes are damaged: they start as a %v record of %d bytes", d.Size, t, size)
+		c.add(damaged, d.Offset, "the last %d bytes are damaged: their record type would be %v, and their size %d", d.Size, t, size)
 	}
 }
 
