@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // maxName is far above the longest mangled names of real programs.
@@ -41,6 +42,7 @@ type symbolTable struct {
 	spans []span   // by address
 	reach []uint64 // the highest end among spans[:i+1]
 	names *elf.Section
+	texts sync.Map // the names that were asked for, by offset
 }
 
 func (f *File) symbolSize() int {
@@ -172,6 +174,15 @@ func (f *File) text(table *elf.Section, offset uint32) string {
 	}
 }
 
+// name is text without a read for every address in a function.
+func (f *File) name(t *symbolTable, offset uint32) string {
+	known, ok := t.texts.Load(offset)
+	if !ok {
+		known, _ = t.texts.LoadOrStore(offset, f.text(t.names, offset))
+	}
+	return known.(string)
+}
+
 // Lookup returns the symbol that holds a link-time address.
 func (f *File) Lookup(addr uint64) (Symbol, bool) {
 	if s, ok := f.lookupPLT(addr); ok {
@@ -194,13 +205,13 @@ func (f *File) lookupTable(addr uint64) (Symbol, bool) {
 		if addr-s.addr >= uint64(s.size) {
 			continue
 		}
-		if other := f.text(t.names, s.name); other != "" && (name == "" || preferred(s, other, best, name)) {
+		if other := f.name(t, s.name); other != "" && (name == "" || preferred(s, other, best, name)) {
 			best, name = s, other
 		}
 	}
 	found := Symbol{Name: name, Addr: best.addr, Size: uint64(best.size)}
 	if best.unit != 0 {
-		found.Unit = f.text(t.names, best.unit)
+		found.Unit = f.name(t, best.unit)
 	}
 	return found, name != ""
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jitscope/jitscope/internal/debuginfo"
 	"github.com/jitscope/jitscope/internal/image"
@@ -20,6 +21,7 @@ const sitesPerJob = 256
 // A nativeSite is a site with all that its binary says about it.
 type nativeSite struct {
 	*naming
+	found  objfile.Symbol
 	frames []debuginfo.Frame
 }
 
@@ -39,18 +41,14 @@ func (s *symbolizer) nameNative(ctx context.Context, ids []int32) {
 	}
 	slices.SortFunc(sites, func(a, b nativeSite) int { return cmp.Compare(a.offset, b.offset) })
 	namer := nativeNamer{binary: binary, source: binary.Source(), functions: map[debuginfo.Function]*sourceFunction{}}
-	if !s.options.NoLines {
-		var jobs []func()
-		for part := range slices.Chunk(sites, sitesPerJob) {
-			jobs = append(jobs, func() {
-				for i := range part {
-					part[i].frames = namer.source.Frames(part[i].offset)
-				}
-			})
-		}
-		inParallel(ctx, jobs)
+	var jobs []func()
+	for part := range slices.Chunk(sites, sitesPerJob) {
+		jobs = append(jobs, func() { namer.lookUp(part, !s.options.NoLines) })
 	}
-	namer.nameSymbols(ctx, sites)
+	if inParallel(ctx, jobs); ctx.Err() != nil {
+		return
+	}
+	namer.nameSymbols(sites)
 	for _, site := range sites {
 		namer.addFrames(site)
 	}
@@ -61,6 +59,7 @@ type nativeNamer struct {
 	binary    *image.Binary
 	source    debuginfo.Source
 	functions map[debuginfo.Function]*sourceFunction
+	names     sync.Map // demangled, by symbol
 }
 
 // A sourceFunction is what the copies of a function share.
@@ -71,14 +70,41 @@ type sourceFunction struct {
 	named    bool   // by a symbol
 }
 
-func (n *nativeNamer) nameSymbols(ctx context.Context, sites []nativeSite) {
+// lookUp does the slow part of the work. It alone may run in several goroutines.
+func (n *nativeNamer) lookUp(sites []nativeSite, withLines bool) {
+	for i := range sites {
+		site := &sites[i]
+		if found, ok := n.source.Symbol(site.offset); ok {
+			site.found = found
+			n.demangled(found.Name)
+		}
+		if withLines {
+			site.frames = n.source.Frames(site.offset)
+		}
+		for _, frame := range site.frames {
+			n.demangled(frame.Function.Linkage)
+		}
+	}
+}
+
+func (n *nativeNamer) demangled(symbol string) (name, signature string) {
+	if !isMangled(symbol) {
+		return demangled(symbol)
+	}
+	known, ok := n.names.Load(symbol)
+	if !ok {
+		name, signature = demangled(symbol)
+		known, _ = n.names.LoadOrStore(symbol, [2]string{name, signature})
+	}
+	both := known.([2]string)
+	return both[0], both[1]
+}
+
+func (n *nativeNamer) nameSymbols(sites []nativeSite) {
 	symbols := map[uint64]*symbol{}
 	for _, site := range sites {
-		if ctx.Err() != nil {
-			return
-		}
-		found, ok := n.source.Symbol(site.offset)
-		if !ok {
+		found := site.found
+		if found.Name == "" {
 			continue
 		}
 		if symbols[found.Addr] == nil {
@@ -95,7 +121,7 @@ func (n *nativeNamer) nameSymbols(ctx context.Context, sites []nativeSite) {
 // The symbol gives the name, which debug data can thus never spoil.
 func (n *nativeNamer) outOfLine(found objfile.Symbol, frames []debuginfo.Frame) function {
 	f := function{identity: identity{kind: model.Native, module: n.binary.Name}}
-	f.name, f.signature = demangled(found.Name)
+	f.name, f.signature = n.demangled(found.Name)
 	f.plumbing = runtimes.IsPlumbing(n.binary.Name, found.Name)
 	if len(frames) == 0 || frames[0].Function.File == "" {
 		f.unit = unitOf(found)
@@ -150,7 +176,7 @@ func (n *nativeNamer) shared(source debuginfo.Function) *sourceFunction {
 	}
 	in = &sourceFunction{symbol: cmp.Or(source.Linkage, source.Name)}
 	if isMangled(source.Linkage) {
-		f.name, f.signature = demangled(source.Linkage)
+		f.name, f.signature = n.demangled(source.Linkage)
 	} else {
 		// Without a signature, only their places tell overloads and lambdas apart.
 		f.name, f.line, f.column = source.Scope+cmp.Or(source.Name, source.Linkage), source.Line, source.Column
