@@ -45,6 +45,16 @@ func TestAnotherUsersProcessIsDenied(t *testing.T) {
 	}
 }
 
+func TestSeccompDenialIsExplained(t *testing.T) {
+	s := newSession(t)
+	s.Run(harness.Need(t, "gcc"), "-Wall", "-Wextra", "-Werror", "-o", "noperf", harness.Workload("noperf.c"))
+	status, stderr := s.outcome(s.Command("./noperf", harness.Jitscope, "record", "touch", "ran"))
+	if s.wantText(stderr, "seccomp", "--cap-add PERFMON"); status != 1 {
+		t.Errorf("the status is %d", status)
+	}
+	s.wantLeft(nil, "noperf")
+}
+
 // contained returns a command that runs a script as pid 1, with a /tmp of its own. The session's files are copied there.
 func contained(s session, script string) []string {
 	s.needRoot()
@@ -68,9 +78,9 @@ func TestOwnNamespaces(t *testing.T) {
 			script := s.copyIn(harness.Workload(test.workload))
 			s.buildSpin()
 			command := contained(s, fmt.Sprintf("./spin 1 100 && exec %q %s %s", harness.Need(t, test.program), script, test.args))
-			direct, _ := s.record(append([]string{"--"}, command...)...)
+			direct, _ := s.record(append([]string{"-o", "run.jitpack", "--"}, command...)...)
 			s.record(append([]string{"-o", "run.data", "--"}, command...)...)
-			for _, samples := range [][]harness.Sample{direct, s.Convert("run.data")} {
+			for _, samples := range [][]harness.Sample{direct, s.Convert("run.data"), s.Convert("run.jitpack")} {
 				s.wantStacks(samples, test.stack...)
 				s.wantStacks(samples, "grind", "descend")
 			}

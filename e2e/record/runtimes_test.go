@@ -164,3 +164,11 @@ func TestOtherRuntimesAreSetUpAndTidiedAway(t *testing.T) {
 		})
 	}
 }
+
+func TestJITThatUsesTheLibrary(t *testing.T) {
+	s := newSession(t)
+	s.Run(harness.Need(t, "gcc"), "-O1", "-pthread", "-o", "tinyjit", harness.Root("examples", "c", "tinyjit.c"))
+	samples, _ := s.record("--", "./tinyjit")
+	s.wantStacks(samples, "hot_leaf", "middle_step")
+	s.wantLeft(samples, out, "tinyjit")
+}

@@ -73,13 +73,9 @@ func (h *Files) Find(r locate.Request, accept func(*locate.File) error) (*locate
 	}
 	failure := fs.ErrNotExist
 	for _, held := range candidates {
-		info, err := held.Stat()
-		if err != nil {
-			return nil, err
-		}
-		f := &locate.File{ReaderAt: held.File, Size: info.Size(), Path: held.path, ModTime: info.ModTime()}
-		if accept == nil {
-			return f, nil
+		f, err := held.content()
+		if err != nil || accept == nil {
+			return f, err
 		}
 		if failure = accept(f); failure == nil {
 			return f, nil

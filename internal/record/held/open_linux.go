@@ -3,6 +3,7 @@ package held
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -44,7 +45,33 @@ type file struct {
 	dir  *dir // where a dump or map was found; may be nil
 	// writer is the runtime whose mark is in a dump, if any.
 	writer *runtimes.Runtime
+	// skip is the length of an earlier process's map, to which this one has appended.
+	skip int64
 }
+
+// content returns what the file holds by now.
+func (f *file) content() (*locate.File, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	size := max(info.Size()-f.skip, 0)
+	return &locate.File{ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, ModTime: info.ModTime()}, nil
+}
+
+// A remnant is the end of a map that an earlier process left.
+type remnant struct {
+	size int64
+	tail string
+}
+
+func remnantAt(f *os.File, size int64) remnant {
+	tail := make([]byte, min(size, 256))
+	n, _ := f.ReadAt(tail, size-int64(len(tail))) // a short read is a different remnant
+	return remnant{size, string(tail[:n])}
+}
+
+var errStale = errors.New("it is older than the process, so an earlier one with the same pid wrote it")
 
 func (h *Files) holdDir(name string) *dir {
 	info, err := os.Stat(name)
@@ -125,7 +152,13 @@ func (h *Files) lookForMap(p *process, alive bool) {
 		if err == nil {
 			if err = p.distrust(info, alive); err == nil {
 				p.perfMap, h.opened = &file{File: f, info: info, path: shown, dir: in}, append(h.opened, f)
+				if remnantAt(f, p.stale.size) == p.stale {
+					p.perfMap.skip = p.stale.size
+				}
 				return true
+			}
+			if errors.Is(err, errStale) {
+				p.stale = remnantAt(f, info.Size())
 			}
 			_ = f.Close()
 		}
@@ -162,7 +195,7 @@ func (p *process) distrust(info fs.FileInfo, alive bool) error {
 	case s.Nlink > 1:
 		return errors.New("it is a link to another file")
 	case predates(info.ModTime(), p.started):
-		return errors.New("it is older than the process, so an earlier one with the same pid wrote it")
+		return errStale
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ type process struct {
 	dumps   map[string]*file // by recorded path
 	perfMap *file
 	mapErr  error
+	stale   remnant
 	// mapIsOurs is set if the recorder itself asked for the map.
 	mapIsOurs bool
 	nextSweep time.Time

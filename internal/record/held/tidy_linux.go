@@ -120,7 +120,7 @@ func (h *Files) Keep(folder, doomed string) (err error) {
 			keep(f, f.path, path.Join(strconv.Itoa(int(p.pid)), path.Base(f.path)), true)
 		}
 		if f, name := p.perfMap, fmt.Sprintf("perf-%d.map", p.pid); f != nil {
-			keep(f, "/tmp/"+name, name, int(stat(f.info).Uid) == os.Geteuid())
+			keep(f, "/tmp/"+name, name, int(stat(f.info).Uid) == os.Geteuid() && f.skip == 0)
 		}
 	}
 	return err
@@ -131,9 +131,9 @@ func (f *file) copyTo(name string) error {
 		return err
 	}
 	return atomicfile.Write(context.Background(), name, 0o600, func(dst *os.File) error {
-		info, err := f.Stat()
+		content, err := f.content()
 		if err == nil {
-			_, err = io.Copy(dst, io.NewSectionReader(f, 0, info.Size()))
+			_, err = io.Copy(dst, content.Reader())
 		}
 		return err
 	})

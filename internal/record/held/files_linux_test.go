@@ -1,0 +1,78 @@
+package held
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/perfdata"
+)
+
+// pid is above the kernel's highest, so /proc has nothing on it.
+const pid = 5_000_001
+
+// started returns Files with one process, and the path of its map in a /tmp of its own.
+func started(t *testing.T) (*Files, string) {
+	h, tmp := New(nil, time.Now()), t.TempDir()
+	t.Cleanup(func() { _ = h.Close() })
+	h.ownTmp = h.holdDir(tmp)
+	h.Apply([]Change{{kind: perfdata.RecordComm, task: perfdata.Task{PID: pid}}})
+	return h, filepath.Join(tmp, "perf-5000001.map")
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// mapOf returns the process's map, or why it has none.
+func mapOf(h *Files) string {
+	h.Finish()
+	f, err := h.Find(locate.Request{Kind: locate.PerfMap, PID: pid}, nil)
+	if err != nil {
+		return err.Error()
+	}
+	text, _ := io.ReadAll(f.Reader())
+	return string(text)
+}
+
+func TestMapOutlivesItsName(t *testing.T) {
+	h, name := started(t)
+	check(t, os.WriteFile(name, []byte("1 1 real\n"), 0o600))
+	h.Finish()
+	check(t, os.Remove(name))
+	check(t, os.WriteFile(name, []byte("1 1 other\n"), 0o600))
+	if got := mapOf(h); got != "1 1 real\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnEarlierProcessesLinesAreLeftOut(t *testing.T) {
+	for written, want := range map[string]string{"1 1 old\n2 1 appended\n": "2 1 appended\n", "2 1 written afresh\n": "2 1 written afresh\n"} {
+		h, name := started(t)
+		check(t, os.WriteFile(name, []byte("1 1 old\n"), 0o600))
+		check(t, os.Chtimes(name, time.Time{}, time.Now().Add(-time.Hour)))
+		if got := mapOf(h); !strings.Contains(got, "older than the process") {
+			t.Errorf("got %q", got)
+		}
+		if check(t, os.WriteFile(name, []byte(written), 0o600)); mapOf(h) != want {
+			t.Errorf("got %q, want %q", mapOf(h), want)
+		}
+	}
+}
+
+func TestLinksAreNotFollowed(t *testing.T) {
+	for _, link := range []func(string, string) error{os.Symlink, os.Link} {
+		h, name := started(t)
+		check(t, os.WriteFile(name+".target", []byte("1 1 planted\n"), 0o600))
+		if check(t, link(name+".target", name)); !strings.Contains(mapOf(h), " link") {
+			t.Errorf("got %q", mapOf(h))
+		}
+	}
+}
