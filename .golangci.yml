@@ -6,7 +6,7 @@ linters:
     presets: [std-error-handling]
   settings:
     misspell:
-      ignore-rules: [cancelled]
+      ignore-rules: [cancelled, rela]
 formatters:
   enable: [gofmt]
 issues:
