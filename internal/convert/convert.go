@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/locate"
@@ -65,6 +66,8 @@ func (r *Result) build(ctx context.Context) (err error) {
 	if err := r.explainEmpty(); err != nil {
 		return err
 	}
+	// The reorder window is much of the heap. Collected now, its memory serves the later stages.
+	runtime.GC()
 	return symbolize.Run(ctx, r.Profile, r.Images, symbolize.Options{NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames})
 }
 
