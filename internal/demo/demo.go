@@ -3,10 +3,12 @@ package demo
 
 import (
 	"archive/zip"
+	"cmp"
 	_ "embed"
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -35,6 +37,8 @@ func Obstacle() error {
 
 // Run compiles, logs and runs the program, and moves its hottest function midway.
 func Run() error {
+	runtime.LockOSThread() // for one track in the timeline
+	defer runtime.UnlockOSThread()
 	program, err := tinyjit.Compile(source, tinyjit.Options{})
 	if err != nil {
 		return err
@@ -71,5 +75,10 @@ func WriteRecording(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.Join(dir, "perf.data"), os.CopyFS(dir, files)
+	err = os.CopyFS(dir, files)
+	// A source file that is newer than its recording would be reported as changed.
+	for _, f := range files.File {
+		err = cmp.Or(err, os.Chtimes(filepath.Join(dir, f.Name), time.Time{}, time.Unix(0, 0)))
+	}
+	return filepath.Join(dir, "perf.data"), err
 }
