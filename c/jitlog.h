@@ -577,7 +577,7 @@ static inline int jitlog_log_(jitlog *log, jitlog_func *funcs, size_t count, int
     size_t i;
     int cancel, err = 0, map_err = 0;
     for (i = 0; i < count; i++, total += size)
-        if (!(size = jitlog_measure_(&funcs[i]))) return EINVAL;
+        if (!funcs || !(size = jitlog_measure_(&funcs[i]))) return EINVAL;
     if (total == 0 || total > 1u << 30) return total ? E2BIG : 0; /* Linux cuts a write short under 2 GiB */
     cancel = jitlog_lock_(log->process);
     if (log->forks != log->process->forks) err = jitlog_start_(log);

@@ -50,7 +50,12 @@ type placement struct {
 }
 
 // one views f as a slice, so that what is noted in it reaches the caller.
-func one(f *Func) []Func { return unsafe.Slice(f, 1) }
+func one(f *Func) []Func {
+	if f == nil {
+		f = new(Func) // an error, not a panic in the runtime
+	}
+	return unsafe.Slice(f, 1)
+}
 
 func (f *Func) addr() uint64 {
 	if f.Addr != 0 {

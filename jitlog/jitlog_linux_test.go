@@ -107,6 +107,9 @@ func TestErrors(t *testing.T) {
 	if err := l.Load(&Func{Name: "f", Code: f.Code, Unwind: make([]byte, 64)}); err == nil {
 		t.Error("a table without a header was accepted")
 	}
+	if l.Load(nil) == nil || l.Move(nil) == nil {
+		t.Error("a nil Func was accepted")
+	}
 	must(t, errors.Join(l.Close(), l.Close()))
 	if err := l.Load(&f); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("after Close: %v", err)

@@ -115,7 +115,7 @@ func (f *Frame) appendRules(b []byte, m *machine, code []byte) ([]byte, error) {
 	}
 	for i, s := range f.Steps {
 		if b, err = t.step(b, s); err != nil {
-			return nil, fmt.Errorf("Steps[%d] %w", i, err)
+			return nil, fmt.Errorf("the frame's Steps[%d] %w", i, err)
 		}
 	}
 	if bytes.HasSuffix(code, []byte(m.ret)) && t.at <= len(code)-len(m.ret) {

@@ -20,7 +20,7 @@ func rows(t *testing.T, table []byte, size int) string {
 	previous := ""
 	for offset := range uint64(size) {
 		row := new(cfi.Row)
-		err := parsed.Find(addr + offset, row)
+		err := parsed.Find(addr+offset, row)
 		if err != nil {
 			t.Fatalf("offset %d: %v", offset, err)
 		}

@@ -72,7 +72,7 @@ func (d *driver) passesCheck(paths ...string) { d.t.Helper(); passesCheck(d.t, d
 func passesCheck(t *testing.T, s *harness.Session, paths ...string) {
 	t.Helper()
 	for _, path := range paths {
-		if out, errOut := s.Run(harness.Jitscope, "check", path); regexp.MustCompile(`(?i)(warning|error)[:\[ ]`).MatchString(out + errOut) {
+		if out, errOut := s.Run(harness.Jitscope, "check", path); !strings.Contains(out, "no faults") {
 			t.Errorf("check finds fault with %s:\n%s%s", path, out, errOut)
 		}
 	}

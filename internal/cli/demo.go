@@ -81,7 +81,7 @@ func runDemo(cmd *cobra.Command, read readFlags, outputs []output) error {
 			read:    read, outputs: outputs, summaryTo: cmd.OutOrStdout(),
 		}
 		live.read.SymbolDirs, live.read.title = []string{dir}, demoTitle
-		if obstacle = live.run(cmd); !errors.As(obstacle, new(*record.DeniedError)) {
+		if obstacle = live.run(cmd); live.recorded {
 			return obstacle
 		}
 	}

@@ -26,6 +26,7 @@ type recorder struct {
 	outputs []output
 	// summaryTo is nil for standard error: standard output is the command's.
 	summaryTo io.Writer
+	recorded  bool // run got as far as a recording
 }
 
 func (r *recorder) run(cmd *cobra.Command) error {
@@ -54,6 +55,7 @@ func (r *recorder) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer recording.Files.Close()
+	r.recorded = true
 	if recording.Incomplete != nil {
 		r.Warn(model.Diagnostic{
 			Code: "spool-failed", Message: "the recording ends early: " + recording.Incomplete.Error(),
