@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -182,4 +183,19 @@ func FuzzDWARF(f *testing.F) {
 			in.Symbol(s.Start)
 		}
 	})
+}
+
+func TestConcurrentLookups(t *testing.T) {
+	for _, sections := range [][]testkit.Section{testkit.DWARF(text, 1<<20), compress(testkit.DWARF(text, 1<<20), elf.COMPRESS_ZLIB)} {
+		in := open(t, sections)
+		var group sync.WaitGroup
+		for range 8 {
+			group.Go(func() {
+				if got := show(in.Spans(0, 1<<40)); got != wantSpans {
+					t.Error(got)
+				}
+			})
+		}
+		group.Wait()
+	}
 }
