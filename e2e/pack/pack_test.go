@@ -2,8 +2,11 @@
 package pack_test
 
 import (
+	"compress/gzip"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -38,6 +41,21 @@ func copyIn(s *harness.Session, path string) string {
 	return s.Path(filepath.Base(path))
 }
 
+// pageData unpacks the profile in an HTML report, with its source and machine code.
+func pageData(t *testing.T, page string) string {
+	_, packed, _ := strings.Cut(page, `id="profile">`)
+	packed, _, _ = strings.Cut(packed, "<")
+	z, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := io.ReadAll(z)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
 // views returns what each output and command makes of an input.
 func views(t *testing.T, input, function string, flags ...string) map[string]string {
 	s := harness.NewSession(t)
@@ -47,10 +65,14 @@ func views(t *testing.T, input, function string, flags ...string) map[string]str
 	}
 	summary, warnings := s.Run(harness.Jitscope, append([]string{"convert", input}, flags...)...)
 	summary, _, _ = strings.Cut(summary, "\nWrote")
-	all := map[string]string{"summary": summary, "warnings": strings.ReplaceAll(warnings, input, "INPUT")}
+	all := map[string]string{"summary": summary, "warnings": warnings}
 	all["annotate"], _ = s.Run(harness.Jitscope, "annotate", input, function)
 	for _, name := range outputs {
-		all[name] = strings.ReplaceAll(read(t, s.Path(name)), input, "INPUT")
+		all[name] = read(t, s.Path(name))
+	}
+	all["out.html"] = pageData(t, all["out.html"])
+	for name, text := range all {
+		all[name] = strings.ReplaceAll(text, input, "INPUT") // a warning, such as of lost samples, names the input
 	}
 	return all
 }
@@ -95,6 +117,7 @@ func TestNode(t *testing.T) {
 	_, got := travel(t, s, recording, "countPrimes")
 	expect(t, got["out.folded"], `(?m)^node;_start[^;]*;.*node::Start;.*;countPrimes`)
 	expect(t, got["annotate"], `function countPrimes`)
+	expect(t, got["out.html"], `function countPrimes`)
 }
 
 func TestCPython(t *testing.T) {
