@@ -45,7 +45,7 @@ func TestExamplesInJitscopeAndPerf(t *testing.T) {
 				t.Parallel()
 				s := harness.NewSession(t)
 				s.Env = []string{"JITDUMPDIR=" + s.Dir, "JITLOG="}
-				recording := s.Perf(slices.Concat(c.stacks, []string{"-F", "500", "--"}, command)...)
+				recording := s.Perf(slices.Concat(c.stacks, []string{"-F", "999", "--"}, command)...)
 				dump := onlyDump(t, s)
 				passesCheck(t, s, dump)
 				records := sound(t, dump)
