@@ -2,9 +2,11 @@
 package pack_test
 
 import (
+	"archive/zip"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -41,19 +43,19 @@ func copyIn(s *harness.Session, path string) string {
 	return s.Path(filepath.Base(path))
 }
 
-// pageData unpacks the profile in an HTML report, with its source and machine code.
+// pageData unpacks the parts of an HTML report: the profile, and its source and machine code.
 func pageData(t *testing.T, page string) string {
-	_, packed, _ := strings.Cut(page, `id="profile">`)
-	packed, _, _ = strings.Cut(packed, "<")
-	z, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
-	if err != nil {
-		t.Fatal(err)
+	var data strings.Builder
+	for _, part := range regexp.MustCompile(`<script type="application/gzip"[^>]*>([^<]*)`).FindAllStringSubmatch(page, -1) {
+		z, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(part[1])))
+		if err == nil {
+			_, err = io.Copy(&data, z)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
-	data, err := io.ReadAll(z)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
+	return data.String()
 }
 
 // views returns what each output and command makes of an input.
@@ -164,7 +166,13 @@ func TestOtherToolsReadAPack(t *testing.T) {
 	s := harness.NewSession(t)
 	s.Run(harness.Need(t, "g++"), "-O2", "-o", "grid", harness.Root("e2e", "pack", "testdata", "grid.cc"))
 	want := harness.CountHolding(s.Convert(s.Perf("--", s.Path("grid")), "-o", "run.jitpack"), "grid4step")
-	s.Run(harness.Need(t, "unzip"), "-q", "run.jitpack", "-d", "unpacked")
+	archive, err := zip.OpenReader(s.Path("run.jitpack"))
+	if err == nil {
+		err = errors.Join(os.CopyFS(s.Path("unpacked"), archive), archive.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	var manifest struct {
 		Modules   []struct{ Path, Entry string }
 		Processes []struct {
