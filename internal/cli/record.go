@@ -34,8 +34,8 @@ The exit status is the command's.`,
   jitscope record -p 1234 --duration 30s`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			r.Command, r.Stacks = args, record.Stacks(stacks)
-			if len(args) == 0 && len(r.Options.PIDs) == 0 {
-				r.Options.PIDs = r.read.PIDs // --pid alone can only mean -p
+			if len(args) == 0 && len(r.PIDs) == 0 {
+				r.PIDs = r.read.PIDs // --pid alone can only mean -p
 			}
 			if err := checkRecordFlags(&r.Options); err != nil {
 				return usageError{err}
@@ -48,9 +48,9 @@ The exit status is the command's.`,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // the command's own flags need no -- before them
-	flags.Int32SliceVarP(&r.Options.PIDs, "attach", "p", nil, "record the running process `PID` (repeatable)")
+	flags.Int32SliceVarP(&r.PIDs, "attach", "p", nil, "record the running process `PID` (repeatable)")
 	flags.IntVarP(&r.Frequency, "frequency", "F", record.DefaultFrequency, "take `HZ` samples a second")
-	flags.StringVarP(&r.Options.Event, "sample-event", "e", "", "sample `EVENT`, such as page-faults (default: cycles, or else cpu-clock)")
+	flags.StringVarP(&r.Event, "sample-event", "e", "", "sample `EVENT`, such as page-faults (default: cycles, or else cpu-clock)")
 	flags.StringVar(&stacks, "stacks", string(record.Auto), "record stacks by `MODE`: fp (frame pointers), dwarf (stack copies) or auto (both)")
 	flags.DurationVar(&r.Duration, "duration", 0, "stop after `TIME`, such as 10s, and end the command")
 	flags.BoolVar(&r.OffCPU, "off-cpu", false, "also record the time that threads are blocked, as the event off-cpu")
@@ -109,8 +109,8 @@ func (r *recorder) plan(write outputFlags) (err error) {
 	}
 	if r.read.Event == "off-cpu" {
 		r.OffCPU = true
-	} else if r.Options.Event == "" && record.CheckEvent(r.read.Event) == nil {
-		r.Options.Event = r.read.Event // no other event would leave anything to show
+	} else if r.Event == "" && record.CheckEvent(r.read.Event) == nil {
+		r.Event = r.read.Event // no other event would leave anything to show
 	}
 	for _, path := range all {
 		if err := checkWritable(path, path == r.Output); err != nil {

@@ -56,7 +56,7 @@ func (c *command) explain(err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot run %s: its interpreter was not found", name)
 	case errors.Is(err, unix.ENOEXEC):
-		return fmt.Errorf("cannot run %s: it is neither a program for this machine nor a script that starts with #!", name)
+		return fmt.Errorf("cannot run %s: it is neither a program for this machine nor a script with a #! line", name)
 	}
 	if cause := errors.Unwrap(err); cause != nil {
 		err = cause

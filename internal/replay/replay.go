@@ -142,7 +142,7 @@ func (r *replayer) reportLosses() {
 		r.profile.Meta.Lost = lost
 		r.warn(model.Diagnostic{
 			Code: "lost-samples", Path: name, Message: fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", lost),
-			Fix: "sample less often (-F), or give perf record a larger buffer (-m)",
+			Fix: "sample less often (-F), do without stack copies (--stacks fp), or give perf record a larger buffer (-m)",
 		})
 	}
 }

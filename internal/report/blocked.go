@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -24,9 +25,14 @@ func blocked(b *strings.Builder, p *model.Profile, event int) {
 	}
 	fmt.Fprintf(b, "\nBlocked for %v, summed over threads; --event %s shows the stacks\n", timeOf(int64(e.Samples)), model.Printable(e.Name))
 	functions := byCount(samples)
-	for _, function := range functions[:min(len(functions), blockedRows)] {
+	functions = functions[:min(len(functions), blockedRows)]
+	width := 0
+	for _, function := range functions {
+		width = max(width, utf8.RuneCountInString(Clip(p.Functions[function].Label, nameWidth)))
+	}
+	for _, function := range functions {
 		f := &p.Functions[function]
-		line := fmt.Sprintf("%7s %9v  %s  %s", Share(samples[function], int64(e.Samples)), timeOf(samples[function]), Clip(f.Label, nameWidth), Clip(Where(p, f), 60))
+		line := fmt.Sprintf("%7s %9v  %-*s  %s", Share(samples[function], int64(e.Samples)), timeOf(samples[function]), width, Clip(f.Label, nameWidth), Clip(Where(p, f), 60))
 		b.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 }
