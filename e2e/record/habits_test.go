@@ -14,6 +14,7 @@ import (
 )
 
 func TestCommandKeepsItsStreamsAndStatus(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	var stdout bytes.Buffer
 	cmd := s.Command(harness.Jitscope, "record", "sh", "-c", "cat; echo noise >&2; exit 7")
@@ -27,6 +28,7 @@ func TestCommandKeepsItsStreamsAndStatus(t *testing.T) {
 }
 
 func TestCrashEndsWithAProfile(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	status, _ := s.outcome(s.Command(harness.Jitscope, "record", "-o", out, "sh", "-c", `ulimit -c 0; "$0" 1 100; kill -SEGV $$`, s.buildSpin()))
 	if s.wantStacks(s.samples(), "grind"); status != 128+int(syscall.SIGSEGV) {
@@ -35,6 +37,7 @@ func TestCrashEndsWithAProfile(t *testing.T) {
 }
 
 func TestSignalToTheRecorderAloneEndsTheCommand(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		s := newSession(t)
 		cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" 1 100 >/dev/null; "$0" 1 0 600000; true`, s.buildSpin())
@@ -46,7 +49,15 @@ func TestSignalToTheRecorderAloneEndsTheCommand(t *testing.T) {
 	}
 }
 
+func TestDurationEndsTheCommand(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	samples, _ := s.record("--duration", "1s", "--", s.buildSpin(), "1", "1000000000")
+	s.wantStacks(samples, "grind")
+}
+
 func TestAnotherEvent(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	samples, _ := s.record("-e", "page-faults", "--", "sh", "-c", "ls /; ls /")
 	if len(samples) == 0 || !strings.HasPrefix(samples[0].Event, "page-faults") {
@@ -55,6 +66,7 @@ func TestAnotherEvent(t *testing.T) {
 }
 
 func TestMistakesLeaveNothing(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		args, message string
 		status        int
@@ -89,6 +101,7 @@ func (s session) keptRecording(stderr string) string {
 }
 
 func TestFailedConversionKeepsTheRecording(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.Env = []string{"TMPDIR=" + s.Dir}
 	s.check(os.Mkdir(s.Path("gone"), 0o700))
@@ -100,10 +113,11 @@ func TestFailedConversionKeepsTheRecording(t *testing.T) {
 }
 
 func TestFullDiskKeepsTheRecordingAndTheCommand(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.Env = []string{"TMPDIR=" + s.Dir}
 	// The limit on a file's size, in blocks of 512 bytes, stands in for the disk.
-	_, stderr := s.outcome(s.Command("sh", "-c", `ulimit -f 24 && exec "$@"`, "sh",
+	_, stderr := s.outcome(s.Command("sh", "-c", `ulimit -f 40 && exec "$@"`, "sh",
 		harness.Jitscope, "record", "-o", "out.folded", "sh", "-c", `"$0" 1 800; touch ended`, s.buildSpin()))
 	s.wantText(stderr, "spool-failed")
 	if _, err := os.Stat(s.Path("ended")); err != nil {
@@ -115,6 +129,7 @@ func TestFullDiskKeepsTheRecordingAndTheCommand(t *testing.T) {
 }
 
 func TestLostSamplesAreCounted(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	// The command stops the recorder, which is its parent, until its buffers have overflowed.
 	_, stderr := s.record("-F", "10000", "--", "sh", "-c", `kill -STOP $PPID; "$0" 1 400; kill -CONT $PPID`, s.buildSpin())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jitscope/jitscope/e2e/harness"
 )
@@ -19,6 +20,7 @@ func paranoid(s session) string {
 }
 
 func TestUserWithoutPrivileges(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	if level := paranoid(s); level != "2" {
 		harness.Missing(t, "kernel.perf_event_paranoid is "+level+", not 2")
@@ -37,6 +39,7 @@ func TestUserWithoutPrivileges(t *testing.T) {
 }
 
 func TestAnotherUsersProcessIsDenied(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	target := s.startHot(s.buildSpin(), "1", "0", "60000")
 	status, stderr := s.outcome(s.asNobody(harness.Jitscope, "record", "-o", out, "-p", fmt.Sprint(target.Process.Pid)))
@@ -46,6 +49,7 @@ func TestAnotherUsersProcessIsDenied(t *testing.T) {
 }
 
 func TestSeccompDenialIsExplained(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.Run(harness.Need(t, "gcc"), "-Wall", "-Wextra", "-Werror", "-o", "noperf", harness.Workload("noperf.c"))
 	status, stderr := s.outcome(s.Command("./noperf", harness.Jitscope, "record", "touch", "ran"))
@@ -66,6 +70,7 @@ func contained(s session, script string) []string {
 }
 
 func TestOwnNamespaces(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		program, workload, args string
 		stack                   []string
@@ -89,6 +94,7 @@ func TestOwnNamespaces(t *testing.T) {
 }
 
 func TestFilesThatAreDeletedOrReplaced(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.buildSpin()
 	// Each file goes when its program has printed "hot", and the program runs on.
@@ -101,8 +107,9 @@ func TestFilesThatAreDeletedOrReplaced(t *testing.T) {
 }
 
 func TestPlantedMapsAreNotUsed(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct{ plant, reason string }{
-		"old":     {`cp fake "$map"; touch -d '1 second ago' "$map"`, "older than the process"},
+		"old":     {`cp fake "$map"; touch -r fake "$map"`, "older than the process"},
 		"link":    {`ln -s "$PWD/fake" "$map"`, "symbolic link"},
 		"foreign": {`cp fake "$map.new"; chown 65534 "$map.new"; mv "$map.new" "$map"`, "another user"},
 	} {
@@ -112,6 +119,7 @@ func TestPlantedMapsAreNotUsed(t *testing.T) {
 				s.needRoot()
 			}
 			s.check(os.WriteFile(s.Path("fake"), []byte("1000 7fffffffe000 planted\n"), 0o644))
+			s.check(os.Chtimes(s.Path("fake"), time.Time{}, s.began.Add(-100*time.Millisecond)))
 			samples, stderr := s.record("--no-runtime-setup", "--", "sh", "-c", `map=/tmp/perf-$$.map; rm -f "$map"; `+test.plant+`; exec "$0" "$1" 300`,
 				harness.Need(t, "node"), harness.Workload("busy.js"))
 			if n := harness.CountHolding(samples, "planted"); n > 0 {
@@ -137,6 +145,7 @@ func stateOf(status string) string {
 }
 
 func TestAttachToAllThreads(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	target := s.startHot(s.buildSpin(), "3", "1000000")
 	s.check(os.Remove(s.Path("spin")))
@@ -153,6 +162,7 @@ func TestAttachToAllThreads(t *testing.T) {
 }
 
 func TestAttachToNode(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	node, script := harness.Need(t, "node"), harness.Workload("busy.js")
 	target := s.startHot(node, "--perf-basic-prof", "--no-logfile-per-isolate", "--no-turbo-inlining", script, "1e6")
@@ -162,6 +172,7 @@ func TestAttachToNode(t *testing.T) {
 }
 
 func TestAttachToARuntimeWithoutItsSwitch(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	target := s.startHot(harness.Need(t, "py312/bin/python"), "-uc", "print('hot')\nwhile True: pass")
 	_, stderr := s.attach(target.Process.Pid)
@@ -169,6 +180,7 @@ func TestAttachToARuntimeWithoutItsSwitch(t *testing.T) {
 }
 
 func TestAttachToAJVM(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	target := s.startHot(harness.Need(t, "java"), harness.Workload("Busy.java"))
 	t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/.java_pid%d", target.Process.Pid)) })
@@ -178,6 +190,7 @@ func TestAttachToAJVM(t *testing.T) {
 }
 
 func TestOffCPU(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.needRoot()
 	spin := s.buildSpin()

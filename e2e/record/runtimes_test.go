@@ -13,6 +13,7 @@ import (
 )
 
 func TestNodeBehindAScriptIsSetUpAndTidiedAway(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.Env = []string{"NODE_OPTIONS=--max-old-space-size=99"}
 	s.check(os.WriteFile(s.Path("isolate-0x1-1-v8.log"), nil, 0o600))
@@ -24,12 +25,14 @@ func TestNodeBehindAScriptIsSetUpAndTidiedAway(t *testing.T) {
 }
 
 func TestFilesThatTheUserAskedForStay(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	samples, _ := s.record("--", harness.Need(t, "node"), "--perf-prof", "--no-logfile-per-isolate", harness.Workload("busy.js"), "300")
 	s.wantLeft(samples, out, "v8.log", "jit-PID.dump")
 }
 
 func TestNodeInAFolderThatTakesNoFiles(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	run := func(command ...string) string {
 		cmd := s.Command(harness.Jitscope, append([]string{"record", "-o", s.Path(out), "--"}, command...)...)
@@ -49,6 +52,7 @@ func TestNodeInAFolderThatTakesNoFiles(t *testing.T) {
 }
 
 func TestNoRuntimeSetup(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	samples, stderr := s.record("--no-runtime-setup", "--", harness.Need(t, "node"), harness.Workload("busy.js"), "300")
 	if n := harness.CountHolding(samples, "grind"); n > 0 {
@@ -58,6 +62,7 @@ func TestNoRuntimeSetup(t *testing.T) {
 }
 
 func TestCtrlCOnABusyNodeProgram(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "--", harness.Need(t, "node"), harness.Workload("busy.js"), "1e6")
 	s.check(syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
@@ -69,6 +74,7 @@ func TestCtrlCOnABusyNodeProgram(t *testing.T) {
 }
 
 func TestForkedPythonWorkers(t *testing.T) {
+	t.Parallel()
 	for _, python := range []string{"py312", "py314"} {
 		t.Run(python, func(t *testing.T) {
 			s := newSession(t)
@@ -93,6 +99,7 @@ func TestForkedPythonWorkers(t *testing.T) {
 }
 
 func TestJuliaLeavesNothingAtHome(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	samples, _ := s.record("--", harness.Need(t, "julia/bin/julia"), "--startup-file=no", "-e",
 		"@noinline grind(x) = (for i in 1:3*10^8; x = xor(x, x >> 7) * 31 + i; end; x); grind(1)")
@@ -102,15 +109,18 @@ func TestJuliaLeavesNothingAtHome(t *testing.T) {
 	}
 }
 
-func TestDurationEndsAJVMWithItsMap(t *testing.T) {
+func TestJVMBehindAScriptWritesItsMapAtSIGTERM(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
-	s.Run(harness.Need(t, "javac"), "-d", ".", harness.Workload("Busy.java"))
-	samples, _ := s.record("--duration", "2s", "--", harness.Need(t, "java"), "Busy")
-	s.wantStacks(samples, "Busy.")
-	s.wantLeft(samples, out, "Busy.class")
+	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" "$1"; true`, harness.Need(t, "java"), harness.Workload("Busy.java"))
+	s.check(cmd.Process.Signal(syscall.SIGTERM))
+	_ = cmd.Wait()
+	s.wantStacks(s.samples(), "Busy.")
+	s.wantLeft(s.samples(), out)
 }
 
 func TestStackModes(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	spin := s.buildSpin()
 	for mode, whole := range map[string]bool{"auto": true, "dwarf": true, "fp": false} {
@@ -124,6 +134,7 @@ func TestStackModes(t *testing.T) {
 }
 
 func TestPerfReadsTheRecording(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"auto", "fp"} {
 		t.Run(mode, func(t *testing.T) {
 			s := newSession(t)
@@ -146,6 +157,7 @@ func TestPerfReadsTheRecording(t *testing.T) {
 }
 
 func TestOtherRuntimesAreSetUpAndTidiedAway(t *testing.T) {
+	t.Parallel()
 	for program, test := range map[string]struct {
 		function string
 		args     []string
@@ -166,6 +178,7 @@ func TestOtherRuntimesAreSetUpAndTidiedAway(t *testing.T) {
 }
 
 func TestJITThatUsesTheLibrary(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.Run(harness.Need(t, "gcc"), "-O1", "-pthread", "-o", "tinyjit", harness.Root("examples", "c", "tinyjit.c"))
 	samples, _ := s.record("--", "./tinyjit")

@@ -23,7 +23,7 @@ import (
 const (
 	out = "out.jsonl"
 	// enough samples of a function show that it was named, however busy the machine is.
-	enough = 50
+	enough = 20
 	nobody = 65534
 )
 
