@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 
 	"github.com/jitscope/jitscope/e2e/harness"
@@ -23,7 +25,8 @@ const stopwatch = `
 	addEventListener('pointerup', (event) => afterPaint((now) => { window.answered = now - event.timeStamp; }), true);`
 
 // BenchmarkDeepReport measures the report of deep stacks: its size, and the time of the first drawing, zoom and
-// range selection. It records about 290,000 samples, unless JITSCOPE_RECORDING names a recording.
+// range selection; the cpu figures are the page's main thread alone, which a busy machine disturbs less.
+// It records about 290,000 samples, unless JITSCOPE_RECORDING names a recording.
 func BenchmarkDeepReport(b *testing.B) {
 	s, recording := harness.NewSession(b), os.Getenv("JITSCOPE_RECORDING")
 	if recording == "" {
@@ -39,30 +42,35 @@ func BenchmarkDeepReport(b *testing.B) {
 	if _, err := chromedp.Call(p.ctx, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: stopwatch}); err != nil {
 		b.Fatal(err)
 	}
+	if _, err := chromedp.Call(p.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"}); err != nil {
+		b.Fatal(err)
+	}
 	times := map[string][]float64{}
-	note := func(metric, variable string) {
+	measure := func(metric, variable string, act func()) {
+		spent := cpuMillis(p)
+		if metric == "first-drawn" {
+			spent = 0
+		}
+		act()
 		p.settle()
-		times[metric] = append(times[metric], eval[float64](p, "%s", variable))
+		times[metric+"-cpu-ms"] = append(times[metric+"-cpu-ms"], cpuMillis(p)-spent)
+		times[metric+"-ms"] = append(times[metric+"-ms"], eval[float64](p, "%s", variable))
 	}
 	for b.Loop() {
-		p.open(s.Path("report.html"))
-		note("first-drawn-ms", "firstDrawn")
+		measure("first-drawn", "firstDrawn", func() { p.open(s.Path("report.html")) })
 		for _, direction := range []string{"down", "inverted"} {
 			p.click(`button[value="` + direction + `"]`)
 			r := p.rect(".flame canvas")
 			for y := r.Y + 50; y < r.Y+r.Height; y += 40 {
 				if name := p.hover(r.X+2, y); name != "" {
-					p.clickAt(r.X+2, y)
-					note("zoom-ms", "answered")
+					measure("zoom", "answered", func() { p.clickAt(r.X+2, y) })
 					p.expect("#flame-status", name)
 				}
 			}
-			p.click("#reset-zoom")
-			note("zoom-ms", "answered")
+			measure("zoom", "answered", func() { p.click("#reset-zoom") })
 		}
 		p.click(`button[value="down"]`)
-		p.drag(0.1, 0.9)
-		note("range-ms", "answered")
+		measure("range", "answered", func() { p.drag(0.1, 0.9) })
 	}
 	p.click("#whole-run")
 	samples, _, _ := strings.Cut(p.text("#selected"), " ")
@@ -74,4 +82,14 @@ func BenchmarkDeepReport(b *testing.B) {
 		b.ReportMetric(values[len(values)/2], "median-"+metric)
 		b.ReportMetric(values[len(values)-1], "worst-"+metric)
 	}
+}
+
+// cpuMillis returns the CPU time of the page's main thread since the page was opened.
+func cpuMillis(p *page) float64 {
+	counters, err := chromedp.Call(p.ctx, performance.GetMetrics, cdp.Empty{})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	at := slices.IndexFunc(counters.Metrics, func(m *performance.Metric) bool { return m.Name == "TaskDuration" })
+	return 1000 * counters.Metrics[at].Value
 }

@@ -222,6 +222,19 @@ func (p *page) findBox(name string, across float64) (x, y float64) {
 	return 0, 0
 }
 
+// findLeaf moves the pointer along the first row of an inverted graph, until it is on a function's box.
+func (p *page) findLeaf(name string) (x, y float64) {
+	p.t.Helper()
+	r := p.rect(".flame canvas")
+	for x, y = r.X+1, r.Y+30; x < r.X+r.Width; x += r.Width / 50 {
+		if p.hover(x, y) == name {
+			return x, y
+		}
+	}
+	p.t.Fatalf("no box of %s in the first row", name)
+	return 0, 0
+}
+
 func (p *page) screenshot(path string) {
 	p.t.Helper()
 	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())

@@ -3,7 +3,7 @@ package report_test
 import (
 	"debug/elf"
 	"fmt"
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,7 +81,7 @@ func (p *page) expectRows(selector string, columns []int, want ...string) {
 		}
 		got = append(got, strings.Join(cells, "|"))
 	}
-	if !reflect.DeepEqual(got, want) {
+	if !slices.Equal(got, want) {
 		p.t.Errorf("%s has %q, want %q", selector, got, want)
 	}
 }
@@ -215,6 +215,26 @@ func TestKnownRecording(t *testing.T) {
 		p.enter("#to", "30")
 		p.expectRows("#recompiled", nil)
 		p.expectRows("#stuck", nil)
+	})
+	step("start-up frames", func(t *testing.T) {
+		for shallow, hidden := range map[int]string{0: "28 rows", 5: ""} {
+			r := testkit.New(t)
+			d := r.Runtime()
+			d.Load(0, mainAt, 8, "JS:*main /app.js:1:1")
+			d.Load(0, stubAt, 8, "Builtin:Entry")
+			for i := range 10 + shallow {
+				chain := append([]uint64{mainAt}, slices.Repeat([]uint64{stubAt + 1}, 30)...)
+				if i < shallow {
+					chain = chain[30:]
+				}
+				r.Hit(float64(i+1), testkit.PID, chain...)
+			}
+			s.Run(harness.Jitscope, "convert", r.Save(), "-o", "deep.html")
+			p.open(s.Path("deep.html"))
+			if got := eval[string](p, `document.querySelector('.above:not([hidden])')?.textContent.slice(2) ?? ''`); got != hidden {
+				t.Errorf("with %d samples near the root, %q are out of sight, want %q", shallow, got, hidden)
+			}
+		}
 	})
 	step("policy", func(t *testing.T) {
 		if eval[bool](p, `fetch('data:,x').then(() => true, () => false)`) {

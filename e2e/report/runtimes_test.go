@@ -79,12 +79,19 @@ func number(text string) int {
 	return n
 }
 
-// selectRange drags over the timeline, and keeps the samples of the times that the page then shows.
-func (r *run) selectRange(from, to float64) {
+// selectRange drags over the middle of a function's time, and keeps the samples of the times that the page then shows.
+func (r *run) selectRange(function string) {
 	r.t.Helper()
+	start, length := r.all[0].Time, float64(r.all[len(r.all)-1].Time-r.all[0].Time)/1000
+	var places []float64
+	for _, s := range r.all {
+		if holding(function)(s) {
+			places = append(places, float64(s.Time-start)/1000/length)
+		}
+	}
+	from, to := places[len(places)/4], places[len(places)*3/4]
 	r.drag(from, to)
 	micros := eval[[2]uint64](r.page, `['from', 'to'].map((id) => Math.round(1000 * document.getElementById(id).value))`)
-	start, length := r.all[0].Time, float64(r.all[len(r.all)-1].Time-r.all[0].Time)/1000
 	for i, want := range []float64{from, to} {
 		if got := float64(micros[i]) / length; got < want-0.005 || got > want+0.005 {
 			r.t.Errorf("a drag to %.3f of the timeline selects up to %.3f", want, got)
@@ -107,7 +114,7 @@ func (r *run) checkViews(hot, caller string) {
 
 	r.click("#program-only")
 	r.click(`button[value="inverted"]`)
-	r.clickAt(r.findBox(hot, 0.5))
+	r.clickAt(r.findLeaf(hot))
 	r.expect("#flame-status", hot, "Total "+r.figure(self))
 	r.findBox(hot, 0.995) // zoomed, it has the whole width
 	r.clickAt(r.findBox(caller, 0.01))
@@ -167,14 +174,13 @@ func (r *run) checkListings(function string) {
 func TestNode(t *testing.T) {
 	s := harness.NewSession(t)
 	r := openRun(t, s, recordNode(t, s, "--no-turbo-inlining", harness.Workload("primes.js"), "1500"))
-	r.findBox("isPrime", 0.05) // in sight from the start, below Node's own frames
 	r.expect("#legend", "turbofan", "native")
 	r.checkViews("isPrime", "countPrimes")
 	r.checkListings("isPrime")
 	r.expect("#source", "if (n % d === 0) return false;")
 	r.expect("#machine-code", "div r")
 
-	r.selectRange(0.7, 0.9)
+	r.selectRange("isPrime")
 	r.checkListings("isPrime")
 	r.checkViews("isPrime", "countPrimes")
 
@@ -190,13 +196,12 @@ func TestCPython(t *testing.T) {
 	s := harness.NewSession(t)
 	r := openRun(t, s, s.Perf("-F", "499", "--call-graph", "dwarf,16384", "-m", "1024", "--",
 		harness.Need(t, "py313/bin/python"), "-X", "perf_jit", harness.Workload("primes.py"), "1500"))
-	r.findBox("is_prime", 0.05)
 	r.checkViews("is_prime", "count_primes")
 	r.checkListings("is_prime")
 	r.expect("#source", "def is_prime(n: int) -> bool:", "no line table")
 	r.expect("#machine-code", "call")
 
-	r.selectRange(0.6, 0.85)
+	r.selectRange("is_prime")
 	r.checkListings("is_prime")
 	r.checkViews("is_prime", "count_primes")
 }
@@ -228,7 +233,7 @@ for (let i = 0; i < 400; i++) spin();
 	r.click(`button[value="inverted"]`)
 	r.enter("#search", hostile)
 	r.expect("#matched", r.figure(r.count(holding(hostile))))
-	r.findBox(hostile, 0.5)
+	r.findLeaf(hostile)
 	shows("h1", "#tooltip")
 	r.click("#tab-functions")
 	shows("#function-table", "aside h2")

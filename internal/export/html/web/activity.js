@@ -41,7 +41,9 @@ function findRecompiled({ profile: { data: { tiers } }, selection }, activity, l
   const seen = new Set();
   for (const i of loads) {
     const unit = activity.unit[i];
-    if (tiers[activity.tier[i]].shade === 'stub') continue;
+    const { name, where } = activity.units[unit];
+    // Nothing tells one nameless eval from the next.
+    if (tiers[activity.tier[i]].shade === 'stub' || (where === '' && name.startsWith('('))) continue;
     const key = unit * tiers.length + activity.tier[i];
     const again = seen.has(key);
     seen.add(key);

@@ -97,7 +97,7 @@ export function drawAxis(axis, from, to) {
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const [size, unit] = to >= 2e6 ? [1e6, 's'] : [1e3, 'ms'];
   const ticks = [];
-  for (let time = Math.ceil(from / step) * step; time < to - 45 * (to - from) / width; time += step) {
+  for (let time = Math.ceil(from / step) * step; time < to - 58 * (to - from) / width; time += step) {
     const tick = h('span', {}, `${time / size} ${unit}`);
     tick.style.left = `${100 * (time - from) / (to - from)}%`;
     ticks.push(tick);

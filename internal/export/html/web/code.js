@@ -248,7 +248,7 @@ export function codeView(store) {
       showSource();
       if (another) {
         for (const listing of [source, machine]) {
-          listing.element.scrollTo(0, 0);
+          listing.scroller.scrollTo(0, 0);
           listing.reveal(() => true);
         }
       }

@@ -113,7 +113,12 @@ export class Flame {
     this.skipped = true;
     let box = this.zoomed;
     while (box && !(functions[box.fn]?.program && /^(\/|file:)/.test(functions[box.fn].where))) box = box.children[0];
-    if (box && box.depth * ROW > this.element.clientHeight / 2) this.scrollTo((box.depth - 3) * ROW);
+    if (!box || box.depth * ROW <= this.element.clientHeight / 2) return;
+    const skipped = Math.max(box.depth - 3, 0);
+    this.layOut(skipped * ROW);
+    // Whatever is hot up there matters as much as the program.
+    const hot = this.zoomed.weight / 10;
+    if (!this.rows.slice(0, skipped).flat().some((above) => above.weight >= hot && above.self >= hot)) this.scrollTo(skipped * ROW);
   }
 
   /** @param {KeyboardEvent} event */

@@ -47,7 +47,9 @@ export class Listing {
     this.heads = heads;
     /** @type {{row: Row, line: HTMLElement}[]} */
     this.lines = [];
-    this.element = h('div', { id, class: 'scroller' });
+    this.notes = h('div', { class: 'notes' });
+    this.scroller = h('div', { class: 'scroller' });
+    this.element = h('div', { id, class: 'column' }, this.notes, this.scroller);
   }
 
   /**
@@ -78,10 +80,8 @@ export class Listing {
     const heads = ['Share', 'Self', 'Total', ...this.heads].map((head) => h('th', { scope: 'col' }, head));
     heads[0].title = 'Self, as a share of all that this listing has';
     heads[2].title = 'With the samples of what is called from here';
-    fill(this.element, [
-      ...notes.map((note) => h('p', { class: 'note' }, note)),
-      this.lines.length > 0 && h('table', { class: 'listing' }, h('thead', {}, h('tr', {}, ...heads)), body),
-    ]);
+    fill(this.notes, notes.map((note) => h('p', { class: 'note' }, note)));
+    fill(this.scroller, [this.lines.length > 0 && h('table', { class: 'listing' }, h('thead', {}, h('tr', {}, ...heads)), body)]);
   }
 
   /** @param {string} place */
@@ -101,7 +101,7 @@ export class Listing {
 
   /** @param {HTMLElement} line */
   scrollTo(line) {
-    const [frame, box] = [this.element.getBoundingClientRect(), line.getBoundingClientRect()];
-    if (box.top < frame.top + 30 || box.bottom > frame.bottom - 30) this.element.scrollTop += box.top - frame.top - frame.height / 2;
+    const [frame, box] = [this.scroller.getBoundingClientRect(), line.getBoundingClientRect()];
+    if (box.top < frame.top + 30 || box.bottom > frame.bottom - 30) this.scroller.scrollTop += box.top - frame.top - frame.height / 2;
   }
 }

@@ -14,6 +14,7 @@ import { isFast, isSlow, legend } from './tiers.js';
 
 /** The quieter threads of a larger recording are still in the thread filter. */
 const MOST_TRACKS = 500;
+const TRACK_HEIGHT = 19;
 
 /** @type {(a: Lane, b: Lane) => number} */
 const busierFirst = (a, b) => b.samples.length - a.samples.length;
@@ -98,10 +99,7 @@ export class Timeline {
       this.drawTracks();
     });
     lanes.addEventListener('pointerdown', (event) => this.drag(event));
-    keepDrawn(this.overview.canvas, () => {
-      this.drawn = '';
-      this.render();
-    });
+    keepDrawn(this.overview.canvas, () => this.render());
   }
 
   /**
@@ -172,6 +170,7 @@ export class Timeline {
       return { ...lane, chart, label, stale: true, inSight: false };
     });
     fill(this.list, this.tracks.map(({ label, chart }) => h('div', { class: 'track' }, label, chart.canvas)));
+    this.list.style.height = `${TRACK_HEIGHT * Math.min(lanes.length, groups.length > 1 ? 6 : 3)}px`;
     if (lanes.length > MOST_TRACKS) this.list.append(h('p', { class: 'hint' }, 'The thread filter lists the others.'));
     this.busiest = groups.flatMap((group) => group.threads).sort(busierFirst)[0]?.samples ?? [];
   }
@@ -202,7 +201,10 @@ export class Timeline {
     const { filter } = selection;
     if (this.tracksOf !== filter.event) this.listTracks();
     this.tracksOf = filter.event;
-    const key = [filter.event, filter.process, filter.thread, filter.programOnly, this.from, this.to].join();
+    const key = [
+      filter.event, filter.process, filter.thread, filter.programOnly, this.from, this.to,
+      this.overview.canvas.clientWidth, document.documentElement.dataset.theme,
+    ].join();
     if (key !== this.drawn) {
       this.drawn = key;
       const { busiest } = this;
