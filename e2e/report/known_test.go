@@ -30,7 +30,7 @@ const (
 func knownRecording(t *testing.T, stuck int) string {
 	r := testkit.New(t)
 	r.Events = append(r.Events, testkit.NewEvent("task-clock", 2))
-	r.Events[1].Attr.Config = 1
+	r.Events[1].Config = 1
 	app := r.WriteFile("app.js", []byte("function main() {\n  walk();\n}\nfunction walk() {\n  step();\n  walk();\n}\n"))
 	d := r.Runtime()
 	// call walkAt; nop
@@ -111,15 +111,15 @@ func (p *page) expectBoxShade(name string, across float64, shade string) {
 func TestKnownRecording(t *testing.T) {
 	s, p := harness.NewSession(t), newPage(t)
 	s.Run(harness.Jitscope, "convert", knownRecording(t, 25), "-o", "report.html")
-	step := func(name string, check func(t *testing.T)) {
+	step := func(name string, check func()) {
 		t.Run(name, func(t *testing.T) {
 			defer func(outer testing.TB) { p.t = outer }(p.t)
 			p.t = t
 			p.open(s.Path("report.html"))
-			check(t)
+			check()
 		})
 	}
-	step("flame graph", func(t *testing.T) {
+	step("flame graph", func() {
 		p.expect("#legend", "interpreter 10.0%", "turbofan 55.0%", "builtin 25.0%")
 		p.expectBoxShade("stuck", 0.7, "baseline")
 		p.expectBoxShade("walk", 0.3, "optimized")
@@ -136,7 +136,7 @@ func TestKnownRecording(t *testing.T) {
 		p.enter("#search", "/(/")
 		p.expect("#matched", "0.0% (0 samples)")
 	})
-	step("keyboard", func(t *testing.T) {
+	step("keyboard", func() {
 		eval[bool](p, `document.querySelector('.flame canvas').focus(), true`)
 		p.press(kb.ArrowDown + kb.ArrowDown + kb.ArrowRight + kb.Enter)
 		p.expect("#flame-status", "stuck", "Total 25.0% (25 samples), self 0.0%")
@@ -149,7 +149,7 @@ func TestKnownRecording(t *testing.T) {
 		p.press("\bblank\r") // the driver types a key even if the page has taken it
 		p.expect("#view-code h2", "blank")
 	})
-	step("timeline and filters", func(t *testing.T) {
+	step("timeline and filters", func() {
 		p.expectShade("#overview", 0.05, 0.9, "interpreted")
 		p.expectShade("#overview", 0.3, 0.9, "optimized")
 		p.expectShade("#overview", 0.7, 0.9, "stub")
@@ -167,7 +167,7 @@ func TestKnownRecording(t *testing.T) {
 		p.enter("#to", "50")
 		p.expect("#view-flame", "No samples are selected")
 	})
-	step("table", func(t *testing.T) {
+	step("table", func() {
 		p.click("#tab-functions")
 		p.expectRows("#function-table", []int{5, 1, 3}, "walk|60|60", "Add|25|25", "increment|10|10", "blank|5|5", "main|0|90", "stuck|0|25")
 		p.expectRows("#callers", []int{2, 1}, "main|60", "walk|30")
@@ -177,13 +177,13 @@ func TestKnownRecording(t *testing.T) {
 		p.click("#function-table th.name button")
 		p.expectRows("#function-table", []int{5, 1}, "blank|5", "increment|10", "main|0", "stuck|25", "walk|60")
 	})
-	step("source and code", func(t *testing.T) {
+	step("source and code", func() {
 		p.click("#tab-code")
 		p.expectRows("#machine-code", []int{3, 1, 2}, "+0x0||", "+0x1|30|30", "+0x2||30", "+0x3||")
 		lines := func(want string) {
-			t.Helper()
+			p.t.Helper()
 			if got := fmt.Sprint(p.rows("#source")); !strings.Contains(got, want) {
-				t.Errorf("the source is %s, want %s in it", got, want)
+				p.t.Errorf("the source is %s, want %s in it", got, want)
 			}
 		}
 		lines("[60.0% 30 30 5   step();] [40.0% 20 50 6   walk();]")
@@ -193,7 +193,7 @@ func TestKnownRecording(t *testing.T) {
 		p.expect("#source .current", "6 walk();")
 		p.click("#source .sampled")
 		if got := eval[[]string](p, `[...document.querySelectorAll('#machine-code .current .label')].map((cell) => cell.textContent)`); fmt.Sprint(got) != "[+0x0 +0x1]" {
-			t.Errorf("line 5 is linked to %v", got)
+			p.t.Errorf("line 5 is linked to %v", got)
 		}
 		p.enter("#search", "main")
 		p.click("#machine-code .target button")
@@ -204,7 +204,7 @@ func TestKnownRecording(t *testing.T) {
 		p.enter("#search", "increment")
 		p.expect("#machine-code", "100.0% 10 10 +0x0 add x0, x0, #0x1")
 	})
-	step("JIT activity", func(t *testing.T) {
+	step("JIT activity", func() {
 		p.click("#tab-jit")
 		p.expect("#compilations", "6")
 		p.expect("#code-size", "40 B")
@@ -216,9 +216,9 @@ func TestKnownRecording(t *testing.T) {
 		p.expectRows("#recompiled", nil)
 		p.expectRows("#stuck", nil)
 	})
-	step("start-up frames", func(t *testing.T) {
-		for shallow, hidden := range map[int]string{0: "28 rows", 5: ""} {
-			r := testkit.New(t)
+	step("start-up frames", func() {
+		for shallow, inSight := range map[int]string{0: "main", 5: "all"} {
+			r := testkit.New(p.t)
 			d := r.Runtime()
 			d.Load(0, mainAt, 8, "JS:*main /app.js:1:1")
 			d.Load(0, stubAt, 8, "Builtin:Entry")
@@ -231,17 +231,15 @@ func TestKnownRecording(t *testing.T) {
 			}
 			s.Run(harness.Jitscope, "convert", r.Save(), "-o", "deep.html")
 			p.open(s.Path("deep.html"))
-			if got := eval[string](p, `document.querySelector('.above:not([hidden])')?.textContent.slice(2) ?? ''`); got != hidden {
-				t.Errorf("with %d samples near the root, %q are out of sight, want %q", shallow, got, hidden)
-			}
+			p.findBox(inSight, 0.1)
 		}
 	})
-	step("policy", func(t *testing.T) {
+	step("policy", func() {
 		if eval[bool](p, `fetch('data:,x').then(() => true, () => false)`) {
-			t.Error("the policy lets the page fetch")
+			p.t.Error("the policy lets the page fetch")
 		}
 		if p.settle(); len(p.takeIncidents()) == 0 {
-			t.Error("the refusal was not noticed, so other console errors would not be")
+			p.t.Error("the refusal was not noticed, so other console errors would not be")
 		}
 	})
 }
