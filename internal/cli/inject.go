@@ -59,7 +59,9 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 	flags.BoolP("jit", "j", false, "accepted for perf's sake; JIT code is always injected")
 	read.register(cmd)
 	// These choose how functions are shown, which is perf's business here.
-	flags.Lookup("split-tiers").Hidden, flags.Lookup("all-frames").Hidden = true, true
+	for _, name := range []string{"split-tiers", "all-frames", "no-source"} {
+		flags.Lookup(name).Hidden = true
+	}
 	flags.Lookup("event").Usage = "keep only the samples of the event `NAME`"
 	flags.Lookup("no-lines").Usage = "write no line tables"
 	return cmd
