@@ -59,6 +59,8 @@ func (r *Result) build(ctx context.Context) (err error) {
 	if o.Watch != nil {
 		o.Watch(r.Input.Recording.Progress)
 	}
+	names := symbolize.Start(ctx, r.Images, symbolize.Options{NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames})
+	defer names.Stop()
 	if r.Profile, err = replay.Run(ctx, r.Input.Recording, r.Images, replay.Options{PIDs: o.PIDs, Event: o.Event}); err != nil {
 		return err
 	}
@@ -68,7 +70,7 @@ func (r *Result) build(ctx context.Context) (err error) {
 	}
 	// The reorder window is much of the heap. Collected now, its memory serves the later stages.
 	runtime.GC()
-	return symbolize.Run(ctx, r.Profile, r.Images, symbolize.Options{NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames})
+	return names.Finish(ctx, r.Profile)
 }
 
 // explainEmpty fails if a filter or damage left no samples. A sound recording of nothing only gets a warning.

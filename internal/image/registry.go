@@ -64,6 +64,8 @@ type Registry struct {
 	Programs []*Program // one for each of the profile's processes
 	Logs     []*Log
 	Kernel   Kernel
+	// Watch, if set before the first site is added, gets each full batch of Sites, which it may keep.
+	Watch func([]Site)
 
 	sites    siteIndex
 	binaries map[binaryKey]*Binary

@@ -2,6 +2,9 @@ package image
 
 import "github.com/jitscope/jitscope/internal/model"
 
+// BatchSize is how many sites Registry.Watch gets at a time.
+const BatchSize = 256
+
 // A siteIndex finds sites by open addressing. A Go map would hold a second copy
 // of each, and hash all its fields.
 type siteIndex []siteSlot
@@ -35,6 +38,9 @@ func (r *Registry) Intern(s Site) int32 {
 		if slot.site == 0 {
 			r.Sites = model.Append(r.Sites, s)
 			*slot = siteSlot{hash, int32(len(r.Sites))}
+			if n := len(r.Sites); n%BatchSize == 0 && r.Watch != nil {
+				r.Watch(r.Sites[n-BatchSize : n])
+			}
 			return slot.site - 1
 		}
 		if slot.hash == hash && r.Sites[slot.site-1] == s {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"math/bits"
 	"slices"
 	"sort"
 	"strings"
@@ -135,13 +136,34 @@ func (f *File) codeSpan(raw rawSymbol, names *elf.Section) (span, bool) {
 	return s, s.size > 0
 }
 
-func (t *symbolTable) index() {
-	slices.SortFunc(t.spans, func(a, b span) int {
-		if a.addr != b.addr {
-			return cmp.Compare(a.addr, b.addr)
+// sortedByAddr is a stable radix sort, which for a large table takes a fraction of the time of comparing.
+func sortedByAddr(spans []span) []span {
+	const digitBits = 11
+	var differing uint64
+	for _, s := range spans {
+		differing |= s.addr ^ spans[0].addr
+	}
+	spare := make([]span, len(spans))
+	for shift := bits.TrailingZeros64(differing); differing>>shift != 0; shift += digitBits {
+		var starts [1<<digitBits + 1]int
+		for _, s := range spans {
+			starts[s.addr>>shift%(1<<digitBits)+1]++
 		}
-		return cmp.Compare(a.name, b.name)
-	})
+		for digit := range 1 << digitBits {
+			starts[digit+1] += starts[digit]
+		}
+		for _, s := range spans {
+			at := &starts[s.addr>>shift%(1<<digitBits)]
+			spare[*at] = s
+			*at++
+		}
+		spans, spare = spare, spans
+	}
+	return spans
+}
+
+func (t *symbolTable) index() {
+	t.spans = sortedByAddr(t.spans)
 	next := uint64(1<<64 - 1)
 	for i := len(t.spans) - 1; i >= 0; i-- {
 		s := &t.spans[i]

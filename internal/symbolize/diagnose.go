@@ -36,7 +36,7 @@ func (d *diagnosis) add(problem model.Diagnostic) int32 {
 }
 
 // diagnose explains the sites without a sure name, and counts the samples that hold them.
-func (s *symbolizer) diagnose(p *model.Profile) {
+func (s *Symbolizer) diagnose(p *model.Profile) {
 	d := &diagnosis{index: map[model.Diagnostic]int32{}, reused: map[*jitcode.Map]map[*jitcode.Code]bool{}}
 	for _, log := range s.images.Logs {
 		if log.Program.Sampled {
@@ -69,7 +69,7 @@ func (s *symbolizer) diagnose(p *model.Profile) {
 	p.Diagnostics = append(p.Diagnostics, d.found...)
 }
 
-func (s *symbolizer) siteProblem(d *diagnosis, site *image.Site, named bool) (none model.Diagnostic) {
+func (s *Symbolizer) siteProblem(d *diagnosis, site *image.Site, named bool) (none model.Diagnostic) {
 	switch {
 	case site.Kind == model.JIT:
 		return d.jitProblem(site)

@@ -6,7 +6,7 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-func (s *symbolizer) nameKernel(sites []int32) {
+func (s *Symbolizer) nameKernel(sites []int32) {
 	symbols := map[kallsyms.Symbol]*symbol{}
 	for _, i := range sites {
 		site := &s.images.Sites[i]
@@ -24,7 +24,7 @@ func (s *symbolizer) nameKernel(sites []int32) {
 	}
 }
 
-func (s *symbolizer) kernelSymbol(site *image.Site) (kallsyms.Symbol, bool) {
+func (s *Symbolizer) kernelSymbol(site *image.Site) (kallsyms.Symbol, bool) {
 	region := site.Region
 	if region != nil && region.Generated != "" {
 		return kallsyms.Symbol{Name: region.Generated, Addr: region.Start, Size: region.End - region.Start}, true

@@ -2,7 +2,6 @@ package symbolize
 
 import (
 	"cmp"
-	"context"
 	"path"
 	"slices"
 	"strings"
@@ -15,51 +14,24 @@ import (
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
-// sitesPerJob keeps neighbours together, since they share units of debug data.
-const sitesPerJob = 256
-
-// A nativeSite is a site with all that its binary says about it.
-type nativeSite struct {
-	*naming
-	found  objfile.Symbol
-	frames []debuginfo.Frame
-}
-
-// nameNative names sites of one binary.
-func (s *symbolizer) nameNative(ctx context.Context, ids []int32) {
-	binary := s.images.Sites[ids[0]].Binary
-	object, err := binary.Open()
-	sites := make([]nativeSite, 0, len(ids))
-	for _, id := range ids {
-		n := &s.namings[id]
-		if n.offset = s.images.Sites[id].FileOffset; err != nil {
-			continue
-		}
-		if addr, mapped := object.Addr(n.offset); mapped {
-			n.offset, sites = addr, append(sites, nativeSite{naming: n})
-		}
-	}
-	slices.SortFunc(sites, func(a, b nativeSite) int { return cmp.Compare(a.offset, b.offset) })
-	namer := nativeNamer{binary: binary, source: binary.Source(), functions: map[debuginfo.Function]*sourceFunction{}}
-	var jobs []func()
-	for part := range slices.Chunk(sites, sitesPerJob) {
-		jobs = append(jobs, func() { namer.lookUp(part, !s.options.NoLines) })
-	}
-	if inParallel(ctx, jobs); ctx.Err() != nil {
-		return
-	}
-	namer.nameSymbols(sites)
-	for _, site := range sites {
-		namer.addFrames(site)
-	}
-}
-
 // A nativeNamer makes one function of all its copies in a binary.
 type nativeNamer struct {
 	binary    *image.Binary
-	source    debuginfo.Source
 	functions map[debuginfo.Function]*sourceFunction
 	names     sync.Map // demangled, by symbol
+
+	mu      sync.Mutex
+	symbols map[objfile.Symbol]*symbol
+}
+
+func (s *Symbolizer) namer(binary *image.Binary) *nativeNamer {
+	known, ok := s.natives.Load(binary)
+	if !ok {
+		known, _ = s.natives.LoadOrStore(binary, &nativeNamer{
+			binary: binary, functions: map[debuginfo.Function]*sourceFunction{}, symbols: map[objfile.Symbol]*symbol{},
+		})
+	}
+	return known.(*nativeNamer)
 }
 
 // A sourceFunction is what the copies of a function share.
@@ -71,20 +43,40 @@ type sourceFunction struct {
 }
 
 // lookUp does the slow part of the work. It alone may run in several goroutines.
-func (n *nativeNamer) lookUp(sites []nativeSite, withLines bool) {
-	for i := range sites {
-		site := &sites[i]
-		if found, ok := n.source.Symbol(site.offset); ok {
-			site.found = found
-			n.demangled(found.Name)
-		}
-		if withLines {
-			site.frames = n.source.Frames(site.offset)
-		}
-		for _, frame := range site.frames {
-			n.demangled(frame.Function.Linkage)
-		}
+func (n *nativeNamer) lookUp(offset uint64, site *naming, withLines bool) {
+	site.offset = offset
+	object, err := n.binary.Open()
+	if err != nil {
+		return
 	}
+	addr, mapped := object.Addr(offset)
+	if !mapped {
+		return
+	}
+	source := n.binary.Source()
+	site.offset = addr
+	if found, ok := source.Symbol(addr); ok && found.Name != "" {
+		site.symbol = n.symbol(found)
+	}
+	if withLines {
+		site.frames = source.Frames(addr)
+	}
+	for _, frame := range site.frames {
+		n.demangled(frame.Function.Linkage)
+	}
+}
+
+func (n *nativeNamer) symbol(found objfile.Symbol) *symbol {
+	n.mu.Lock()
+	sym, known := n.symbols[found]
+	if !known {
+		sym = &symbol{Symbol: model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size}, unit: found.Unit, binary: n.binary}
+		n.symbols[found] = sym
+	}
+	if n.mu.Unlock(); !known {
+		n.demangled(found.Name)
+	}
+	return sym
 }
 
 func (n *nativeNamer) demangled(symbol string) (name, signature string) {
@@ -100,20 +92,19 @@ func (n *nativeNamer) demangled(symbol string) (name, signature string) {
 	return both[0], both[1]
 }
 
-func (n *nativeNamer) nameSymbols(sites []nativeSite) {
-	symbols := map[uint64]*symbol{}
+// merge gives the sites their functions. It goes by address, so that the result does not depend on the lookups' order.
+func (n *nativeNamer) merge(sites []*naming) {
+	if slices.ContainsFunc(sites, func(site *naming) bool { return len(site.frames) > 0 }) {
+		slices.SortFunc(sites, func(a, b *naming) int { return cmp.Compare(a.offset, b.offset) })
+	}
 	for _, site := range sites {
-		found := site.found
-		if found.Name == "" {
-			continue
+		if s := site.symbol; s != nil && s.function.kind != model.Native {
+			s.function = n.outOfLine(objfile.Symbol{Name: s.Name, Unit: s.unit}, site.frames)
 		}
-		if symbols[found.Addr] == nil {
-			symbols[found.Addr] = &symbol{
-				Symbol:   model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size},
-				function: n.outOfLine(found, site.frames), binary: n.binary,
-			}
-		}
-		site.symbol = symbols[found.Addr]
+	}
+	for _, site := range sites {
+		n.addFrames(site)
+		site.frames = nil
 	}
 }
 
@@ -186,7 +177,7 @@ func (n *nativeNamer) shared(source debuginfo.Function) *sourceFunction {
 	return in
 }
 
-func (n *nativeNamer) addFrames(site nativeSite) {
+func (n *nativeNamer) addFrames(site *naming) {
 	for i, frame := range site.frames {
 		at := position{frame.File, frame.Line, frame.Column}
 		if i == 0 {

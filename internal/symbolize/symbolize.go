@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/jitscope/jitscope/internal/debuginfo"
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/jitcode"
 	"github.com/jitscope/jitscope/internal/model"
@@ -28,6 +29,9 @@ type symbol struct {
 	binary   *image.Binary
 	row      int32 // one past its index in the profile; 0 until it has one
 	counted  bool
+	hasLines bool   // for JIT code
+	file     string // of JIT code, as its name gives it
+	unit     string // of native code, as its symbol table gives it
 }
 
 // A position is a place in source.
@@ -49,63 +53,84 @@ type naming struct {
 	offset uint64
 	position
 	inlined []inlined // outermost first
+	// frames is what debug data says, until it becomes position and inlined.
+	frames []debuginfo.Frame
 }
 
-type symbolizer struct {
+// Symbolizer names a registry's sites. It starts on them while the replay still adds more.
+type Symbolizer struct {
 	images  *image.Registry
 	options Options
-	namings []naming // by site; each is written by one job
+	ahead   lookahead
+	natives sync.Map // *image.Binary to *nativeNamer
+	codes   codeSymbols
+	namings []*naming // by site
 }
 
-// Run completes a profile that replay has begun.
-func Run(ctx context.Context, p *model.Profile, images *image.Registry, options Options) error {
-	s := &symbolizer{images: images, options: options, namings: make([]naming, len(images.Sites))}
-	inParallel(ctx, s.jobs(ctx))
+// Start begins to watch an empty registry. The caller must call Stop.
+func Start(ctx context.Context, images *image.Registry, options Options) *Symbolizer {
+	s := &Symbolizer{images: images, options: options}
+	s.ahead.start(ctx, s.lookUp)
+	images.Watch = s.ahead.add
+	return s
+}
+
+// Stop ends the background work.
+func (s *Symbolizer) Stop() {
+	s.images.Watch = nil
+	s.ahead.stop()
+}
+
+// lookUp does the part of the naming that reads files. Any goroutine may call it.
+func (s *Symbolizer) lookUp(sites []image.Site, namings []naming) {
+	for i := range sites {
+		if site := &sites[i]; site.Kind == model.Native {
+			s.namer(site.Binary).lookUp(site.FileOffset, &namings[i], !s.options.NoLines)
+		}
+	}
+	s.nameJIT(sites, namings)
+}
+
+// Finish completes the profile that the replay has begun.
+func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile) error {
+	sites := s.images.Sites
+	s.ahead.add(sites[len(sites)-len(sites)%image.BatchSize:])
+	s.namings = s.ahead.finish()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	t := newTables(p, options, s.namings)
-	for i := range images.Sites {
-		t.addSite(&images.Sites[i], &s.namings[i])
+	inParallel(ctx, s.jobs())
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t := newTables(p, s.options, s.namings)
+	for i := range sites {
+		t.addSite(&sites[i], s.namings[i])
 	}
 	// These three write to different fields.
-	inParallel(context.WithoutCancel(ctx), []func(){func() { s.diagnose(p) }, func() { expandCalls(p, options.AllFrames) }, t.label})
-	p.Code = &codeReader{images: images, options: options, symbols: t.symbols}
+	inParallel(context.WithoutCancel(ctx), []func(){func() { s.diagnose(p) }, func() { expandCalls(p, s.options.AllFrames) }, t.label})
+	p.Code = &codeReader{images: s.images, options: s.options, symbols: t.symbols}
 	return nil
 }
 
-// jobs groups the sites by what names them. The long jobs come first.
-func (s *symbolizer) jobs(ctx context.Context) (jobs []func()) {
+// jobs lists the part of the naming that needs all sites to be known.
+func (s *Symbolizer) jobs() (jobs []func()) {
 	var kernel []int32
-	var binaries, codes [][]int32
-	binaryGroup, codeGroup := map[*image.Binary]int{}, map[*jitcode.Code]int{}
+	natives := map[*image.Binary][]*naming{}
 	for i, site := range s.images.Sites {
 		switch {
 		case site.Kind == model.Kernel:
 			kernel = append(kernel, int32(i))
 		case site.Kind == model.Native:
-			binaries = addToGroup(binaries, binaryGroup, site.Binary, i)
-		case site.Kind == model.JIT && !site.Log.Superseded:
-			codes = addToGroup(codes, codeGroup, site.Code, i)
+			natives[site.Binary] = append(natives[site.Binary], s.namings[i])
+		case site.Kind == model.JIT && site.Log.Superseded:
+			*s.namings[i] = naming{}
 		}
 	}
-	for _, sites := range binaries {
-		jobs = append(jobs, func() { s.nameNative(ctx, sites) })
+	for binary, namings := range natives {
+		jobs = append(jobs, func() { s.namer(binary).merge(namings) })
 	}
-	for _, sites := range codes {
-		jobs = append(jobs, func() { s.nameJIT(sites) })
-	}
-	// The kernel's symbols are being read already, so waiting for them comes last.
 	return append(jobs, func() { s.nameKernel(kernel) })
-}
-
-func addToGroup[K comparable](groups [][]int32, index map[K]int, key K, site int) [][]int32 {
-	i, seen := index[key]
-	if !seen {
-		i, index[key], groups = len(groups), len(groups), append(groups, nil)
-	}
-	groups[i] = append(groups[i], int32(site))
-	return groups
 }
 
 func inParallel(ctx context.Context, jobs []func()) {

@@ -42,7 +42,7 @@ type tables struct {
 	symbols    []*symbol
 }
 
-func newTables(p *model.Profile, options Options, namings []naming) *tables {
+func newTables(p *model.Profile, options Options, namings []*naming) *tables {
 	frames, symbols := len(namings), 0
 	for i := range namings {
 		frames += len(namings[i].inlined)

@@ -9,11 +9,11 @@ import (
 // replay has begun and that gets no names. With binaries, it explains the
 // missing ones too.
 func DiagnoseJIT(p *model.Profile, images *image.Registry, binaries bool) {
-	s := &symbolizer{images: images, namings: make([]naming, len(images.Sites))}
-	named := &symbol{}
+	s := &Symbolizer{images: images, namings: make([]*naming, len(images.Sites))}
+	named, unnamed := &naming{symbol: &symbol{}}, &naming{}
 	for i, site := range images.Sites {
-		if site.Kind == model.Kernel || site.Kind == model.Native && !binaries {
-			s.namings[i].symbol = named
+		if s.namings[i] = unnamed; site.Kind == model.Kernel || site.Kind == model.Native && !binaries {
+			s.namings[i] = named
 		}
 	}
 	s.diagnose(p)
