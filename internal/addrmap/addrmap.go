@@ -12,7 +12,12 @@ type Range[V any] struct {
 // Map holds ranges that do not overlap. The zero value is empty.
 type Map[V any] struct {
 	// Keyed by End, so that the first key above an address is the only candidate.
-	tree btree.Map[uint64, Range[V]]
+	tree btree.Map[uint64, entry[V]]
+}
+
+type entry[V any] struct {
+	start uint64
+	value V
 }
 
 // Len returns the number of ranges.
@@ -28,8 +33,8 @@ func (m *Map[V]) Find(addr uint64) (Range[V], bool) {
 }
 
 func (m *Map[V]) after(addr uint64) (found Range[V], ok bool) {
-	m.tree.Ascend(addr, func(end uint64, r Range[V]) bool {
-		found, ok = r, end > addr
+	m.tree.Ascend(addr, func(end uint64, e entry[V]) bool {
+		found, ok = Range[V]{e.start, end, e.value}, end > addr
 		return !ok
 	})
 	return found, ok
@@ -39,7 +44,7 @@ func (m *Map[V]) after(addr uint64) (found Range[V], ok bool) {
 func (m *Map[V]) Set(start, end uint64, value V) {
 	if start < end {
 		m.Remove(start, end, nil)
-		m.tree.Set(end, Range[V]{start, end, value})
+		m.tree.Set(end, entry[V]{start, value})
 	}
 }
 
@@ -55,12 +60,12 @@ func (m *Map[V]) Remove(start, end uint64, match func(V) bool) {
 			continue
 		}
 		if r.End > end {
-			m.tree.Set(r.End, Range[V]{end, r.End, r.Value})
+			m.tree.Set(r.End, entry[V]{end, r.Value})
 		} else {
 			m.tree.Delete(r.End)
 		}
 		if r.Start < start {
-			m.tree.Set(start, Range[V]{r.Start, start, r.Value})
+			m.tree.Set(start, entry[V]{r.Start, r.Value})
 		}
 	}
 }

@@ -238,7 +238,7 @@ func (f *File) lookupTable(addr uint64) (Symbol, bool) {
 	return found, name != ""
 }
 
-// preferred picks among aliases as perf does, so that the two tools agree.
+// preferred picks among aliases as perf does, so that the two tools agree. a is the earlier in the table.
 func preferred(a span, aName string, b span, bName string) bool {
 	if a.guessed != b.guessed {
 		return b.guessed
@@ -247,5 +247,5 @@ func preferred(a span, aName string, b span, bName string) bool {
 		return slices.Index([]elf.SymBind{elf.STB_WEAK, elf.STB_LOCAL, elf.STB_GLOBAL}, s.binding)
 	}
 	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
-	return cmp.Or(rank(a)-rank(b), underscores(bName)-underscores(aName), len(aName)-len(bName)) > 0
+	return cmp.Or(rank(a)-rank(b), underscores(bName)-underscores(aName), len(aName)-len(bName)) >= 0
 }
