@@ -184,13 +184,15 @@ func (l *Log) log(funcs []Func, moved bool) error {
 	return wrap(err)
 }
 
-func (l *Log) logNames(funcs []Func) error {
+func (l *Log) logNames(funcs []Func) (refused error) {
 	for i := range funcs {
 		f := &funcs[i]
-		// Write refuses only an empty name, which measure has ruled out.
-		_ = l.names.Write(perfmap.Entry{Addr: f.addr(), Size: uint64(len(f.Code)), Name: f.Name})
+		// A name of nothing but blanks fits in a dump, but not in a map.
+		if err := l.names.Write(perfmap.Entry{Addr: f.addr(), Size: uint64(len(f.Code)), Name: f.Name}); err != nil {
+			refused = err
+		}
 	}
-	return l.names.Flush()
+	return cmp.Or(l.names.Flush(), refused)
 }
 
 // Close releases the files, which stay on disk for the profiler. Later calls to

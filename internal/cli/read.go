@@ -38,6 +38,7 @@ func (f *readFlags) read(ctx context.Context, cmd *cobra.Command, path string) (
 	if path == "-" && isTerminal(options.Stdin) {
 		return nil, usageError{errors.New("standard input is a terminal; pipe a recording into it, or name a file")}
 	}
+	tuneHeap(path)
 	line := f.startProgress(cmd, "Reading")
 	options.Watch = line.watch
 	result, err := convert.Run(ctx, path, options)

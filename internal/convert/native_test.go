@@ -87,7 +87,7 @@ func TestNativeFunctionsOfOneNameStayApart(t *testing.T) {
 	}
 	r.Map(1, pid, library, 0x1000, r.WriteFile("app", build(1, symbols...)), 0x1000)
 	expectFolded(t, runWith(t, r, convert.Options{}),
-		"vm;init (a.c) 1", "vm;init (b.c) 1", "vm;ns::add (ns::add(int)) 1", "vm;ns::add (ns::add(double)) 1", "vm;core::fmt::write 1")
+		"vm;init (a.c) 1", "vm;init (b.c) 1", "vm;ns::add(int) 1", "vm;ns::add(double) 1", "vm;core::fmt::write 1")
 }
 
 func TestKernelNamesNeedTheRecordedBoot(t *testing.T) {

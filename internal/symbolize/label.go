@@ -14,9 +14,18 @@ var qualifiers = []func(*identity) string{
 	func(f *identity) string { return cmp.Or(f.file, f.unit) },
 	func(f *identity) string { return number(f.line) },
 	func(f *identity) string { return number(f.column) },
+	parameters,
 	func(f *identity) string { return f.signature },
 	func(f *identity) string { return f.module },
 	func(f *identity) string { return f.kind.String() },
+}
+
+// parameters returns "(int)" for the signature "void ns::add(int)".
+func parameters(f *identity) string {
+	if _, rest, found := strings.Cut(f.signature, f.name+"("); found {
+		return "(" + rest
+	}
+	return ""
 }
 
 func number(n int32) string {
@@ -70,7 +79,9 @@ func (t *tables) qualify(group []int, sofar string, step int) {
 			if n > 0 {
 				t.p.Functions[i].Label += fmt.Sprintf(" #%d", n+1)
 			}
-			if sofar != "" {
+			if strings.HasPrefix(sofar, "(") {
+				t.p.Functions[i].Label += sofar
+			} else if sofar != "" {
 				t.p.Functions[i].Label += " (" + sofar + ")"
 			}
 		}
