@@ -4,6 +4,7 @@ package record_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"runtime"
 	"slices"
@@ -20,12 +21,12 @@ func median(values []float64) float64 {
 	return values[len(values)/2]
 }
 
-// compare runs each command in turn, several times, and returns the medians of what measure gives.
+// compare runs each command several times, in changing order, and returns the medians of what measure gives.
 func compare(runs int, measure func(command []string) float64, commands ...[]string) (medians []float64) {
 	results := make([][]float64, len(commands))
 	for range runs {
-		for i, command := range commands {
-			results[i] = append(results[i], measure(command))
+		for _, i := range rand.Perm(len(commands)) {
+			results[i] = append(results[i], measure(commands[i]))
 		}
 	}
 	for _, values := range results {
@@ -41,7 +42,7 @@ func BenchmarkRecordTrue(b *testing.B) {
 		start := time.Now()
 		s.Run(command[0], command[1:]...)
 		return time.Since(start).Seconds()
-	}, []string{harness.Jitscope, "record", "--", "true"}, []string{harness.Need(b, "perf"), "record", "--", "true"})
+	}, []string{harness.Jitscope, "record", "--", "true"}, []string{harness.Need(b, "perf"), "record", "-o", "perf.data", "--", "true"})
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(seconds[0]*1000, "jitscope-ms")
 	b.ReportMetric(seconds[1]*1000, "perf-ms")
@@ -56,7 +57,7 @@ func BenchmarkSlowdown(b *testing.B) {
 				s := newSession(b)
 				program := []string{s.buildSpin(), fmt.Sprint(threads), "800"}
 				ours := []string{harness.Jitscope, "record", "-q", "-e", "cpu-clock", "-F", "999", "--stacks", mode[0], "-o", "ours.data", "--"}
-				perf := []string{harness.Need(b, "perf"), "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "--call-graph", mode[1], "--"}
+				perf := []string{harness.Need(b, "perf"), "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", "999", "--call-graph", mode[1], "--"}
 				seconds := compare(7, func(command []string) float64 {
 					stdout, _ := s.Run(command[0], command[1:]...)
 					took, err := strconv.ParseFloat(strings.Fields(stdout)[1], 64)

@@ -20,8 +20,13 @@ import (
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
-// round is how soon a new process's files are opened. Fuller rings are emptied sooner.
-const round = 10 * time.Millisecond
+// round is how soon a new process's files are opened; fuller rings are emptied sooner. Each round takes
+// time from a program that keeps all CPUs busy, so they get longer once no process or mapping has come for a while.
+const (
+	round      = 10 * time.Millisecond
+	quietRound = 50 * time.Millisecond
+	quietAfter = 200 * time.Millisecond
+)
 
 // A target is a command, or the processes that were attached to.
 type target interface {
@@ -222,12 +227,13 @@ func (s *session) await(t target, failed <-chan struct{}) (_ os.Signal, writeFai
 // drain empties the rings until it is stopped, and once more after that. It closes failed if the spool takes no more.
 func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, failed chan<- struct{}) {
 	defer close(changes)
+	wait, changed := round, time.Now()
 	for last := false; !last; {
 		select {
 		case <-stop:
 			last = true
 		default:
-			s.sampler.Wait(round)
+			s.sampler.Wait(wait)
 		}
 		var batch []held.Change
 		s.sampler.Drain(s.spool, func(r *perfdata.Record) {
@@ -235,6 +241,11 @@ func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, fail
 				batch = append(batch, change)
 			}
 		})
+		if len(batch) > 0 {
+			wait, changed = round, time.Now()
+		} else if time.Since(changed) > quietAfter {
+			wait = quietRound
+		}
 		if changes <- batch; s.spool.Err() != nil && failed != nil {
 			close(failed)
 			failed = nil
