@@ -246,7 +246,10 @@ func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, fail
 		} else if time.Since(changed) > quietAfter {
 			wait = quietRound
 		}
-		if changes <- batch; s.spool.Err() != nil && failed != nil {
+		if len(batch) > 0 || s.files.AwaitsMaps() {
+			changes <- batch
+		}
+		if s.spool.Err() != nil && failed != nil {
 			close(failed)
 			failed = nil
 		}

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/locate"
@@ -29,6 +30,8 @@ type Files struct {
 	dirs      map[identity]*dir
 	ownTmp    *dir
 	opened    []*os.File
+
+	awaitsMaps atomic.Bool
 }
 
 // A binaryKey has the inode only if there is no build id.

@@ -73,14 +73,21 @@ func (h *Files) Apply(changes []Change) {
 	for i := range changes {
 		h.apply(&changes[i])
 	}
-	now := time.Now()
+	now, awaited := time.Now(), false
 	for _, p := range h.living {
-		if p.perfMap == nil && (p.generatesCode || p.runtime != nil) && now.After(p.nextSweep) {
+		if p.perfMap != nil || !p.generatesCode && p.runtime == nil {
+			continue
+		}
+		if awaited = true; now.After(p.nextSweep) {
 			p.nextSweep = now.Add(min(now.Sub(p.started)/4, maxSweep))
 			h.lookForMap(p, true)
 		}
 	}
+	h.awaitsMaps.Store(awaited)
 }
+
+// AwaitsMaps reports whether Apply has work even without changes. Any goroutine may call it.
+func (h *Files) AwaitsMaps() bool { return h.awaitsMaps.Load() }
 
 func (h *Files) apply(c *Change) {
 	pid, at := c.task.PID, h.boot.Add(time.Duration(c.time))

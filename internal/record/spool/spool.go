@@ -20,7 +20,7 @@ const (
 	// backlog is how many batches may wait for a slow disk before the kernel starts to drop samples.
 	backlog = 256
 	// maxDelay bounds what is lost if the recorder is killed.
-	maxDelay   = 250 * time.Millisecond
+	maxDelay   = time.Second
 	maxPayload = maxRecord - 16
 )
 
