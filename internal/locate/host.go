@@ -110,6 +110,10 @@ func (h *Host) cached(r Request) (candidates []candidate) {
 }
 
 func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, error) {
+	// Nearly all processes have no map, and that should take one system call to learn.
+	if _, err := os.Lstat(c.path); errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	inSharedDir := (r.Kind == PerfMap || r.Kind == Dump) && worldWritable(filepath.Dir(c.path))
 	file, info, err := OpenRegular(c.path, !inSharedDir)
 	if err != nil {
