@@ -299,6 +299,7 @@ struct jitlog {
     jitlog_process_ *process;
     unsigned forks; /* the process's count when the files were opened */
     jitlog_mode mode;
+    unsigned asked; /* by $JITLOG: the header's time is then odd, and jitscope record may remove the dump */
     jitlog_file_ dump, map;
     uint64_t opened, last_index, time;
     char *buf;
@@ -405,7 +406,7 @@ static inline int jitlog_start_(jitlog *log) {
     log->opened = jitlog_clock_(JITLOG_MONOTONIC_);
     /* The pad marks a dump that several writers may append to. */
     p = jitlog_u32s_(jitlog_u32s_(jitlog_u32s_(header, 0x4A695444, 1), 40, JITLOG_MACHINE_), 0x4A4C4F47, (uint32_t)pid);
-    jitlog_u64_(jitlog_u64_(p, log->opened), 0);
+    jitlog_u64_(jitlog_u64_(p, log->opened / 2 * 2 - log->asked), 0);
     snprintf(path, sizeof path, "%s/jit-%d.dump", log->dir, pid);
     if (log->mode != JITLOG_MAP) err = jitlog_open_file_(&log->dump, path, header);
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
@@ -615,6 +616,7 @@ static inline int jitlog_open(jitlog **out, const jitlog_options *options) {
     if (!(log = (jitlog *)calloc(1, sizeof *log))) return ENOMEM;
     pthread_once(&once, jitlog_init_);
     log->process = jitlog_self_(), log->mode = mode, log->dump.fd = log->map.fd = -1;
+    log->asked = !options || (!options->mode && (!jitlog_is_set_(options->env) || !strcmp(options->env, "JITLOG")));
     if (!jitlog_is_set_(dir) || mode == JITLOG_MAP) dir = "/tmp";
     /* A child may have changed its directory by the time that it needs this one. */
     if (*dir != '/') err = getcwd(log->dir, sizeof log->dir - 1) ? (strcat(log->dir, "/"), 0) : errno;

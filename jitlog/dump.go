@@ -61,14 +61,20 @@ type block [blockSize]byte
 
 const blockSize = 32
 
-func openDump(path string) (*dumpFile, error) {
+// openDump makes the header's time odd if $JITLOG asked for the dump. jitscope
+// record sets that variable, and must remove no dump that the program chose to write.
+func openDump(path string, asked bool) (*dumpFile, error) {
 	pid := uint32(os.Getpid())
 	d := &dumpFile{ids: uint64(pid)<<32 | uint64(pid), blocks: make([]block, 1)}
 	var header []byte
 	for _, v := range []uint32{magic, 1, headerSize, uint32(machines[runtime.GOARCH]), signature, pid} {
 		header = native.AppendUint32(header, v)
 	}
-	header = native.AppendUint64(native.AppendUint64(header, monotonic()), 0)
+	opened := monotonic() &^ 1
+	if asked {
+		opened--
+	}
+	header = native.AppendUint64(native.AppendUint64(header, opened), 0)
 	var err error
 	if d.file, err = openFile(path, header); err != nil {
 		return nil, err

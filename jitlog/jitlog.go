@@ -103,7 +103,8 @@ func Open(options Options) (*Log, error) {
 	l := &Log{}
 	if mode != Map {
 		dir := cmp.Or(options.Dir, getenv("JITDUMPDIR"), "/tmp")
-		l.dump, err = openDump(filepath.Join(dir, fmt.Sprintf("jit-%d.dump", os.Getpid())))
+		asked := options.Mode == FromEnv && cmp.Or(options.Env, "JITLOG") == "JITLOG"
+		l.dump, err = openDump(filepath.Join(dir, fmt.Sprintf("jit-%d.dump", os.Getpid())), asked)
 	}
 	if mode != Dump && err == nil {
 		l.mapFile, err = openFile(fmt.Sprintf("/tmp/perf-%d.map", os.Getpid()), nil)

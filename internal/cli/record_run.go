@@ -140,6 +140,9 @@ func (r *recorder) convert(ctx context.Context, cmd *cobra.Command, recording *r
 
 func (r *recorder) readAndDeliver(ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic) error {
 	r.read.Files = lent{recording.Files}
+	if r.Output == "" {
+		r.read.Name = "the recording" // its file is about to be removed
+	}
 	result, err := r.read.read(ctx, cmd, recording.Path)
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type Options struct {
 	SplitTiers bool
 	AllFrames  bool
 
+	// Name, if not empty, stands for the recording's path in warnings.
+	Name string
 	// Stdin is the recording if its path is "-".
 	Stdin io.Reader
 	// Files is asked before the file system. The conversion closes it.
@@ -50,6 +52,11 @@ func Run(ctx context.Context, path string, options Options) (*Result, error) {
 	if err := r.build(ctx); err != nil {
 		_ = r.Close()
 		return nil, fmt.Errorf("%s: %w", input.Name, err)
+	}
+	for i := range r.Diagnostics {
+		if d := &r.Diagnostics[i]; d.Path == path && options.Name != "" {
+			d.Path = options.Name
+		}
 	}
 	return r, nil
 }

@@ -43,7 +43,11 @@ func Run() error {
 	if err != nil {
 		return err
 	}
-	log, err := jitlog.Open(jitlog.Options{Mode: jitlog.Dump})
+	options := jitlog.Options{Mode: jitlog.Dump}
+	if os.Getenv("JITLOG") == "dump" {
+		options.Mode = jitlog.FromEnv // so that the recorder, which set it, removes the dump
+	}
+	log, err := jitlog.Open(options)
 	if err != nil { // a folder that is mounted noexec can hold no dump, but a map still gives names
 		if log, _ = jitlog.Open(jitlog.Options{Mode: jitlog.Map}); log == nil {
 			return err

@@ -45,6 +45,8 @@ type file struct {
 	dir  *dir // where a dump or map was found; may be nil
 	// writer is the runtime whose mark is in a dump, if any.
 	writer *runtimes.Runtime
+	// chosen is set for a dump that the program writes whatever the environment says.
+	chosen bool
 	// skip is the length of an earlier process's map, to which this one has appended.
 	skip int64
 }

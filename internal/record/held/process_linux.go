@@ -212,9 +212,11 @@ func (h *Files) holdDump(p *process, m *perfdata.Mmap) {
 	}
 	f.dir, p.dumps[m.Path] = in, f
 	p.addWorkDir(in)
-	var header [20]byte
+	var header [32]byte
 	if _, err := f.ReadAt(header[:], 0); err == nil {
 		f.writer = runtimes.OfDump(binary.NativeEndian.Uint32(header[16:]))
+		// jitlog makes the header's time odd if the environment turned it on.
+		f.chosen = f.writer.IsLibrary() && binary.NativeEndian.Uint64(header[24:])%2 == 0
 	}
 	// A runtime under another name shows by its dump and its log.
 	if f.writer.IsLibrary() || f.writer != nil && p.runtime == nil && in != nil && len(p.logsIn(in, listings{})) > 0 {

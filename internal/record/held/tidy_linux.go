@@ -30,7 +30,7 @@ func (h *Files) Remove(kinds runtimes.Files) {
 				p.remove(p.perfMap)
 			}
 			for _, dump := range p.dumps {
-				if caused&runtimes.Dump != 0 && dump.writer.IsLibrary() == r.IsLibrary() && path.Base(dump.path) == fmt.Sprintf("jit-%d.dump", p.inner) {
+				if caused&runtimes.Dump != 0 && !dump.chosen && dump.writer.IsLibrary() == r.IsLibrary() && path.Base(dump.path) == fmt.Sprintf("jit-%d.dump", p.inner) {
 					p.remove(dump)
 					h.removeFolders(dump)
 				}
