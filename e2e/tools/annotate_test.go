@@ -55,13 +55,13 @@ func TestAnnotateNode(t *testing.T) {
 
 func TestAnnotateNativeCode(t *testing.T) {
 	s := harness.NewSession(t)
-	const program = "#include <stdlib.h>\n\nint main(void) {\n  unsigned sum = 1;\n  for (int i = 0; i < 6000000; i++)\n    sum += rand() % (sum | 1);\n  return sum == 0;\n}\n"
+	const program = "#include <stdlib.h>\n\nint main(void) {\n  unsigned sum = 1;\n  for (int i = 0; i < 60000000; i++)\n    sum += (i % 4096 ? i : rand()) % (sum | 1);\n  return sum == 0;\n}\n"
 	if err := os.WriteFile(s.Path("sum.c"), []byte(program), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	s.Run(harness.Need(t, "gcc"), "-O1", "-g", "-o", "sum", "sum.c")
 	text := wantSelfCounts(t, s, s.Perf("-F", "4999", "-g", "--", "./sum"), "main")
-	if !strings.Contains(text, "sum += rand()") || !strings.Contains(text, "<rand@plt>") {
+	if !strings.Contains(text, "sum += (i % 4096") || !strings.Contains(text, "<rand@plt>") {
 		t.Errorf("got:\n%s", text)
 	}
 }

@@ -173,6 +173,11 @@ var dumps = map[string]func(*builder){
 		b.patch(-2, 0x84)
 		b.load(f1)
 	},
+	"garbled into entries": func(b *builder) {
+		binary.LittleEndian.PutUint32(b.Bytes()[16:], v8Pad)
+		b.fault("garbled-file-name").lines(f1, f1+0x40, 0xc056339a9f000000)
+		b.load(f1)
+	},
 	"unwind elsewhere": func(b *builder) { b.fault("unwind-misses-code").unwind(0x4000, size, false); b.load(f1) },
 	"unwind shifted":   func(b *builder) { b.fault("unwind-misses-code").unwind(-8, size, false); b.load(f1) },
 	"unwind short":     func(b *builder) { b.fault("unwind-short").unwind(0, size/2, false); b.load(f1) },

@@ -44,7 +44,7 @@ type unwindTable struct {
 func (c *dumpChecker) addLines(r *jitdump.Record) error {
 	c.dropLines("another table comes first")
 	info, err := r.DebugInfo()
-	if c.header.Pad == v8Pad && (err != nil || slices.ContainsFunc(info.Entries, hasGarbledName)) {
+	if c.header.Pad == v8Pad && (err != nil || hasGarbledName(info)) {
 		c.add(garbledFile, r.Offset, "the file name in the line table for %#x is overwritten with other bytes", info.Addr)
 		return nil
 	}
@@ -61,8 +61,13 @@ func (c *dumpChecker) addLines(r *jitdump.Record) error {
 	return nil
 }
 
-func hasGarbledName(e jitdump.DebugEntry) bool {
-	return !utf8.ValidString(e.File) || strings.ContainsFunc(e.File, unicode.IsControl) || e.Line < 0
+// hasGarbledName also looks at the addresses: a NUL among the other bytes ends a
+// name early, and the rest of it is then read as the next entry.
+func hasGarbledName(info jitdump.DebugInfo) bool {
+	const far = 1 << 32
+	return slices.ContainsFunc(info.Entries, func(e jitdump.DebugEntry) bool {
+		return !utf8.ValidString(e.File) || strings.ContainsFunc(e.File, unicode.IsControl) || e.Line < 0 || e.Addr-info.Addr+far > 2*far
+	})
 }
 
 func usesMarker(body []byte, entries []jitdump.DebugEntry) bool {

@@ -409,6 +409,12 @@ func TestLargeSymbolTableNamesAlike(t *testing.T) {
 	file.Sections[0].Content = must(must(elf.NewFile(bytes.NewReader(file.Bytes()))).Section(".strtab").Data())
 	content := file.Bytes()
 	content[namesIndexAt] = namesIndex
+	// Nor are the names in the order of their symbols.
+	table := must(elf.NewFile(bytes.NewReader(content))).Section(".symtab")
+	for a, b := table.Offset+table.Size-512*elf.Sym64Size, table.Offset+table.Size-elf.Sym64Size; a < b; a, b = a+elf.Sym64Size, b-elf.Sym64Size {
+		first, second := (*[4]byte)(content[a:]), (*[4]byte)(content[b:])
+		*first, *second = *second, *first
+	}
 	r := testkit.New(t)
 	r.Start(0, pid)
 	r.Map(1, pid, library, 0x1000, r.WriteFile("lib.so", content), 0x1000)

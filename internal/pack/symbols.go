@@ -108,12 +108,12 @@ func (r *reduction) regroupSymbols(sectionNames uint32) map[*elf.Section][]byte 
 			firstGlobal = i + 1
 		}
 	}
-	// Aliases keep the order of their names, which decides among equals.
+	// Aliases keep their order, which decides among equals.
 	slices.SortFunc(keys, func(a, b key) int {
 		if a.addr != b.addr {
 			return cmp.Compare(a.addr, b.addr)
 		}
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.row, b.row))
+		return cmp.Compare(a.row, b.row)
 	})
 	// Local symbols stay in place, since each follows the name of its source file.
 	sorted, next := make([]byte, len(keys)*elf.Sym64Size), firstGlobal
