@@ -27,17 +27,21 @@ type Kernel struct {
 
 // Identify says which kernel was recorded, and where one of its symbols lay.
 func (k *Kernel) Identify(buildID []byte, anchor string, addr uint64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	k.request = locate.Request{Kind: locate.KernelSymbols, Path: "kallsyms", BuildID: buildID, Anchor: anchor, AnchorAddr: addr}
 }
 
 // Request returns what Identify was told.
 func (k *Kernel) Request() locate.Request { return k.request }
 
-// Prefetch starts to read the symbols, which the kernel is slow to list.
+// Prefetch reads the symbols, which the kernel is slow to list, unless that has
+// begun or cannot yet. Any goroutine may call it.
 func (k *Kernel) Prefetch() {
-	if k.load == nil && k.request.AnchorAddr != 0 {
-		load := k.loader()
-		go func() { _, _ = load() }() // Symbols reports the result
+	k.mu.Lock()
+	due := k.load == nil && k.request.AnchorAddr != 0
+	if k.mu.Unlock(); due {
+		_, _ = k.Symbols() // a later call reports the result
 	}
 }
 

@@ -18,7 +18,9 @@ type sorter struct {
 	visit   func(*Record) error
 	window  window
 	queue   []waiting
-	runs    []int // where in queue the time steps back
+	due     []waiting // sorted, and out of the queue
+	visited int       // of due
+	runs    []int     // where in queue the time steps back
 	spare   []waiting
 	limit   uint64 // all records up to this time have been read
 	highest uint64
@@ -40,27 +42,38 @@ func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
 			return err
 		}
 		defer s.window.release(index)
-		return f.walk(b, &r, func(at int) error {
+		timed := 0
+		err = f.walk(b, &r, func(at int) error {
 			if r.Time != 0 {
 				b.queued++
+				timed++
 				s.push(waiting{r.Time, index, uint32(at)})
 				return nil
 			}
+			if err := s.drain(ctx, len(s.due)); err != nil {
+				return err
+			}
 			if r.Type == RecordFinishedRound && rounds {
 				// A round is complete only once the next has ended.
-				limit := s.limit
+				s.admit(s.limit)
 				s.limit = s.highest
-				if err := s.drain(ctx, limit); err != nil {
-					return err
-				}
 			}
 			return visit(&r)
 		})
+		if err != nil {
+			return err
+		}
+		// Records go out as fast as they come in. If a round went out at once, the reading would stand still meanwhile.
+		return s.drain(ctx, timed+timed/8)
 	})
+	if err == nil {
+		err = s.drain(ctx, len(s.due))
+	}
 	if err != nil {
 		return err
 	}
-	return s.drain(ctx, 1<<64-1)
+	s.admit(1<<64 - 1)
+	return s.drain(ctx, len(s.due))
 }
 
 func (s *sorter) push(w waiting) {
@@ -103,10 +116,19 @@ func (s *sorter) merge(q []waiting, middle int) {
 	}
 }
 
-func (s *sorter) drain(ctx context.Context, limit uint64) error {
+// admit makes the records up to a time due, once the former ones have all been visited.
+func (s *sorter) admit(limit uint64) {
 	s.sort()
-	due := sort.Search(len(s.queue), func(i int) bool { return s.queue[i].time > limit })
-	for i, w := range s.queue[:due] {
+	if n := sort.Search(len(s.queue), func(i int) bool { return s.queue[i].time > limit }); n > 0 {
+		s.due, s.queue, s.visited = s.queue[:n], append(s.due[:0], s.queue[n:]...), 0
+	}
+}
+
+// drain visits up to n of the records that are due.
+func (s *sorter) drain(ctx context.Context, n int) error {
+	next := s.due[s.visited:min(s.visited+n, len(s.due))]
+	s.visited += len(next)
+	for i, w := range next {
 		if i%4096 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -120,9 +142,6 @@ func (s *sorter) drain(ctx context.Context, limit uint64) error {
 			return err
 		}
 		s.window.release(w.block)
-	}
-	if due > 0 {
-		s.queue = s.queue[:copy(s.queue, s.queue[due:])]
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ const (
 	cacheBits   = 15
 	granuleBits = 9
 	granules    = 1 << 14
+	regionBits  = 26
+	regions     = 251
 	// A range of more granules than this renews the whole space instead.
 	maxGranules = 256
 )
@@ -13,6 +15,9 @@ const (
 type siteCache struct {
 	slots   [1 << cacheBits]cacheSlot
 	changed [granules]uint32 // when each granule, in any space, last changed
+	// regions is as changed, but coarse. Granules repeat every few megabytes, so without it
+	// a busy JIT would keep voiding the entries of native code.
+	regions [regions]uint32
 	now     uint32
 	spaces  uint32
 	kernel  uint32 // the kernel's space
@@ -32,7 +37,8 @@ func (c *siteCache) newSpace() uint32 {
 
 func (c *siteCache) find(space uint32, addr uint64) (slot *cacheSlot, hit bool) {
 	slot = &c.slots[(addr+uint64(space))*0x9E3779B97F4A7C15>>(64-cacheBits)]
-	return slot, slot.addr == addr && slot.space == space && slot.filled > c.changed[addr>>granuleBits%granules]
+	return slot, slot.addr == addr && slot.space == space &&
+		(slot.filled > c.regions[addr>>regionBits%regions] || slot.filled > c.changed[addr>>granuleBits%granules])
 }
 
 func (c *siteCache) fill(slot *cacheSlot, space uint32, addr uint64, site int32) {
@@ -46,6 +52,7 @@ func (c *siteCache) invalidate(space *uint32, start, end uint64) {
 		return
 	}
 	c.now++
+	c.regions[start>>regionBits%regions], c.regions[end>>regionBits%regions] = c.now, c.now
 	for g := first; g <= last; g++ {
 		c.changed[g%granules] = c.now
 	}

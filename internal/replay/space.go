@@ -186,7 +186,6 @@ func (r *replayer) resolve(p *process, addr uint64) image.Site {
 func (r *replayer) kernelSite(addr uint64) int32 {
 	slot, hit := r.cache.find(r.cache.kernel, addr)
 	if !hit {
-		r.images.Kernel.Prefetch()
 		s := image.Site{Kind: model.Kernel, Offset: addr}
 		if region, ok := r.kernel.Find(addr); ok {
 			s.Region = region.Value

@@ -29,13 +29,23 @@ func demangled(symbol string) (name, signature string) {
 			name, signature = symbol, ""
 		}
 	}()
-	limit := demangle.MaxLength(14) // a short symbol can expand exponentially
-	mangled = withoutCopySuffix(mangled)
-	name, signature = demangle.Filter(mangled, demangle.NoParams, limit), demangle.Filter(mangled, demangle.NoClones, limit)
-	if suffix == "plt" {
+	if name, signature = spellings(withoutCopySuffix(mangled)); suffix == "plt" {
 		return name + "@plt", signature + "@plt"
 	}
 	return name, signature
+}
+
+// spellings parses an ordinary C++ function's symbol only once.
+func spellings(mangled string) (name, signature string) {
+	limit := demangle.MaxLength(14) // a short symbol can expand exponentially
+	const rustHash = "17h"
+	if !strings.Contains(mangled, rustHash) {
+		tree, _ := demangle.ToAST(mangled, demangle.NoClones, limit) // the other way deals with failure
+		if function, ok := tree.(*demangle.Typed); ok {
+			return demangle.ASTToString(function.Name, limit), demangle.ASTToString(function, limit)
+		}
+	}
+	return demangle.Filter(mangled, demangle.NoParams, limit), demangle.Filter(mangled, demangle.NoClones, limit)
 }
 
 // copyKinds are what compilers append to the symbols of a function's parts and specialised copies.

@@ -89,11 +89,15 @@ func (s *Symbolizer) lookUp(sites []image.Site, namings []naming) {
 		}
 	}
 	s.nameJIT(sites, namings)
+	s.prefetchKernel(sites)
 }
 
 // Finish completes the profile that the replay has begun.
 func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile) error {
 	sites := s.images.Sites
+	var kernel sync.WaitGroup
+	defer kernel.Wait()
+	kernel.Go(func() { s.prefetchKernel(sites) })
 	s.ahead.add(sites[len(sites)-len(sites)%image.BatchSize:])
 	s.namings = s.ahead.finish()
 	if err := ctx.Err(); err != nil {
