@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +67,11 @@ func (f *outputFlags) plan() (outputs []output, err error) {
 // deliver writes the outputs, and then the summary to summaryTo. One that fails does not stop the others.
 func (f *readFlags) deliver(ctx context.Context, cmd *cobra.Command, result *convert.Result, outputs []output, summaryTo io.Writer) (err error) {
 	var written []string
+	var summary bytes.Buffer
+	var summing sync.WaitGroup
+	if !f.quiet {
+		summing.Go(func() { _ = report.Summary(&summary, result.Profile) }) // a buffer takes all
+	}
 	line := f.startProgress(cmd, "Writing")
 	for _, o := range outputs {
 		if o.path == "-" {
@@ -76,12 +83,13 @@ func (f *readFlags) deliver(ctx context.Context, cmd *cobra.Command, result *con
 			written = append(written, o.path)
 		}
 	}
+	summing.Wait()
 	if line.stop(); f.quiet || ctx.Err() != nil {
 		return err
 	}
-	err = errors.Join(err, report.Summary(summaryTo, result.Profile))
 	if len(written) > 0 {
-		fmt.Fprintf(summaryTo, "\nWrote %s\n", model.Printable(strings.Join(written, ", ")))
+		fmt.Fprintf(&summary, "\nWrote %s\n", model.Printable(strings.Join(written, ", ")))
 	}
-	return err
+	_, failure := summary.WriteTo(summaryTo)
+	return errors.Join(err, failure)
 }

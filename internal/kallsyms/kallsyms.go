@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
@@ -43,7 +45,7 @@ func Read(src io.Reader) (*Table, error) {
 	lines.Buffer(make([]byte, maxLine), maxLine)
 	for lines.Scan() {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte{' '})
-		if addr, err := strconv.ParseUint(string(number), 16, 64); err == nil && len(rest) > 2 {
+		if addr, err := parseAddr(number); err == nil && len(rest) > 2 {
 			t.entries = append(t.entries, entry{addr, uint32(len(t.text)), uint32(len(t.text) + len(rest))})
 			if t.text = append(t.text, rest...); len(t.text) > maxSize {
 				return nil, fmt.Errorf("its names are over the limit of %d bytes", maxSize)
@@ -60,6 +62,16 @@ func Read(src io.Reader) (*Table, error) {
 		return cmp.Compare(a.start, b.start)
 	})
 	return t, nil
+}
+
+// parseAddr is quick for the full width, in which the kernel writes.
+func parseAddr(number []byte) (uint64, error) {
+	var b [8]byte
+	if len(number) != 2*len(b) {
+		return strconv.ParseUint(string(number), 16, 64)
+	}
+	_, err := hex.Decode(b[:], number)
+	return binary.BigEndian.Uint64(b[:]), err
 }
 
 // Addr returns the address of a symbol of the kernel's image, or 0.

@@ -29,7 +29,7 @@ type sorter struct {
 
 // Ordered calls visit for every record in time order. Records without a time
 // come as soon as they are read, and one that the recorder wrote more than a
-// round late comes late.
+// round late comes late. The ends of rounds mean nothing in this order.
 func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
 	s := &sorter{f: f, visit: visit}
 	defer s.window.close()
@@ -50,13 +50,12 @@ func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
 				s.push(waiting{r.Time, index, uint32(at)})
 				return nil
 			}
-			if err := s.drain(ctx, len(s.due)); err != nil {
-				return err
-			}
 			if r.Type == RecordFinishedRound && rounds {
 				// A round is complete only once the next has ended.
 				s.admit(s.limit)
 				s.limit = s.highest
+			} else if err := s.drain(ctx, len(s.due)); err != nil {
+				return err
 			}
 			return visit(&r)
 		})
@@ -66,9 +65,6 @@ func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
 		// Records go out as fast as they come in. If a round went out at once, the reading would stand still meanwhile.
 		return s.drain(ctx, timed+timed/8)
 	})
-	if err == nil {
-		err = s.drain(ctx, len(s.due))
-	}
 	if err != nil {
 		return err
 	}
@@ -116,11 +112,18 @@ func (s *sorter) merge(q []waiting, middle int) {
 	}
 }
 
-// admit makes the records up to a time due, once the former ones have all been visited.
+// admit makes the records up to a time due.
 func (s *sorter) admit(limit uint64) {
 	s.sort()
-	if n := sort.Search(len(s.queue), func(i int) bool { return s.queue[i].time > limit }); n > 0 {
+	switch n := sort.Search(len(s.queue), func(i int) bool { return s.queue[i].time > limit }); {
+	case n == 0:
+	case s.visited == len(s.due): // swapped, since without rounds the queue holds every record
 		s.due, s.queue, s.visited = s.queue[:n], append(s.due[:0], s.queue[n:]...), 0
+	default:
+		if 2*s.visited > len(s.due) {
+			s.due, s.visited = slices.Delete(s.due, 0, s.visited), 0
+		}
+		s.due, s.queue = append(s.due, s.queue[:n]...), slices.Delete(s.queue, 0, n)
 	}
 }
 

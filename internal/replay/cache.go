@@ -7,7 +7,7 @@ const (
 	regionBits  = 26
 	regions     = 251
 	// A range of more granules than this renews the whole space instead.
-	maxGranules = 256
+	maxGranules = 2048
 )
 
 // A siteCache remembers the sites of recent addresses. Loads can outnumber

@@ -32,12 +32,20 @@ type Cursor struct {
 	base  uint64 // the address of stack[0]
 	mask  uint64 // the bits of a code address
 	fault Result // why the last Load failed
+	// passed lists the frames whose saved registers are still to be restored. Few rules ever ask for them.
+	passed []passedFrame
+}
+
+type passedFrame struct {
+	rule    *Rule
+	cfa, sp uint64
 }
 
 // Reset starts on a new stack, whose copy begins at the stack pointer. Code addresses
 // have addressBits bits; arm64 signs return addresses in those above.
 func (c *Cursor) Reset(a *Arch, stack []byte, addressBits int) {
 	c.arch, c.stack, c.known, c.exact, c.mask = a, stack, 0, true, 1<<64-1
+	c.passed = c.passed[:0]
 	if a == ARM64 {
 		c.mask = 1<<addressBits - 1
 	}
@@ -62,10 +70,32 @@ func (c *Cursor) Exact() bool { return c.exact }
 
 // Register returns a register of the frame.
 func (c *Cursor) Register(n uint64) (value uint64, known bool) {
-	if n >= cfi.Registers || c.known&(1<<n) == 0 {
+	if n >= cfi.Registers {
 		return 0, false
 	}
-	return c.regs[n], true
+	if a := c.arch; uint8(n) != a.SP && uint8(n) != a.FP && uint8(n) != a.PC {
+		c.catchUp()
+	}
+	return c.current(uint8(n))
+}
+
+// current is Register for those that every step keeps up to date.
+func (c *Cursor) current(reg uint8) (value uint64, known bool) {
+	if c.known&(1<<reg) == 0 {
+		return 0, false
+	}
+	return c.regs[reg], true
+}
+
+func (c *Cursor) catchUp() {
+	a := c.arch
+	for _, f := range c.passed {
+		c.known &^= f.rule.lost &^ (1<<a.SP | 1<<a.FP | 1<<a.PC)
+		for _, s := range f.rule.others {
+			c.restore(s.reg, f.cfa+uint64(s.offset), f.sp)
+		}
+	}
+	c.passed = c.passed[:0]
 }
 
 // Load reads from the copy of the stack.
@@ -118,8 +148,11 @@ func (c *Cursor) Peek(r *Rule) (to Caller, _ Result) {
 		return c.peekRow(r.row)
 	}
 	a, known := c.arch, false
-	sp, hasSP := c.Register(uint64(a.SP))
-	if to.cfa, known = c.Register(uint64(r.base)); known {
+	if r.base != a.SP && r.base != a.FP {
+		c.catchUp()
+	}
+	sp, hasSP := c.current(a.SP)
+	if to.cfa, known = c.current(r.base); known {
 		to.cfa += uint64(r.offset)
 	} else if fp, ok := c.Register(uint64(a.FP)); ok && r.isRecord {
 		to.cfa = fp - uint64(r.fp)
@@ -160,9 +193,9 @@ func (c *Cursor) Step(r *Rule, to Caller) {
 		c.stepRow(r.row, to.cfa)
 	} else {
 		sp := c.regs[a.SP]
-		c.known &^= r.lost
-		for _, s := range r.others {
-			c.restore(s.reg, to.cfa+uint64(s.offset), sp)
+		if r.lost != 0 || len(r.others) > 0 {
+			c.known &^= r.lost & (1 << a.FP)
+			c.passed = append(c.passed, passedFrame{r, to.cfa, sp})
 		}
 		if r.fp != inRegister {
 			c.restore(a.FP, to.cfa+uint64(r.fp), sp)
@@ -196,6 +229,7 @@ func (c *Cursor) peekRow(row *cfi.Row) (to Caller, _ Result) {
 }
 
 func (c *Cursor) stepRow(row *cfi.Row, cfa uint64) {
+	c.catchUp()
 	regs, known := c.regs, uint64(0)
 	for reg := range c.arch.PC {
 		value, ok := c.value(&row.Regs[reg], reg, cfa)

@@ -89,7 +89,7 @@ func (a *Arch) compact(row *cfi.Row) *Rule {
 			rule.ra = int32(r.Offset)
 		case reg == a.FP:
 			rule.fp = int32(r.Offset)
-		default:
+		case reg != a.PC:
 			rule.others = append(rule.others, slot{int32(r.Offset), reg})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 // the format, each has its own.
 type thread struct {
 	calls, frames, functions, symbols, modules subset
+	frameRows                                  []frameRow
 	strings                                    []string
 	stringIndex                                map[string]int
 	symbolNames                                int // where they start in strings
@@ -106,35 +107,53 @@ func (w *writer) sampleTable(samples []int32) {
 
 func (w *writer) stackTable() {
 	p, rows := w.p, w.calls.rows
+	frames := make([]int32, len(rows))
+	for i, row := range rows {
+		frames[i] = w.frames.add(p.Calls.Item[row])
+	}
+	w.gatherFrames()
 	w.table("stackTable", len(rows))
 	w.column("prefix", len(rows), func(i int) { w.index(w.calls.add(p.Calls.Parent[rows[i]])) })
-	w.column("frame", len(rows), func(i int) { w.index(w.frames.add(p.Calls.Item[rows[i]])) })
-	w.column("category", len(rows), func(i int) { w.index(w.categoryOf[p.Frames[p.Calls.Item[rows[i]]].Site]) })
+	w.column("frame", len(rows), func(i int) { w.index(frames[i]) })
+	w.column("category", len(rows), func(i int) { w.index(w.frameRows[frames[i]].category) })
 	w.constant("subcategory", len(rows), "0")
 	w.raw("}")
 }
 
+// A frameRow is what is written of a frame. The frames lie scattered, so each is visited once, and not for every column.
+type frameRow struct {
+	address                                         int64
+	function, depth, category, symbol, line, column int32
+}
+
+func (w *writer) gatherFrames() {
+	p := w.p
+	w.frameRows = slices.Grow(w.frameRows[:0], len(w.frames.rows))
+	for _, i := range w.frames.rows {
+		f := &p.Frames[i]
+		site := &p.Sites[f.Site]
+		row := frameRow{w.address(site), w.functions.add(f.Function), f.Depth, w.categoryOf[f.Site], w.symbols.add(site.Symbol), 0, 0}
+		// The viewer takes a line to be in its function's file, so one from another file is left out.
+		if (f.Line > 0 || f.Column > 0) && f.File == p.Functions[f.Function].File {
+			row.line, row.column = f.Line, f.Column
+		}
+		w.frameRows = append(w.frameRows, row)
+	}
+}
+
 func (w *writer) frameTable() {
-	p, n := w.p, len(w.frames.rows)
-	frame := func(i int) *model.Frame { return &p.Frames[w.frames.rows[i]] }
+	rows, n := w.frameRows, len(w.frameRows)
 	w.table("frameTable", n)
-	w.column("func", n, func(i int) { w.index(w.functions.add(frame(i).Function)) })
-	w.column("address", n, func(i int) { w.number(w.address(&p.Sites[frame(i).Site])) })
-	w.column("inlineDepth", n, func(i int) { w.index(frame(i).Depth) })
-	w.column("category", n, func(i int) { w.index(w.categoryOf[frame(i).Site]) })
+	w.column("func", n, func(i int) { w.index(rows[i].function) })
+	w.column("address", n, func(i int) { w.number(rows[i].address) })
+	w.column("inlineDepth", n, func(i int) { w.index(rows[i].depth) })
+	w.column("category", n, func(i int) { w.index(rows[i].category) })
 	w.constant("subcategory", n, "0")
-	w.column("nativeSymbol", n, func(i int) { w.index(w.symbols.add(p.Sites[frame(i).Site].Symbol)) })
+	w.column("nativeSymbol", n, func(i int) { w.index(rows[i].symbol) })
 	w.constant("innerWindowID", n, "null")
 	w.constant("implementation", n, "null")
-	// The viewer takes a line to be in its function's file, so one from another file is left out.
-	inOwnFile := func(f *model.Frame, n int32) {
-		if f.File != p.Functions[f.Function].File {
-			n = 0
-		}
-		w.positive(int64(n))
-	}
-	w.column("line", n, func(i int) { inOwnFile(frame(i), frame(i).Line) })
-	w.column("column", n, func(i int) { inOwnFile(frame(i), frame(i).Column) })
+	w.column("line", n, func(i int) { w.positive(int64(rows[i].line)) })
+	w.column("column", n, func(i int) { w.positive(int64(rows[i].column)) })
 	w.raw("}")
 }
 

@@ -39,7 +39,10 @@ func AppendString(b []byte, s string) []byte {
 
 // AppendInt appends n. Below 10^8 it works out all digits at once, in the bytes of one word.
 func AppendInt(b []byte, n int64) []byte {
-	if n <= 0 || n >= 1e8 {
+	if uint64(n) < 10 {
+		return append(b, byte('0'+n))
+	}
+	if n < 0 || n >= 1e8 {
 		return strconv.AppendInt(b, n, 10)
 	}
 	word := uint64(n)/1e4 | uint64(n)%1e4<<32
