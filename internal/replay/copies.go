@@ -102,6 +102,7 @@ func (r *replayer) unwind(p *process, book *ruleBook) model.Cut {
 	c, arch := &r.cursor, book.arch
 	addr, byFP := c.PC(), false
 	site := r.userSite(p, addr)
+	var next step
 	// Every frame but a leaf takes a word of stack, so only tables that lie can reach this limit.
 	for range len(r.sample.Stack)/8 + 2 {
 		rule := book.rule(site)
@@ -114,11 +115,8 @@ func (r *replayer) unwind(p *process, book *ruleBook) model.Cut {
 			site = r.userSite(p, addr)
 		}
 		r.addFrame(site, addr)
-		next := r.peek(p, rule)
-		if next.result != unwind.Stepped {
-			if next = r.retry(p, site, next); next.result != unwind.Stepped {
-				return r.whyStopped(book, site, rule, next.result, byFP)
-			}
+		if !r.peek(p, rule, &next) && !r.retry(p, site, &next) {
+			return r.whyStopped(book, site, rule, next.result, byFP)
 		}
 		c.Step(next.rule, next.to)
 		site, addr, byFP = next.site, next.addr, next.rule.UsesFramePointer()
@@ -141,10 +139,10 @@ type step struct {
 }
 
 // peek resolves the cursor's caller. One that lies in no code makes the result Lost.
-func (r *replayer) peek(p *process, rule *unwind.Rule) (s step) {
+func (r *replayer) peek(p *process, rule *unwind.Rule, s *step) (stepped bool) {
 	s.rule = rule
 	if s.to, s.result = r.cursor.Peek(rule); s.result != unwind.Stepped {
-		return s
+		return false
 	}
 	if s.addr = s.to.PC; !rule.Signal {
 		s.addr-- // a return address can lie past the end of its function
@@ -152,12 +150,12 @@ func (r *replayer) peek(p *process, rule *unwind.Rule) (s step) {
 	if s.site = r.userSite(p, s.addr); !r.isCode(s.site) {
 		s.result = unwind.Lost
 	}
-	return s
+	return s.result == unwind.Stepped
 }
 
 // retry tries the less sure methods where a rule that may be wrong has failed. A runtime's
 // table may not fit its code, and code may be no whole function, but run in another's frame.
-func (r *replayer) retry(p *process, site int32, failed step) step {
+func (r *replayer) retry(p *process, site int32, failed *step) (stepped bool) {
 	rule, book := failed.rule, r.book
 	var others [2]*unwind.Rule
 	switch s := &r.images.Sites[site]; {
@@ -171,13 +169,12 @@ func (r *replayer) retry(p *process, site int32, failed step) step {
 		others[0] = book.arch.FramePointer()
 	}
 	for _, other := range others {
-		if other != nil {
-			if s := r.peek(p, other); s.result == unwind.Stepped {
-				return s
-			}
+		if s := (step{}); other != nil && r.peek(p, other, &s) {
+			*failed = s
+			return true
 		}
 	}
-	return failed
+	return false
 }
 
 func (r *replayer) isCode(site int32) bool {

@@ -33,7 +33,8 @@ type Cursor struct {
 	mask  uint64 // the bits of a code address
 	fault Result // why the last Load failed
 	// passed lists the frames whose saved registers are still to be restored. Few rules ever ask for them.
-	passed []passedFrame
+	passed  []passedFrame
+	touched byte // keeps the compiler from dropping Reset's reads
 }
 
 type passedFrame struct {
@@ -46,6 +47,12 @@ type passedFrame struct {
 func (c *Cursor) Reset(a *Arch, stack []byte, addressBits int) {
 	c.arch, c.stack, c.known, c.exact, c.mask = a, stack, 0, true, 1<<64-1
 	c.passed = c.passed[:0]
+	// Each step waits for the one before, so cache misses would come one by one. These overlap.
+	var sum byte
+	for at := 0; at < len(stack); at += 64 {
+		sum += stack[at]
+	}
+	c.touched = sum
 	if a == ARM64 {
 		c.mask = 1<<addressBits - 1
 	}
