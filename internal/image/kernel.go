@@ -35,16 +35,6 @@ func (k *Kernel) Identify(buildID []byte, anchor string, addr uint64) {
 // Request returns what Identify was told.
 func (k *Kernel) Request() locate.Request { return k.request }
 
-// Prefetch reads the symbols, which the kernel is slow to list, unless that has
-// begun or cannot yet. Any goroutine may call it.
-func (k *Kernel) Prefetch() {
-	k.mu.Lock()
-	due := k.load == nil && k.request.AnchorAddr != 0
-	if k.mu.Unlock(); due {
-		_, _ = k.Symbols() // a later call reports the result
-	}
-}
-
 // Symbols returns the kernel's symbols, if they are those of the recorded boot.
 func (k *Kernel) Symbols() (*kallsyms.Table, error) { return k.loader()() }
 

@@ -66,6 +66,8 @@ type Registry struct {
 	Kernel   Kernel
 	// Watch, if set before the first site is added, gets each full batch of Sites, which it may keep.
 	Watch func([]Site)
+	// WatchKernel, if set, is called once Kernel is identified, if samples can fall in it.
+	WatchKernel func()
 
 	sites    siteIndex
 	binaries map[binaryKey]*Binary

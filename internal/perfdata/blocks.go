@@ -20,6 +20,9 @@ type block struct {
 	src    io.ReaderAt
 	offset int64 // of data in src; src is nil for decompressed records
 	queued int   // records that wait in the reorder window
+	size   int   // of data, once that is evicted
+	// reload is not nil once the block is being read again, and tells when that has ended.
+	reload chan error
 }
 
 // A producer reads and decompresses ahead of the goroutine that visits records.

@@ -18,7 +18,10 @@ const spillFactor = 6
 const (
 	rereadSize  = 2 * (maxRecord + 1)
 	rereadSlots = 256 // one for each CPU whose records interleave
+	maxReloads  = 4
 )
+
+var errChanged = errors.New("the recording changed while it was read")
 
 // A window keeps the blocks whose records wait for their turn. Past its budget
 // it drops a block and reads it again later: from the recording, or, if it was
@@ -27,6 +30,7 @@ type window struct {
 	p        *producer
 	blocks   []*block
 	resident int
+	reloads  int // blocks that are whole again, or about to be
 
 	spill     *os.File
 	spillSize int64
@@ -73,8 +77,26 @@ func (w *window) evict(b *block) (err error) {
 		w.spillSize += int64(len(b.data))
 	}
 	w.resident--
+	b.size = len(b.data)
 	w.p.recycle(b)
 	return nil
+}
+
+// reload has another core read an evicted block again, before its records are due.
+func (w *window) reload(index uint32) {
+	if int(index) >= len(w.blocks) || w.reloads >= maxReloads {
+		return
+	}
+	b := w.blocks[index]
+	if b == nil || b.buf != nil || w.rereads[index] != nil {
+		return
+	}
+	w.reloads++
+	b.buf, b.reload = w.p.buffer(), make(chan error, 1)
+	go func() {
+		_, err := io.ReadFull(io.NewSectionReader(b.src, b.offset, int64(b.size)), b.buf[:b.size])
+		b.reload <- err
+	}()
 }
 
 func (w *window) release(index uint32) {
@@ -82,8 +104,12 @@ func (w *window) release(index uint32) {
 	if b.queued--; b.queued > 0 {
 		return
 	}
-	if b.data != nil {
+	if b.reload != nil {
+		w.reloads--
+	} else if b.data != nil {
 		w.resident--
+	}
+	if b.data != nil {
 		w.p.recycle(b)
 	}
 	w.blocks[index] = nil
@@ -91,8 +117,18 @@ func (w *window) release(index uint32) {
 
 func (w *window) record(index, at uint32, o binread.Order) ([]byte, error) {
 	b := w.blocks[index]
+	w.reload(index + 1)
+	if b.data == nil && b.reload != nil {
+		if err := <-b.reload; err != nil {
+			return nil, fmt.Errorf("%w: %w", errChanged, err)
+		}
+		b.data = b.buf[:b.size]
+	}
 	if b.data != nil {
-		return recordAt(b.data, at, o), nil
+		if record := recordAt(b.data, at, o); record != nil {
+			return record, nil
+		}
+		return nil, errChanged
 	}
 	r := w.rereads[index]
 	if r == nil {
@@ -110,7 +146,7 @@ func (w *window) record(index, at uint32, o binread.Order) ([]byte, error) {
 	if record := recordAt(r.data, 0, o); record != nil {
 		return record, nil
 	}
-	return nil, errors.New("the recording changed while it was read")
+	return nil, errChanged
 }
 
 // claim gives a block a buffer: that of a finished block, or of any once all slots are taken.

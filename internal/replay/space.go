@@ -130,6 +130,10 @@ func (r *replayer) mapKernel(m perfdata.Mmap, end uint64) {
 			id = r.file.Info.BuildIDs[perfdata.KernelPath]
 		}
 		r.images.Kernel.Identify(id, anchor, m.Offset)
+		samplesKernel := func(e *perfdata.Event) bool { return e.Flags&perfdata.FlagExcludeKernel == 0 }
+		if r.images.WatchKernel != nil && slices.ContainsFunc(r.file.Events, samplesKernel) {
+			r.images.WatchKernel()
+		}
 	} else {
 		name, _, _ := strings.Cut(path.Base(m.Path), ".ko")
 		region.Module = strings.ReplaceAll(strings.Trim(name, "[]"), "-", "_")

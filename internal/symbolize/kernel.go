@@ -1,18 +1,10 @@
 package symbolize
 
 import (
-	"slices"
-
 	"github.com/jitscope/jitscope/internal/image"
 	"github.com/jitscope/jitscope/internal/kallsyms"
 	"github.com/jitscope/jitscope/internal/model"
 )
-
-func (s *Symbolizer) prefetchKernel(sites []image.Site) {
-	if slices.ContainsFunc(sites, func(site image.Site) bool { return site.Kind == model.Kernel }) {
-		s.images.Kernel.Prefetch()
-	}
-}
 
 func (s *Symbolizer) nameKernel(sites []int32) {
 	symbols := map[kallsyms.Symbol]*symbol{}

@@ -11,14 +11,10 @@ import (
 // maxWaiting batches make the replay wait for the lookups.
 const maxWaiting = 4096
 
-type batch struct {
-	sites   []image.Site
-	namings []naming
-}
-
 // A lookahead looks up batches of sites on the cores that the replay leaves idle.
 type lookahead struct {
-	queue   chan batch
+	queue   chan func()
+	lookUp  func([]image.Site, []naming)
 	results [][]naming
 	work    func()
 	workers sync.WaitGroup
@@ -26,12 +22,12 @@ type lookahead struct {
 }
 
 func (l *lookahead) start(ctx context.Context, lookUp func([]image.Site, []naming)) {
-	queue := make(chan batch, maxWaiting)
+	queue := make(chan func(), maxWaiting)
 	ctx, l.cancel = context.WithCancel(ctx)
-	l.queue, l.work = queue, func() {
-		for b := range queue {
+	l.queue, l.lookUp, l.work = queue, lookUp, func() {
+		for job := range queue {
 			if ctx.Err() == nil {
-				lookUp(b.sites, b.namings)
+				job()
 			}
 		}
 	}
@@ -43,7 +39,7 @@ func (l *lookahead) start(ctx context.Context, lookUp func([]image.Site, []namin
 func (l *lookahead) add(sites []image.Site) {
 	namings := make([]naming, len(sites))
 	l.results = append(l.results, namings)
-	l.queue <- batch{sites, namings}
+	l.queue <- func() { l.lookUp(sites, namings) }
 }
 
 // finish helps with the batches that are left, and returns each site's naming.

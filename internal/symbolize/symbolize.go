@@ -72,12 +72,14 @@ func Start(ctx context.Context, images *image.Registry, options Options) *Symbol
 	s := &Symbolizer{images: images, options: options}
 	s.ahead.start(ctx, s.lookUp)
 	images.Watch = s.ahead.add
+	// The kernel is slow to list its symbols. A later call reports any failure.
+	images.WatchKernel = func() { s.ahead.queue <- func() { _, _ = images.Kernel.Symbols() } }
 	return s
 }
 
 // Stop ends the background work.
 func (s *Symbolizer) Stop() {
-	s.images.Watch = nil
+	s.images.Watch, s.images.WatchKernel = nil, nil
 	s.ahead.stop()
 }
 
@@ -89,15 +91,11 @@ func (s *Symbolizer) lookUp(sites []image.Site, namings []naming) {
 		}
 	}
 	s.nameJIT(sites, namings)
-	s.prefetchKernel(sites)
 }
 
 // Finish completes the profile that the replay has begun.
 func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile) error {
 	sites := s.images.Sites
-	var kernel sync.WaitGroup
-	defer kernel.Wait()
-	kernel.Go(func() { s.prefetchKernel(sites) })
 	s.ahead.add(sites[len(sites)-len(sites)%image.BatchSize:])
 	s.namings = s.ahead.finish()
 	if err := ctx.Err(); err != nil {
