@@ -1,6 +1,8 @@
 package bench_test
 
 import (
+	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,7 +46,7 @@ func shortProcesses(b *testing.B, s *harness.Session) string {
 
 func largeBinary(b *testing.B, s *harness.Session) string {
 	s.Run("sh", "-c", `flags="-O2 -g -fno-omit-frame-pointer -Wall -Wextra -Werror"
-		seq 16 | xargs -P "$(nproc)" -I N "$0" $flags -DUNIT=N -c "$1" -o unitN.o && "$0" $flags "$1" unit*.o -o index`,
+		seq 16 | xargs -P "$(nproc)" -I @ "$0" $flags -DUNIT=@ -c "$1" -o unit@.o && "$0" $flags "$1" unit*.o -o index`,
 		harness.Need(b, "g++"), source("index.cpp"))
 	return "-g -F 10000 -m 2048 -- ./index 10"
 }
@@ -73,12 +75,40 @@ func BenchmarkPeers(b *testing.B) {
 			samply := measure(b, s, 3, harness.Need(b, "samply/bin/samply")+" import --save-only -o theirs.json.gz perf.data")
 			perf := measure(b, s, 1, perfCommand(b, w))
 			b.ReportMetric(ours.wall*1e9, "ns/op")
-			b.ReportMetric(samply.wall/ours.wall, "x-samply")
+			overSamply := "it reads no samples"
+			if hasSamples(b, s.Path("theirs.json.gz")) {
+				overSamply = fmt.Sprintf("%.1f", samply.wall/ours.wall)
+				b.ReportMetric(samply.wall/ours.wall, "x-samply")
+			}
 			b.ReportMetric(perf.wall/ours.wall, "x-perf")
 			row(w.name, regexp.MustCompile(`(?m)^[\d,]+`).FindString(summary), fmt.Sprintf("%.2f", floor.wall), ours.String(), samply.String(), perf.String(),
-				fmt.Sprintf("%.1f", samply.wall/ours.wall), fmt.Sprintf("%.0f", perf.wall/ours.wall))
+				overSamply, fmt.Sprintf("%.1f", perf.wall/ours.wall))
 		})
 	}
+}
+
+// hasSamples reports whether any thread of a Firefox profile has samples.
+func hasSamples(b *testing.B, path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer f.Close()
+	var profile struct {
+		Threads []struct{ Samples struct{ Length int } }
+	}
+	text, err := gzip.NewReader(f)
+	if err == nil {
+		err = json.NewDecoder(text).Decode(&profile)
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	samples := 0
+	for _, thread := range profile.Threads {
+		samples += thread.Samples.Length
+	}
+	return samples > 0
 }
 
 func perfCommand(b *testing.B, w workload) string {

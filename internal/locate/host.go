@@ -27,8 +27,9 @@ type Host struct {
 	// Machine describes where the recording was made. It is called only once records are being read.
 	Machine func() Machine
 
-	mu   sync.Mutex
-	open []*os.File
+	mu     sync.Mutex
+	open   []*os.File
+	listed listings
 
 	listDebugFiles sync.Once
 	debugFiles     []string
@@ -110,7 +111,9 @@ func (h *Host) cached(r Request) (candidates []candidate) {
 }
 
 func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, error) {
-	// Nearly all processes have no map, and that should take one system call to learn.
+	if r.Kind == PerfMap && h.listed.lacks(c.path) {
+		return nil, fs.ErrNotExist
+	}
 	if _, err := os.Lstat(c.path); errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
