@@ -15,10 +15,34 @@ import (
 type indexer struct {
 	*Source
 	lines   map[uint64]int64 // tables that wait for their load, by address
+	latest  waitingTable     // one more, since nearly every table is for the next load
 	unwind  int64
 	indexes []uint64 // each code's index in the dump
 	places  *places
 	votes   biasVotes
+}
+
+type waitingTable struct {
+	addr   uint64
+	offset int64 // 0 for none
+}
+
+func (x *indexer) shelve() {
+	if x.latest.offset != 0 {
+		x.lines[x.latest.addr], x.latest = x.latest.offset, waitingTable{}
+	}
+}
+
+// takeLines returns the offset of the table that waits for code at addr, or 0.
+func (x *indexer) takeLines(addr uint64) int64 {
+	offset := x.lines[addr]
+	if offset != 0 {
+		delete(x.lines, addr)
+	}
+	if x.latest.offset != 0 && x.latest.addr == addr {
+		offset, x.latest = x.latest.offset, waitingTable{}
+	}
+	return offset
 }
 
 // ReadDump indexes a dump, past any damage. It fails only without a header.
@@ -76,7 +100,8 @@ func (x *indexer) add(r *jitdump.Record) error {
 		// Only the start is decoded, since few tables are ever needed.
 		c := binread.New(r.Body, binread.Order(x.Header.BigEndian))
 		if addr, count, first := c.U64(), c.U64(), c.U64(); count > 0 && c.OK() {
-			x.lines[addr] = r.Offset
+			x.shelve()
+			x.latest = waitingTable{addr, r.Offset}
 			x.votes.add(int64(first-addr), x.Header)
 		}
 	case jitdump.TypeUnwindingInfo:
@@ -88,11 +113,8 @@ func (x *indexer) add(r *jitdump.Record) error {
 }
 
 func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
-	code := Code{Source: x.Source, Addr: l.Addr, Size: uint64(len(l.Code)), load: r.Offset, lines: x.lines[l.Addr], unwind: x.unwind}
-	if x.unwind = 0; code.lines != 0 {
-		delete(x.lines, l.Addr)
-	}
-	if code.Size == 0 {
+	code := Code{Source: x.Source, Addr: l.Addr, Size: uint64(len(l.Code)), load: r.Offset, lines: x.takeLines(l.Addr), unwind: x.unwind}
+	if x.unwind = 0; code.Size == 0 {
 		return
 	}
 	id := int32(len(x.Codes))
@@ -145,6 +167,7 @@ func (x *indexer) addMove(time uint64, m jitdump.Move) {
 
 // adoptLateTables serves writers that put a line table right after its load.
 func (x *indexer) adoptLateTables() {
+	x.shelve()
 	for addr, offset := range x.lines {
 		i, _ := slices.BinarySearchFunc(x.Codes, offset, func(c Code, offset int64) int { return cmp.Compare(c.load, offset) })
 		if i > 0 && x.Codes[i-1].Addr == addr && x.Codes[i-1].lines == 0 {

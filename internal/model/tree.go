@@ -1,5 +1,7 @@
 package model
 
+import "math/bits"
+
 // Tree holds stacks as nodes that point to their callers. A parent's index is
 // always below its child's.
 type Tree struct {
@@ -19,6 +21,9 @@ func (t *Tree) Add(parent, item int32) int32 {
 // Totals sums, for each key below keys, the weight of the stacks that hold it
 // at least once. self is each node's own weight, and key maps an item to its key or None.
 func (t *Tree) Totals(self []int64, keys int, key func(item int32) int32) []int64 {
+	if keys <= 32 {
+		return t.fewTotals(self, keys, key)
+	}
 	// Each subtree gets a run of positions. A node is outermost for its key
 	// if it lies past the run of the key's previous outermost node.
 	n := t.Len()
@@ -44,6 +49,23 @@ func (t *Tree) Totals(self []int64, keys int, key func(item int32) int32) []int6
 		if k := key(t.Item[node]); k != None && int32(position) >= coveredTo[k] {
 			totals[k] += weight[node]
 			coveredTo[k] = int32(position) + size[node]
+		}
+	}
+	return totals
+}
+
+// fewTotals takes one pass, in which each node gets a bit for each key on its path.
+func (t *Tree) fewTotals(self []int64, keys int, key func(item int32) int32) []int64 {
+	totals, held := make([]int64, keys), make([]uint32, t.Len())
+	for node, parent := range t.Parent {
+		if parent != None {
+			held[node] = held[parent]
+		}
+		if k := key(t.Item[node]); k != None {
+			held[node] |= 1 << k
+		}
+		for rest := held[node]; rest != 0 && self[node] != 0; rest &= rest - 1 {
+			totals[bits.TrailingZeros32(rest)] += self[node]
 		}
 	}
 	return totals

@@ -27,8 +27,10 @@ func TestTotalsCountRecursionOnce(t *testing.T) {
 	for _, leaf := range leaves {
 		self[leaf]++
 	}
-	if got := tree.Totals(self, keys, func(item int32) int32 { return item }); !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	for _, room := range []int{keys, 100} { // few keys take another path
+		if got := tree.Totals(self, room, func(item int32) int32 { return item }); !slices.Equal(got[:keys], want) {
+			t.Errorf("of %d keys: got %v, want %v", room, got, want)
+		}
 	}
 	for node, parent := range tree.Parent {
 		if again := tree.Intern(parent, tree.Item[node]); again != int32(node) {

@@ -43,7 +43,9 @@ type symbolTable struct {
 	spans []span   // by address
 	reach []uint64 // the highest end among spans[:i+1]
 	names *elf.Section
-	texts sync.Map // the names that were asked for, by offset
+
+	mu    sync.Mutex
+	texts map[uint32]string // the names that were asked for, by offset
 }
 
 func (f *File) symbolSize() int {
@@ -83,7 +85,7 @@ func (f *File) table() *symbolTable {
 
 func (f *File) readTable(kind elf.SectionType) *symbolTable {
 	section := f.ELF.SectionByType(kind)
-	t := &symbolTable{names: f.linked(section)}
+	t := &symbolTable{names: f.linked(section), texts: map[uint32]string{}}
 	if t.names == nil {
 		return t
 	}
@@ -198,11 +200,14 @@ func (f *File) text(table *elf.Section, offset uint32) string {
 
 // name is text without a read for every address in a function.
 func (f *File) name(t *symbolTable, offset uint32) string {
-	known, ok := t.texts.Load(offset)
-	if !ok {
-		known, _ = t.texts.LoadOrStore(offset, f.text(t.names, offset))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	name, known := t.texts[offset]
+	if !known {
+		name = f.text(t.names, offset)
+		t.texts[offset] = name
 	}
-	return known.(string)
+	return name
 }
 
 // Lookup returns the symbol that holds a link-time address.

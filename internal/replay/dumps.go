@@ -18,6 +18,7 @@ import (
 // A dumpCursor is how far a process has come in a dump's events.
 type dumpCursor struct {
 	log       *image.Log
+	logIndex  int32 // in the registry
 	next      int
 	inherited bool // the dump is an ancestor's
 }
@@ -50,7 +51,7 @@ func (r *replayer) attachDump(p *process, recorded string, marker *perfdata.Reco
 	// Events from before the process are those of a program that it replaced.
 	events := log.Source.Events
 	first := sort.Search(len(events), func(i int) bool { return events[i].Time >= p.start })
-	p.dumps = append(p.dumps, dumpCursor{log: log, next: first})
+	p.dumps = append(p.dumps, dumpCursor{log: log, logIndex: int32(len(r.images.Logs) - 1), next: first})
 }
 
 // retime puts a dump on the recording's clock, or gives up its times and says why.
@@ -127,7 +128,7 @@ func (r *replayer) advance(p *process, until uint64) {
 			return
 		}
 		if due.next++; r.concerns(p, due, event) {
-			r.applyEvent(p, due.log, event)
+			r.applyEvent(p, due, event)
 		}
 		if due.next == len(due.log.Source.Events) {
 			r.noteLostTail(p, due)
@@ -150,17 +151,17 @@ func (r *replayer) concerns(p *process, d *dumpCursor, e *jitcode.Event) bool {
 	return writer == nil || writer == p || e.PID == d.log.Source.Header.PID
 }
 
-func (r *replayer) applyEvent(p *process, log *image.Log, e *jitcode.Event) {
+func (r *replayer) applyEvent(p *process, d *dumpCursor, e *jitcode.Event) {
 	if e.Action == jitcode.Close {
-		p.code.Remove(0, 1<<64-1, func(c placedCode) bool { return c.log == log })
+		p.code.Remove(0, 1<<64-1, func(c placedCode) bool { return c.log == d.logIndex })
 		p.id = r.cache.newSpace()
 		return
 	}
-	code := &log.Source.Codes[e.Code]
+	code := &d.log.Source.Codes[e.Code]
 	if e.Action == jitcode.Move {
-		p.code.Remove(e.From, e.From+code.Size, func(c placedCode) bool { return c.code == code })
+		p.code.Remove(e.From, e.From+code.Size, func(c placedCode) bool { return c.log == d.logIndex && c.code == e.Code })
 		r.cache.invalidate(&p.id, e.From, e.From+code.Size)
 	}
-	p.code.Set(e.Addr, e.Addr+code.Size, placedCode{code, log, e.Addr})
+	p.code.Set(e.Addr, e.Addr+code.Size, placedCode{d.logIndex, e.Code, e.Addr})
 	r.cache.invalidate(&p.id, e.Addr, e.Addr+code.Size)
 }

@@ -27,10 +27,15 @@ type space struct {
 	pastDump bool
 }
 
+// A placedCode has no pointers, which spares the collector a runtime's many functions.
 type placedCode struct {
-	code *jitcode.Code
-	log  *image.Log
-	base uint64
+	log, code int32 // indexes into the registry's Logs, and that one's Codes
+	base      uint64
+}
+
+func (r *replayer) codeOf(c placedCode) (*jitcode.Code, *image.Log) {
+	log := r.images.Logs[c.log]
+	return &log.Source.Codes[c.code], log
 }
 
 // A mapping is executable memory.
@@ -173,7 +178,8 @@ func (r *replayer) resolve(p *process, addr uint64) image.Site {
 		s.Binary, s.FileOffset = m.Value.binary, addr-m.Value.bias
 	}
 	if c, ok := p.code.Find(addr); ok && !r.outdated(p, c.Value, addr) {
-		s.Code, s.Log, s.Offset = c.Value.code, c.Value.log, addr-c.Value.base
+		s.Code, s.Log = r.codeOf(c.Value)
+		s.Offset = addr - c.Value.base
 		return s
 	}
 	if code, link := r.findInMaps(p, addr); code != nil && (s.Binary == nil || !s.Binary.Names(s.FileOffset)) {

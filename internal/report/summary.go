@@ -56,8 +56,12 @@ func Summary(dst io.Writer, p *model.Profile) error {
 	total := int64(p.Events[p.Meta.Event].Samples)
 	headline(&b, p)
 	if total > 0 {
-		hottest(&b, p, total)
-		breakdown(&b, p, total)
+		self, byFrame := p.SelfCounts(p.Meta.Event), make([]int64, len(p.Frames))
+		for call, count := range self {
+			byFrame[p.Calls.Item[call]] += count
+		}
+		hottest(&b, p, hottestRows(p, byFrame, self, summaryRows), total)
+		breakdown(&b, p, byFrame, total)
 	}
 	if p.Meta.Lost > 0 {
 		fmt.Fprintf(&b, "Lost:       %s, because the recorder fell behind\n", Count(int(p.Meta.Lost), "record", "records"))
@@ -101,9 +105,7 @@ func Where(p *model.Profile, f *model.Function) string {
 	return ""
 }
 
-func hottest(b *strings.Builder, p *model.Profile, total int64) {
-	rows := slices.DeleteFunc(Top(p, p.Meta.Event), func(r Row) bool { return r.Self == 0 })
-	rows = rows[:min(len(rows), summaryRows)]
+func hottest(b *strings.Builder, p *model.Profile, rows []Row, total int64) {
 	width := len("Function")
 	for _, r := range rows {
 		width = max(width, utf8.RuneCountInString(Clip(p.Functions[r.Function].Label, nameWidth)))
@@ -116,13 +118,13 @@ func hottest(b *strings.Builder, p *model.Profile, total int64) {
 	}
 }
 
-func breakdown(b *strings.Builder, p *model.Profile, total int64) {
+func breakdown(b *strings.Builder, p *model.Profile, byFrame []int64, total int64) {
 	tiers, unnamed, cuts := map[string]int64{}, map[string]int64{}, map[model.Cut]int64{}
-	for call, count := range p.SelfCounts(p.Meta.Event) {
+	for i, count := range byFrame {
 		if count == 0 {
 			continue
 		}
-		frame := &p.Frames[p.Calls.Item[call]]
+		frame := &p.Frames[i]
 		tiers[p.Category(frame.Site).Name] += count
 		if f := &p.Functions[frame.Function]; f.Name == "" {
 			unnamed[whyUnnamed(p, f)] += count

@@ -27,8 +27,38 @@ func Top(p *model.Profile, event int) []Row {
 		}
 	}
 	rows = slices.DeleteFunc(rows, func(r Row) bool { return r.Total == 0 })
-	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Function, b.Function))
-	})
+	slices.SortFunc(rows, hotterFirst)
 	return rows
+}
+
+func hotterFirst(a, b Row) int {
+	return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Function, b.Function))
+}
+
+// hottestRows returns the first n rows of Top that have samples of their own, with far less work.
+// byFrame and self hold those samples for each frame and each call.
+func hottestRows(p *model.Profile, byFrame, self []int64, n int) (rows []Row) {
+	own := make([]int64, len(p.Functions))
+	for frame, count := range byFrame {
+		own[p.Frames[frame].Function] += count
+	}
+	counts := slices.DeleteFunc(slices.Clone(own), func(count int64) bool { return count == 0 })
+	if slices.Sort(counts); len(counts) == 0 {
+		return nil
+	}
+	rowOf := make([]int32, len(own))
+	for function, count := range own {
+		if rowOf[function] = model.None; count >= counts[max(len(counts)-n, 0)] {
+			rowOf[function], rows = int32(len(rows)), append(rows, Row{Function: int32(function), Self: count})
+		}
+	}
+	rowOfFrame := make([]int32, len(p.Frames))
+	for i := range p.Frames {
+		rowOfFrame[i] = rowOf[p.Frames[i].Function]
+	}
+	for i, total := range p.Calls.Totals(self, len(rows), func(frame int32) int32 { return rowOfFrame[frame] }) {
+		rows[i].Total = total
+	}
+	slices.SortFunc(rows, hotterFirst)
+	return rows[:min(len(rows), n)]
 }

@@ -21,14 +21,14 @@ type nativeNamer struct {
 	names     sync.Map // demangled, by symbol
 
 	mu      sync.Mutex
-	symbols map[objfile.Symbol]*symbol
+	symbols map[[2]uint64]*symbol // by address and size; of aliases, only one is ever found
 }
 
 func (s *Symbolizer) namer(binary *image.Binary) *nativeNamer {
 	known, ok := s.natives.Load(binary)
 	if !ok {
 		known, _ = s.natives.LoadOrStore(binary, &nativeNamer{
-			binary: binary, functions: map[debuginfo.Function]*sourceFunction{}, symbols: map[objfile.Symbol]*symbol{},
+			binary: binary, functions: map[debuginfo.Function]*sourceFunction{}, symbols: map[[2]uint64]*symbol{},
 		})
 	}
 	return known.(*nativeNamer)
@@ -68,10 +68,11 @@ func (n *nativeNamer) lookUp(offset uint64, site *naming, withLines bool) {
 
 func (n *nativeNamer) symbol(found objfile.Symbol) *symbol {
 	n.mu.Lock()
-	sym, known := n.symbols[found]
+	key := [2]uint64{found.Addr, found.Size}
+	sym, known := n.symbols[key]
 	if !known {
 		sym = &symbol{Symbol: model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size}, unit: found.Unit, binary: n.binary}
-		n.symbols[found] = sym
+		n.symbols[key] = sym
 	}
 	if n.mu.Unlock(); !known {
 		n.demangled(found.Name)

@@ -87,22 +87,49 @@ func (w *writer) lifetime(startKey, endKey string, start, end uint64) {
 
 func (w *writer) sampleTable(samples []int32) {
 	p := w.p
-	var missing []int32
+	// Short loops let the cache misses of several samples overlap.
+	leaves := make([]int32, len(samples))
+	for i, sample := range samples {
+		leaves[i] = p.Call(int(sample))
+	}
+	w.numberCalls(leaves)
+	for i, leaf := range leaves {
+		leaves[i] = w.calls.add(leaf)
+	}
 	w.table("samples", len(samples))
-	w.column("stack", len(samples), func(i int) {
-		leaf := p.Call(int(samples[i]))
-		// A caller must be numbered before its callee.
-		missing = missing[:0]
-		for call := leaf; call != model.None && w.calls.local[call] == 0; call = p.Calls.Parent[call] {
-			missing = append(missing, call)
-		}
-		for _, call := range slices.Backward(missing) {
-			w.calls.add(call)
-		}
-		w.index(w.calls.add(leaf))
-	})
+	w.column("stack", len(samples), func(i int) { w.index(leaves[i]) })
 	w.column("time", len(samples), func(i int) { w.time(p.Samples.Time[samples[i]]) })
 	w.raw(`,"weight":null,"weightType":"samples"}`)
+}
+
+// numberCalls adds the calls on the way to some leaves, each after its caller.
+func (w *writer) numberCalls(leaves []int32) {
+	parents := w.p.Calls.Parent
+	if 64*len(leaves) < len(parents) {
+		var missing []int32
+		for _, call := range leaves {
+			for missing = missing[:0]; call != model.None && w.calls.local[call] == 0; call = parents[call] {
+				missing = append(missing, call)
+			}
+			for _, call := range slices.Backward(missing) {
+				w.calls.add(call)
+			}
+		}
+		return
+	}
+	// For a busy thread, sweeps of the whole tree cost less than those jumps. Entry 0 stands for None.
+	used := make([]byte, 1+len(parents))
+	for _, call := range leaves {
+		used[1+call] = 1
+	}
+	for call, parent := range slices.Backward(parents) {
+		used[1+parent] |= used[1+call]
+	}
+	for call, mark := range used[1:] {
+		if mark != 0 {
+			w.calls.add(int32(call))
+		}
+	}
 }
 
 func (w *writer) stackTable() {
