@@ -1,10 +1,8 @@
 /* spin THREADS ROUNDS [SLEEP_MS]: each thread does a fixed amount of work in
- * run -> descend -> grind, and then sleeps in doze. It prints "hot" first, and
- * at the end the seconds that the work took. */
+ * run -> descend -> grind, and then sleeps in doze. It prints "hot" first. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MAX_THREADS 1024
@@ -37,15 +35,11 @@ int main(int argc, char **argv) {
     if (count < 1 || count > MAX_THREADS) return 2;
     rounds = atol(argv[2]);
     sleep_ms = argc > 3 ? atol(argv[3]) : 0;
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
     for (int i = 0; i < count; i++) {
         if (pthread_create(&threads[i], NULL, run, NULL) != 0) return 1;
     }
     puts("hot");
     fflush(stdout);
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    printf("%f\n", (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9);
     return 0;
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"runtime/debug"
 	"sync"
 )
 
@@ -17,9 +16,6 @@ func tuneHeap(input string) {
 		return
 	}
 	heapOnce.Do(func() {
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(60) // most of the heap has no pointers, so collecting is cheap
-		}
 		preferHugePages()
 	})
 }
