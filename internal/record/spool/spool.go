@@ -135,7 +135,7 @@ func (w *Writer) compress() {
 	defer close(w.done)
 	var stream bytes.Buffer
 	z, err := zstd.NewWriter(&stream, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false))
 	e := perfdata.Encoder{Order: Order}
 	for b := range w.full {
 		if err == nil {
