@@ -42,6 +42,7 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 			defer stop()
 			line := read.startProgress(cmd, "Injecting")
 			options.Watch = line.watch
+			tuneHeap(input)
 			result, err := convert.Inject(ctx, input, output, cmd.OutOrStdout(), options)
 			if line.stop(); err != nil {
 				return err

@@ -13,6 +13,7 @@ import (
 
 const (
 	functionAlignment = 16
+	batchSize         = 128
 	// maxFunction is far above real code. Only a damaged perf map claims more.
 	maxFunction = 1 << 32
 )
@@ -76,17 +77,18 @@ type library struct {
 	functions map[origin]*function
 	objects   []*Object
 
-	queue   chan *function
+	batch   []*function // waking the encoder for each one would cost more than encoding it
+	queue   chan []*function
 	encoder sync.WaitGroup
 	err     error
 }
 
 func newLibrary(name func(int) string, arch func() string, noLines bool) *library {
-	l := &library{name: name, arch: arch, noLines: noLines, functions: map[origin]*function{}, queue: make(chan *function, 1<<14)}
+	l := &library{name: name, arch: arch, noLines: noLines, functions: map[origin]*function{}, queue: make(chan []*function, 256)}
 	l.encoder.Go(func() {
-		for f := range l.queue {
-			if l.err == nil {
-				l.err = l.encode(f)
+		for batch := range l.queue {
+			for i := 0; i < len(batch) && l.err == nil; i++ {
+				l.err = l.encode(batch[i])
 			}
 		}
 	})
@@ -106,7 +108,10 @@ func (l *library) function(site *image.Site) *function {
 		o.next += site.Code.Size + -site.Code.Size%functionAlignment
 		o.Functions++
 		l.functions[key] = f
-		l.queue <- f
+		if l.batch = append(l.batch, f); len(l.batch) == batchSize {
+			l.queue <- l.batch
+			l.batch = nil
+		}
 	}
 	return f
 }
@@ -149,6 +154,7 @@ func (l *library) encode(f *function) error {
 
 // close waits for the encoder, and completes the files.
 func (l *library) close() error {
+	l.queue <- l.batch
 	close(l.queue)
 	l.encoder.Wait()
 	for _, o := range l.objects {

@@ -28,8 +28,9 @@ type waitingSample struct {
 func (r *replayer) internOrDefer(t *thread, cut model.Cut) (int32, model.Cut) {
 	chain := r.sample.Callchain
 	if n := len(chain); n < 2 || chain[n-2] != perfdata.ContextDeferred || len(r.addrs) > 0 {
-		return r.intern(t, cut), cut
+		return r.internSoon(t, cut), cut
 	}
+	r.tree.settle(r.profile.Samples.Stack)
 	d, cookie := r.deferred[t.TID], chain[len(chain)-1]
 	if d == nil || d.cookie != cookie {
 		d = r.startDeferred(t.TID, cookie)

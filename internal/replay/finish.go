@@ -13,7 +13,7 @@ import (
 func (r *replayer) finish() error {
 	p := r.profile
 	r.abandonDeferred()
-	p.Stacks = r.stacks.Tree
+	p.Stacks = r.tree.stacks.Tree
 	r.addBlockedTime()
 	sortByTime(&p.Samples)
 	r.reportLosses()

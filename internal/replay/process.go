@@ -23,8 +23,7 @@ type thread struct {
 	process *process
 	row     int32 // model.None until it is sampled
 	model.Thread
-	// sites and nodes are its last stack, root first. The next one mostly starts alike.
-	sites, nodes []int32
+	last *lastStack
 }
 
 func (r *replayer) newProcess(pid int32, parent *process, start uint64) *process {
@@ -92,7 +91,7 @@ func (r *replayer) endThread(t *thread, time uint64) {
 	if t.End != 0 {
 		return
 	}
-	t.End, t.sites, t.nodes = time, nil, nil
+	t.End, t.last = time, nil
 	r.publish(t)
 	if t.process.living--; t.process.living == 0 {
 		r.profile.Processes[t.process.row].End = time

@@ -32,7 +32,7 @@ type replayer struct {
 	maps      map[int32]*pidMap
 	events    eventTable
 	cache     siteCache
-	stacks    model.Interner
+	tree      treeBuilder
 	offCPU    offCPU
 
 	sample    perfdata.Sample
@@ -52,6 +52,7 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, optio
 		file: file, images: images, options: options, profile: &model.Profile{},
 		processes: map[int32]*process{}, threads: map[int32]*thread{}, maps: map[int32]*pidMap{},
 	}
+	r.tree.start()
 	err := file.Ordered(ctx, func(record *perfdata.Record) error {
 		if r.apply(record) != nil {
 			r.malformed++
@@ -59,7 +60,7 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, optio
 		}
 		return r.showRecord(record)
 	})
-	if err != nil {
+	if r.tree.settle(r.profile.Samples.Stack); err != nil {
 		return nil, err
 	}
 	return r.profile, r.finish()

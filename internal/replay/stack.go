@@ -183,24 +183,3 @@ func isCLibrary(b *image.Binary) bool {
 	}
 	return false
 }
-
-// intern returns the node of the stack in r.frames.
-func (r *replayer) intern(t *thread, cut model.Cut) int32 {
-	if cut != model.NotCut {
-		r.frames = append(r.frames, model.TruncatedSite)
-	}
-	last, common := len(r.frames)-1, 0
-	for common <= last && common < len(t.sites) && t.sites[common] == r.frames[last-common] {
-		common++
-	}
-	t.sites, t.nodes = t.sites[:common], t.nodes[:common]
-	node := int32(model.None)
-	if common > 0 {
-		node = t.nodes[common-1]
-	}
-	for i := last - common; i >= 0; i-- {
-		node = r.stacks.Intern(node, r.frames[i])
-		t.sites, t.nodes = append(t.sites, r.frames[i]), append(t.nodes, node)
-	}
-	return node
-}

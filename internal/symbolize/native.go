@@ -96,7 +96,7 @@ func (n *nativeNamer) demangled(symbol string) (name, signature string) {
 // merge gives the sites their functions. It goes by address, so that the result does not depend on the lookups' order.
 func (n *nativeNamer) merge(sites []*naming) {
 	if slices.ContainsFunc(sites, func(site *naming) bool { return len(site.frames) > 0 }) {
-		slices.SortFunc(sites, func(a, b *naming) int { return cmp.Compare(a.offset, b.offset) })
+		sortByOffset(sites)
 	}
 	for _, site := range sites {
 		if s := site.symbol; s != nil && s.function.kind != model.Native {
@@ -106,6 +106,22 @@ func (n *nativeNamer) merge(sites []*naming) {
 	for _, site := range sites {
 		n.addFrames(site)
 		site.frames = nil
+	}
+}
+
+// sortByOffset copies the keys out first, since the sites lie scattered.
+func sortByOffset(sites []*naming) {
+	type keyed struct {
+		offset uint64
+		site   *naming
+	}
+	all := make([]keyed, len(sites))
+	for i, site := range sites {
+		all[i] = keyed{site.offset, site}
+	}
+	slices.SortFunc(all, func(a, b keyed) int { return cmp.Compare(a.offset, b.offset) })
+	for i := range all {
+		sites[i] = all[i].site
 	}
 }
 
