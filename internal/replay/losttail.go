@@ -3,8 +3,11 @@ package replay
 // outdated reports whether a dump's code at an address has been replaced by code that
 // the dump lacks. A killed runtime loses the end of its dump, but its map goes on.
 func (r *replayer) outdated(p *process, c placedCode, addr uint64) bool {
+	if !p.pastDump {
+		return false
+	}
 	code, log := r.codeOf(c)
-	if !p.pastDump || log.Source.Damage == nil {
+	if log.Source.Damage == nil {
 		return false
 	}
 	now, link := r.findInMaps(p, addr)
