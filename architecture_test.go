@@ -43,15 +43,15 @@ func within(pkg string, trees ...string) bool {
 
 // mayImport lists all that these parts of the module may use, beyond the standard library and themselves.
 var mayImport = map[string][]string{
-	"jitdump":         {},
-	"perfmap":         {},
-	"jitlog":          {"jitdump", "perfmap", "golang.org/x/sys"},
-	"cmd/jitscope":    {"internal/cli"},
-	"internal/model":  {},
-	"internal/cfi":    {"internal/binread"},
-	"internal/unwind": {"internal/binread", "internal/cfi", "golang.org/x/arch"},
-	"internal/export": {"internal/model", "internal/report", "github.com/google/pprof", "github.com/klauspost", "go.opentelemetry.io", "google.golang.org/protobuf"},
-	"internal/record": {"internal/atomicfile", "internal/binread", "internal/locate", "internal/model", "internal/objfile", "internal/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
+	"jitdump":                {},
+	"perfmap":                {},
+	"jitlog":                 {"jitdump", "perfmap", "golang.org/x/sys"},
+	"cmd/jitscope":           {"internal/cli"},
+	"internal/model":         {},
+	"internal/format/cfi":    {"internal/format/binread"},
+	"internal/stack/unwind":  {"internal/format/binread", "internal/format/cfi", "golang.org/x/arch"},
+	"internal/output/export": {"internal/model", "internal/output/report", "github.com/google/pprof", "github.com/klauspost", "go.opentelemetry.io", "google.golang.org/protobuf"},
+	"internal/record":        {"internal/atomicfile", "internal/format/binread", "internal/code/locate", "internal/model", "internal/format/objfile", "internal/format/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
 }
 
 func TestImportRules(t *testing.T) {
@@ -77,7 +77,7 @@ func TestImportRules(t *testing.T) {
 		seen[pkg] = true
 	})
 	for tree := range mayImport {
-		if !seen[tree] && tree != "internal/export" {
+		if !seen[tree] && tree != "internal/output/export" {
 			t.Errorf("there is a rule for %s, but no such package", tree)
 		}
 	}
@@ -94,8 +94,8 @@ var mayCall = map[string][]string{
 	"log.Fatal":   {},
 	"log.Printf":  {},
 	// The others open what the user named, the program to be recorded or /proc: never a recorded path.
-	"os.Open":     {"internal/locate", "internal/convert", "internal/cli", "internal/record", "internal/runtimes"},
-	"os.ReadFile": {"internal/locate", "internal/cli", "internal/record", "internal/runtimes", "internal/export/otlp", "jitlog"},
+	"os.Open":     {"internal/code/locate", "internal/convert", "internal/cli", "internal/record", "internal/runtimes"},
+	"os.ReadFile": {"internal/code/locate", "internal/cli", "internal/record", "internal/runtimes", "internal/output/export/otlp", "jitlog"},
 }
 
 func TestOnlyTheCommandPrintsAndOnlyLocateOpens(t *testing.T) {

@@ -1,7 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
-const page = 'internal/export/html/web/**';
+const page = 'internal/output/export/html/web/**';
 
 export default [
   js.configs.recommended,

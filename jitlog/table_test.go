@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jitscope/jitscope/internal/cfi"
+	"github.com/jitscope/jitscope/internal/format/cfi"
 )
 
 // rows lists each offset at which the rules change, as "offset: CFA register+offset, saved register@offset".

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/jitscope/jitscope/e2e/harness"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/testkit"
 )
 

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/jitscope/jitscope/internal/cfi"
-	"github.com/jitscope/jitscope/internal/unwind"
+	"github.com/jitscope/jitscope/internal/format/cfi"
+	"github.com/jitscope/jitscope/internal/stack/unwind"
 )
 
 // callerBy steps over a stack whose every word is different, and returns the caller's pc and stack pointer.

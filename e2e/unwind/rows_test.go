@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/jitscope/jitscope/e2e/harness"
-	"github.com/jitscope/jitscope/internal/cfi"
+	"github.com/jitscope/jitscope/internal/format/cfi"
 )
 
 var x86Names = strings.Fields("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip")

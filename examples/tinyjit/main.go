@@ -16,7 +16,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/jitscope/jitscope/internal/tinyjit"
+	"github.com/jitscope/jitscope/internal/cli/demo/tinyjit"
 	"github.com/jitscope/jitscope/jitlog"
 )
 

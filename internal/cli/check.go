@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jitscope/jitscope/internal/check"
+	"github.com/jitscope/jitscope/internal/cli/check"
 	"github.com/jitscope/jitscope/internal/model"
 )
 

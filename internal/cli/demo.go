@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jitscope/jitscope/internal/demo"
+	"github.com/jitscope/jitscope/internal/cli/demo"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jitscope/jitscope/internal/demo"
+	"github.com/jitscope/jitscope/internal/cli/demo"
 )
 
 func TestEmbeddedDemo(t *testing.T) {

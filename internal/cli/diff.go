@@ -11,9 +11,9 @@ import (
 
 	"github.com/jitscope/jitscope/internal/atomicfile"
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/export/html"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/report"
+	"github.com/jitscope/jitscope/internal/output/export/html"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 func newDiff() *cobra.Command {

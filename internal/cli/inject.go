@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/inject"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/report"
+	"github.com/jitscope/jitscope/internal/output/inject"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 func newInject() *cobra.Command {

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jitscope/jitscope/internal/check"
+	"github.com/jitscope/jitscope/internal/cli/check"
+	"github.com/jitscope/jitscope/internal/cli/inspect"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/inspect"
-	"github.com/jitscope/jitscope/internal/locate"
 	"github.com/jitscope/jitscope/internal/model"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/report"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 // outputFlags say what convert and record write.

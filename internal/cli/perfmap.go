@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jitscope/jitscope/internal/atomicfile"
-	"github.com/jitscope/jitscope/internal/check"
-	"github.com/jitscope/jitscope/internal/jitcode"
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/cli/check"
+	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/perfmap"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jitscope/jitscope/internal/export/otlp"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/report"
+	"github.com/jitscope/jitscope/internal/output/export/otlp"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 func newPush() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/report"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 // readFlags are those of every command that reads a recording.

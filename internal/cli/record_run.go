@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/record"
-	"github.com/jitscope/jitscope/internal/report"
 )
 
 // A recorder records, converts and delivers.

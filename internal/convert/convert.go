@@ -7,11 +7,11 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/jitscope/jitscope/internal/image"
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/convert/replay"
+	"github.com/jitscope/jitscope/internal/convert/symbolize"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/replay"
-	"github.com/jitscope/jitscope/internal/symbolize"
 )
 
 // Options controls a conversion. The zero value converts everything.

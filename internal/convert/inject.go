@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 
 	"github.com/jitscope/jitscope/internal/atomicfile"
-	"github.com/jitscope/jitscope/internal/image"
-	"github.com/jitscope/jitscope/internal/inject"
-	"github.com/jitscope/jitscope/internal/locate"
-	"github.com/jitscope/jitscope/internal/perfdata"
-	"github.com/jitscope/jitscope/internal/replay"
-	"github.com/jitscope/jitscope/internal/symbolize"
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/convert/replay"
+	"github.com/jitscope/jitscope/internal/convert/symbolize"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/output/inject"
 )
 
 // An injection is one run of Inject.

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/jitscope/jitscope/internal/locate"
-	"github.com/jitscope/jitscope/internal/pack"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/output/pack"
 )
 
 // Input is an open recording, and the way to the files that it names.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/testkit"
 )
 

@@ -13,12 +13,12 @@ import (
 	"github.com/klauspost/pgzip"
 
 	"github.com/jitscope/jitscope/internal/atomicfile"
-	"github.com/jitscope/jitscope/internal/export/firefox"
-	"github.com/jitscope/jitscope/internal/export/folded"
-	"github.com/jitscope/jitscope/internal/export/html"
-	"github.com/jitscope/jitscope/internal/export/jsonl"
-	"github.com/jitscope/jitscope/internal/export/pprof"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/export/firefox"
+	"github.com/jitscope/jitscope/internal/output/export/folded"
+	"github.com/jitscope/jitscope/internal/output/export/html"
+	"github.com/jitscope/jitscope/internal/output/export/jsonl"
+	"github.com/jitscope/jitscope/internal/output/export/pprof"
 )
 
 // Format is a kind of output.

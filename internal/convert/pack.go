@@ -4,10 +4,10 @@ import (
 	"context"
 	"io"
 
-	"github.com/jitscope/jitscope/internal/locate"
-	"github.com/jitscope/jitscope/internal/pack"
-	"github.com/jitscope/jitscope/internal/perfdata"
-	"github.com/jitscope/jitscope/internal/replay"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/convert/replay"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/output/pack"
 )
 
 func writePack(ctx context.Context, dst io.Writer, r *Result) error {

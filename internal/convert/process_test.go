@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/testkit"
 	"github.com/jitscope/jitscope/jitdump"
 )

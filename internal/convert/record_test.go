@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/jitscope/jitscope/internal/convert"
-	"github.com/jitscope/jitscope/internal/perfdata"
-	"github.com/jitscope/jitscope/internal/report"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/testkit"
 )
 

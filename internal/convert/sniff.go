@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 const giveRecording = "give the perf.data that perf record wrote"

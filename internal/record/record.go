@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/sampler"
 )

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/perfdata"
 	"github.com/jitscope/jitscope/internal/record/held"
 	"github.com/jitscope/jitscope/internal/record/hotspot"
 	"github.com/jitscope/jitscope/internal/record/procfs"

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/record/held"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )

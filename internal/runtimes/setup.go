@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/code/locate"
 )
 
 // Files is a set of the kinds of file that a runtime writes for a profiler.

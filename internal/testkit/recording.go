@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jitscope/jitscope/internal/binread"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/jitscope/jitscope/internal/objfile"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 )
 
 // maxBuildID is what a mapping's record has room for.

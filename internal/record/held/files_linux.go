@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jitscope/jitscope/internal/locate"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jitscope/jitscope/internal/locate"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 // pid is above the kernel's highest, so /proc has nothing on it.

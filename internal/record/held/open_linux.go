@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jitscope/jitscope/internal/locate"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )

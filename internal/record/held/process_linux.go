@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 // Path returns the path of a file in a process's folder.

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 func TestStatus(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 var aliases = map[string]string{

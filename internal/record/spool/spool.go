@@ -10,8 +10,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/jitscope/jitscope/internal/binread"
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 const (

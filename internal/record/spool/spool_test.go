@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jitscope/jitscope/internal/perfdata"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 var errFull = errors.New("the disk is full")

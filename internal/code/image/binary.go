@@ -1,0 +1,118 @@
+package image
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/debuginfo"
+	"github.com/jitscope/jitscope/internal/format/objfile"
+)
+
+// VDSOPath is how a recording names the code that the kernel maps into every process.
+const VDSOPath = "[vdso]"
+
+// ErrOtherBuild marks a file that is not the one that was recorded.
+var ErrOtherBuild = errors.New("it is another build")
+
+// Binary is a file that processes map as code. It is opened when first needed.
+type Binary struct {
+	Request locate.Request
+	Name    string
+
+	files  locate.Locator
+	once   sync.Once
+	file   *locate.File
+	object *objfile.File
+	err    error
+	debug  atomic.Pointer[debugData]
+}
+
+type binaryKey struct{ path, identity string }
+
+// Binary returns the one Binary for a path and build id. Without an id, variant
+// keeps apart files that are known to differ.
+func (r *Registry) Binary(recorded string, buildID []byte, variant string) *Binary {
+	key := binaryKey{recorded, variant}
+	if len(buildID) > 0 {
+		key.identity = string(buildID)
+	}
+	b := r.binaries[key]
+	if b == nil {
+		b = &Binary{Name: path.Base(strings.TrimSuffix(recorded, " (deleted)")), files: r.Files}
+		b.Request = locate.Request{Kind: locate.Binary, Path: recorded, BuildID: buildID}
+		if recorded == VDSOPath {
+			b.Request.Kind = locate.VDSO
+		}
+		r.binaries[key], r.Binaries = b, append(r.Binaries, b)
+	}
+	return b
+}
+
+// Open returns the parsed file, or why there is none. It is safe for concurrent use.
+func (b *Binary) Open() (*objfile.File, error) {
+	b.once.Do(func() {
+		if b.file, b.err = b.files.Find(b.Request, b.accept); b.err != nil {
+			b.object = nil
+		}
+	})
+	return b.object, b.err
+}
+
+// Source returns the names, lines and inlined calls of the binary's code, from
+// wherever they are kept. It is empty if the binary cannot be opened.
+func (b *Binary) Source() debuginfo.Source {
+	object, err := b.Open()
+	if err != nil {
+		return &debuginfo.Table{}
+	}
+	if b.debug.Load() == nil {
+		b.debug.CompareAndSwap(nil, newDebugData(b, object))
+	}
+	return b.debug.Load()
+}
+
+// File returns the file that Open parsed, or nil.
+func (b *Binary) File() *locate.File {
+	_, _ = b.Open() // the error shows as nil
+	return b.file
+}
+
+func (b *Binary) accept(f *locate.File) (err error) {
+	if b.object, err = objfile.Open(f, f.Size); err != nil {
+		return err
+	}
+	if b.object.IsDebugOnly() {
+		return fmt.Errorf("%s is only its debug file, which does not say where its code was mapped", f.Path)
+	}
+	want := b.Request.BuildID
+	if len(want) > 0 && !b.object.HasBuildID(want) {
+		return fmt.Errorf("%w: the recording has build id %x, and %s has %s", ErrOtherBuild, want, f.Path, describeID(b.object.BuildID))
+	}
+	if deleted, ok := strings.CutSuffix(b.Request.Path, " (deleted)"); ok && len(want) == 0 && f.Path == deleted {
+		return fmt.Errorf("%w: it was replaced while the program ran", ErrOtherBuild)
+	}
+	return nil
+}
+
+func describeID(id []byte) string {
+	if len(id) == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%x", id)
+}
+
+// Names reports whether the file has a symbol for the code at a file offset.
+func (b *Binary) Names(offset uint64) bool {
+	object, err := b.Open()
+	if err != nil {
+		return false
+	}
+	addr, mapped := object.Addr(offset)
+	_, named := b.Source().Symbol(addr)
+	return mapped && named
+}

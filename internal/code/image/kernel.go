@@ -1,0 +1,71 @@
+package image
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/kallsyms"
+)
+
+// Region is the kernel's image, one of its modules, or a function that it generated.
+type Region struct {
+	Path       string
+	Start, End uint64
+	Module     string // as kallsyms spells it; empty for the image
+	Generated  string // the function's name
+}
+
+// Kernel is the recorded kernel.
+type Kernel struct {
+	files locate.Locator
+	mu    sync.Mutex
+	// request is empty until the recording says where the kernel lay.
+	request locate.Request
+	load    func() (*kallsyms.Table, error)
+}
+
+// Identify says which kernel was recorded, and where one of its symbols lay.
+func (k *Kernel) Identify(buildID []byte, anchor string, addr uint64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.request = locate.Request{Kind: locate.KernelSymbols, Path: "kallsyms", BuildID: buildID, Anchor: anchor, AnchorAddr: addr}
+}
+
+// Request returns what Identify was told.
+func (k *Kernel) Request() locate.Request { return k.request }
+
+// Symbols returns the kernel's symbols, if they are those of the recorded boot.
+func (k *Kernel) Symbols() (*kallsyms.Table, error) { return k.loader()() }
+
+func (k *Kernel) loader() func() (*kallsyms.Table, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.load == nil {
+		request := k.request
+		k.load = sync.OnceValues(func() (*kallsyms.Table, error) { return readKernelSymbols(k.files, request) })
+	}
+	return k.load
+}
+
+func readKernelSymbols(files locate.Locator, r locate.Request) (table *kallsyms.Table, err error) {
+	if r.AnchorAddr == 0 {
+		return nil, errors.New("the recording does not say where the kernel was loaded")
+	}
+	_, err = files.Find(r, func(f *locate.File) (err error) {
+		if table, err = kallsyms.Read(f.Reader()); err != nil {
+			return err
+		}
+		switch table.Addr(r.Anchor) {
+		case r.AnchorAddr:
+			return nil
+		case 0:
+			return errors.New("the kernel hides its addresses from this user (kernel.kptr_restrict)")
+		}
+		return errors.New("the recording is of another boot")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return table, nil
+}

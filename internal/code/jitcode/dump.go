@@ -1,0 +1,200 @@
+package jitcode
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/jitdump"
+)
+
+// An indexer links each record of a dump to the code that it is about.
+type indexer struct {
+	*Source
+	lines   map[uint64]int64 // tables that wait for their load, by address
+	latest  waitingTable     // one more, since nearly every table is for the next load
+	unwind  int64
+	indexes []uint64 // each code's index in the dump
+	places  *places
+	votes   biasVotes
+}
+
+type waitingTable struct {
+	addr   uint64
+	offset int64 // 0 for none
+}
+
+func (x *indexer) shelve() {
+	if x.latest.offset != 0 {
+		x.lines[x.latest.addr], x.latest = x.latest.offset, waitingTable{}
+	}
+}
+
+// takeLines returns the offset of the table that waits for code at addr, or 0.
+func (x *indexer) takeLines(addr uint64) int64 {
+	offset := x.lines[addr]
+	if offset != 0 {
+		delete(x.lines, addr)
+	}
+	if x.latest.offset != 0 && x.latest.addr == addr {
+		offset, x.latest = x.latest.offset, waitingTable{}
+	}
+	return offset
+}
+
+// ReadDump indexes a dump, past any damage. It fails only without a header.
+func ReadDump(f *locate.File) (*Source, error) {
+	r, err := jitdump.NewReader(f.Reader())
+	if err != nil {
+		return nil, err
+	}
+	x := indexer{Source: &Source{File: f, Header: r.Header()}, lines: map[uint64]int64{}}
+	for {
+		record, err := r.Next()
+		if err == nil {
+			x.damaged(x.add(record))
+			continue
+		}
+		if !errors.Is(err, io.ErrUnexpectedEOF) && errors.Is(err, io.EOF) {
+			break
+		}
+		x.damaged(err)
+		if damage := new(*jitdump.DamageError); !errors.As(err, damage) || errors.Is(err, io.ErrUnexpectedEOF) {
+			break
+		}
+	}
+	x.adoptLateTables()
+	x.bias = x.votes.decide(x.Source)
+	return x.Source, nil
+}
+
+func (x *indexer) damaged(err error) {
+	if err == nil {
+		return
+	}
+	// The load that these tables were for may be lost, and another must not get them.
+	x.unwind = 0
+	if x.Damage == nil {
+		x.Damage = err
+	}
+}
+
+func (x *indexer) add(r *jitdump.Record) error {
+	switch r.Type {
+	case jitdump.TypeLoad:
+		load, err := r.Load()
+		if err != nil {
+			return err
+		}
+		x.addLoad(r, load)
+	case jitdump.TypeMove:
+		move, err := r.Move()
+		if err != nil {
+			return err
+		}
+		x.addMove(r.Time, move)
+	case jitdump.TypeDebugInfo:
+		// Only the start is decoded, since few tables are ever needed.
+		c := binread.New(r.Body, binread.Order(x.Header.BigEndian))
+		if addr, count, first := c.U64(), c.U64(), c.U64(); count > 0 && c.OK() {
+			x.shelve()
+			x.latest = waitingTable{addr, r.Offset}
+			x.votes.add(int64(first-addr), x.Header)
+		}
+	case jitdump.TypeUnwindingInfo:
+		x.unwind = r.Offset
+	case jitdump.TypeClose:
+		x.Events = append(x.Events, Event{Time: r.Time, PID: x.Header.PID, Action: Close})
+	}
+	return nil
+}
+
+func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
+	code := Code{Source: x.Source, Addr: l.Addr, Size: uint64(len(l.Code)), load: r.Offset, lines: x.takeLines(l.Addr), unwind: x.unwind}
+	if x.unwind = 0; code.Size == 0 {
+		return
+	}
+	id := int32(len(x.Codes))
+	if len(x.Codes) == cap(x.Codes) {
+		x.reserve(r.Offset)
+	}
+	x.Codes, x.indexes = append(x.Codes, code), append(x.indexes, l.Index)
+	x.Events = append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
+	x.Shared = x.Shared || l.PID != x.Events[0].PID
+	if x.places != nil {
+		x.places.put(id, l.Index, l.Addr)
+	}
+}
+
+// reserve sizes the index from the part of the file read so far, to spare the copies of growing it.
+func (x *indexer) reserve(read int64) {
+	n := len(x.Codes)
+	more := 256 + min(int(float64(n)*(1.1*float64(x.File.Size)/float64(read)-1)), 15*n)
+	x.Codes, x.Events, x.indexes = slices.Grow(x.Codes, more), slices.Grow(x.Events, more), slices.Grow(x.indexes, more)
+}
+
+// places finds the code that a move means, even where a writer repeats or omits indexes.
+type places struct {
+	byIndex, byAddr map[uint64]int32
+	addr            map[int32]uint64
+}
+
+func (p *places) put(id int32, index, addr uint64) {
+	p.byIndex[index], p.byAddr[addr], p.addr[id] = id, id, addr
+}
+
+func (x *indexer) addMove(time uint64, m jitdump.Move) {
+	if x.places == nil { // most runtimes never move code
+		x.places = &places{map[uint64]int32{}, map[uint64]int32{}, map[int32]uint64{}}
+		for id, index := range x.indexes {
+			x.places.put(int32(id), index, x.Codes[id].Addr)
+		}
+	}
+	p := x.places
+	id, found := p.byAddr[m.OldAddr]
+	found = found && p.addr[id] == m.OldAddr
+	if indexed, ok := p.byIndex[m.Index]; ok && p.addr[indexed] == m.OldAddr {
+		id, found = indexed, true
+	}
+	if found {
+		p.put(id, x.indexes[id], m.NewAddr)
+		x.Events = append(x.Events, Event{Time: time, Addr: m.NewAddr, From: m.OldAddr, Code: id, PID: m.PID, Action: Move})
+	}
+}
+
+// adoptLateTables serves writers that put a line table right after its load.
+func (x *indexer) adoptLateTables() {
+	x.shelve()
+	for addr, offset := range x.lines {
+		i, _ := slices.BinarySearchFunc(x.Codes, offset, func(c Code, offset int64) int { return cmp.Compare(c.load, offset) })
+		if i > 0 && x.Codes[i-1].Addr == addr && x.Codes[i-1].lines == 0 {
+			x.Codes[i-1].lines = offset
+		}
+	}
+}
+
+// Retime moves the events to the recording's clock and sorts them. With a nil
+// convert, the times are unusable: all events happen at once, in file order,
+// and nothing is closed.
+func (s *Source) Retime(convert func(uint64) uint64, at uint64) {
+	if convert == nil {
+		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action == Close })
+		for i := range s.Events {
+			s.Events[i].Time = at
+		}
+		return
+	}
+	for i := range s.Events {
+		e := &s.Events[i]
+		if e.Time = convert(e.Time); e.Action == Load {
+			s.Codes[e.Code].Time = e.Time
+		}
+	}
+	byTime := func(a, b Event) int { return cmp.Compare(a.Time, b.Time) }
+	if !slices.IsSortedFunc(s.Events, byTime) {
+		slices.SortStableFunc(s.Events, byTime)
+	}
+}

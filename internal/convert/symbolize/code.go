@@ -1,0 +1,85 @@
+package symbolize
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// A codeReader implements model.Code.
+type codeReader struct {
+	images  *image.Registry
+	options Options
+	symbols []*symbol
+	targets jitTargets
+
+	linesOf *jitcode.Code
+	lines   jitcode.Lines
+}
+
+func (c *codeReader) Bytes(row int32) ([]byte, error) {
+	switch s := c.symbols[row]; {
+	case s.code != nil:
+		return s.code.Bytes()
+	case s.binary != nil:
+		object, err := s.binary.Open()
+		if err != nil {
+			return nil, err
+		}
+		return object.ReadAddr(s.Addr, s.Size)
+	}
+	return nil, errors.New("the kernel's machine code is not recorded")
+}
+
+func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Position) {
+	s := c.symbols[row]
+	if c.options.NoLines || (s.code == nil && s.binary == nil) {
+		return nil
+	}
+	if s.code == nil {
+		for _, frame := range s.binary.Source().Frames(s.Addr + offset) {
+			positions = append(positions, model.Position{File: frame.File, Line: frame.Line})
+		}
+		return positions
+	}
+	if c.linesOf != s.code {
+		c.linesOf, c.lines = s.code, s.code.Lines()
+	}
+	if line, ok := c.lines.At(offset); ok {
+		return []model.Position{{File: line.File, Line: line.Line}}
+	}
+	return nil
+}
+
+func (c *codeReader) Target(row int32, addr uint64) string {
+	s := c.symbols[row]
+	if s.code != nil {
+		return c.targets.name(c.images, s.code, addr)
+	}
+	if s.binary == nil {
+		return ""
+	}
+	found, _ := s.binary.Source().Symbol(addr)
+	name, _ := demangled(found.Name)
+	return name
+}
+
+func (c *codeReader) Compilations(visit func(model.Compilation)) {
+	for _, log := range slices.DeleteFunc(slices.Clone(c.images.Logs), func(l *image.Log) bool {
+		return l.Source == nil || l.Source.IsMap || l.Untimed != "" || !l.Program.Sampled
+	}) {
+		for i := range log.Source.Codes {
+			code := &log.Source.Codes[i]
+			name := runtimes.Parse(code.Name())
+			visit(model.Compilation{
+				Process: log.Program.Process, Time: code.Time, Size: code.Size,
+				Name: name.Function, Variant: name.Signature, File: name.File, Line: name.Line, Column: name.Column,
+				Tier: name.Tier, Managed: name.Managed,
+			})
+		}
+	}
+}

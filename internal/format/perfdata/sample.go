@@ -1,0 +1,135 @@
+package perfdata
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"unsafe"
+
+	"github.com/jitscope/jitscope/internal/format/binread"
+)
+
+// Callchain entries from ContextMin up are markers, not addresses.
+const (
+	ContextMin      = 1<<64 - 4095
+	ContextKernel   = 1<<64 - 128
+	ContextUser     = 1<<64 - 512
+	ContextDeferred = 1<<64 - 640
+)
+
+// Sample holds the fields of a RecordSample that a profile needs. Its slices
+// are reused by the next decoding, or point into the record.
+type Sample struct {
+	IP        uint64
+	PID, TID  int32 // -1 if not recorded
+	Time      uint64
+	CPU       uint32
+	Period    uint64
+	Callchain []uint64 // innermost first, with markers
+	Branches  []byte   // 24 bytes each: from, to, flags
+	RegsABI   uint64   // 0 none, 1 32-bit, 2 64-bit
+	Regs      []uint64 // one for each bit of Attr.RegsUser, lowest first
+	Stack     []byte   // the valid bytes from the user stack pointer up
+}
+
+var errUnknownEvent = errors.New("a sample belongs to no known event")
+
+// Sample decodes a RecordSample into s. With an error, s has the fields before the fault.
+func (r *Record) Sample(s *Sample) error {
+	*s = Sample{PID: -1, TID: -1, Callchain: s.Callchain[:0], Regs: s.Regs[:0]}
+	e := r.Event
+	if e == nil {
+		return errUnknownEvent
+	}
+	c, has := r.Body(), e.SampleType
+	c.Bytes(uint64(e.size(SampleIdentifier)))
+	if has&SampleIP != 0 {
+		s.IP = c.U64()
+	}
+	if has&SampleTID != 0 {
+		s.PID, s.TID = int32(c.U32()), int32(c.U32())
+	}
+	s.Time = r.Time
+	c.Bytes(uint64(e.size(SampleTime | SampleAddr | SampleID | SampleStreamID)))
+	if has&SampleCPU != 0 {
+		s.CPU = c.U32()
+		c.U32()
+	}
+	if has&SamplePeriod != 0 {
+		s.Period = c.U64()
+	} else if e.Flags&FlagFreq == 0 {
+		s.Period = e.Period
+	}
+	if has&SampleRead != 0 {
+		skipCounters(&c, e.ReadFormat)
+	}
+	if has&SampleCallchain != 0 {
+		s.Callchain = words(s.Callchain, c.Array(c.U64(), 8), r.Order)
+	}
+	if has&SampleRaw != 0 {
+		c.Bytes(uint64(c.U32()))
+	}
+	if has&SampleBranchStack != 0 {
+		s.Branches = branches(&c, e.BranchSampleType)
+	}
+	if has&SampleRegsUser != 0 {
+		if s.RegsABI = c.U64(); s.RegsABI != 0 {
+			s.Regs = words(s.Regs, c.Array(uint64(bits.OnesCount64(e.RegsUser)), 8), r.Order)
+		}
+	}
+	if has&SampleStackUser != 0 {
+		if size := c.U64(); size != 0 {
+			stack := c.Bytes(size)
+			s.Stack = stack[:min(c.U64(), uint64(len(stack)))]
+		}
+	}
+	return c.Err()
+}
+
+var hostOrder = binread.Order(binary.NativeEndian.Uint16([]byte{0, 1}) == 1)
+
+func words(dst []uint64, b []byte, o binread.Order) []uint64 {
+	n := len(b) / 8
+	if cap(dst) < n {
+		dst = make([]uint64, n, 2*n)
+	}
+	dst = dst[:n]
+	// One copy is much faster than decoding each word, and callchains are most of a recording.
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), 8*n), b)
+	if o != hostOrder {
+		for i, word := range dst {
+			dst[i] = bits.ReverseBytes64(word)
+		}
+	}
+	return dst
+}
+
+func skipCounters(c *binread.Cursor, format uint64) {
+	const times, perValue, group = 1 | 2, 4 | 16, 8
+	count := uint64(1)
+	if format&group != 0 {
+		count = c.U64()
+	}
+	c.Array(uint64(bits.OnesCount64(format&times)), 8)
+	c.Array(count, uint64(8+8*bits.OnesCount64(format&perValue)))
+}
+
+func branches(c *binread.Cursor, kind uint64) []byte {
+	count := c.U64()
+	if kind&branchHWIndex != 0 {
+		c.U64()
+	}
+	entries := c.Array(count, 24)
+	if kind&branchCounters != 0 {
+		c.Array(count, 8)
+	}
+	return entries
+}
+
+// DeferredCallchain decodes a RecordCallchainDeferred, reusing chain's storage.
+func (r *Record) DeferredCallchain(chain []uint64) (cookie uint64, _ []uint64, _ error) {
+	c := r.Body()
+	cookie = c.U64()
+	chain = words(chain, c.Array(c.U64(), 8), r.Order)
+	return cookie, chain, c.Err()
+}

@@ -1,0 +1,212 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/report"
+)
+
+// What a page holds at most. The hottest functions are served first, so that a large recording stays attachable.
+const (
+	mostInstructions = 200_000
+	mostDecodedBytes = 16 << 20
+	mostSourceBytes  = 12 << 20
+	// Native code that was only ever a caller is seldom read, and a runtime has a lot of it.
+	mostCallerBytes = 128 << 10
+	mostVersions    = 50 // with machine code, for one function
+)
+
+// A hot function is shown whole unless it is huge; the others only near their samples, unless they are small.
+var (
+	hotLimits  = report.Limits{Instructions: 4000, Lines: 600}
+	coldLimits = report.Limits{Instructions: 60, Lines: 80}
+)
+
+const hotPerMille = 5
+
+// A listing has frames in place of counts, so that the page can count any selection.
+// web/code.js describes its fields.
+type listing struct {
+	Note     string    `json:"note,omitempty"`
+	Excerpts []excerpt `json:"excerpts"`
+	Versions []version `json:"versions"`
+}
+
+type excerpt struct {
+	File    string `json:"file"`
+	Note    string `json:"note,omitempty"`
+	Missing bool   `json:"missing,omitempty"`
+	rows
+}
+
+// rows are the lines of an excerpt, or the instructions of a version, as columns.
+type rows struct {
+	Line []int32  `json:"line"`
+	Text []string `json:"text"`
+	// Frames pairs each frame with its row: frame, row, frame, row…
+	Frames []int32 `json:"frames"`
+}
+
+type version struct {
+	Tier    int32  `json:"tier"`
+	Address string `json:"address"`
+	Size    uint64 `json:"size"`
+	Time    *int64 `json:"time,omitempty"`
+	Host    string `json:"host,omitempty"`
+	Note    string `json:"note,omitempty"`
+	rows
+	// Skip is the number of bytes left out before each instruction.
+	Skip    []uint32       `json:"skip"`
+	Length  []uint32       `json:"length"`
+	Excerpt []int32        `json:"excerpt"`
+	Targets map[int]string `json:"targets"`
+}
+
+func newRows() rows { return rows{Line: []int32{}, Text: []string{}, Frames: []int32{}} }
+
+// A lister spends the page's room on listings.
+type lister struct {
+	*report.Lister
+	p     *model.Profile
+	tiers *table[tier]
+	// inSite counts the samples that end at each site.
+	inSite                                   []int64
+	instructions, decoded, ofCallers, source int
+}
+
+// newListings returns the listing of each function that the page shows, and nil for the others.
+func newListings(p *model.Profile, tiers *table[tier]) []*listing {
+	listings := make([]*listing, len(p.Functions))
+	if p.Samples.Len() == 0 {
+		return listings
+	}
+	l := lister{Lister: report.NewLister(p, hotLimits), p: p, tiers: tiers, inSite: make([]int64, len(p.Sites))}
+	for i := range p.Samples.Len() {
+		if call := p.Call(i); call != model.None {
+			l.inSite[p.Frames[p.Calls.Item[call]].Site]++
+		}
+	}
+	heat, shown := make([]float64, len(p.Functions)), make([]int32, 0, len(p.Functions))
+	for event, e := range p.Events {
+		if e.Samples == 0 {
+			continue
+		}
+		for _, row := range report.Top(p, event) {
+			if heat[row.Function] == 0 {
+				shown = append(shown, row.Function)
+			}
+			// The program's own code matters most to its reader, even where it only calls.
+			weight := float64(row.Self) + float64(row.Total)/1e6
+			if p.Functions[row.Function].Kind == model.JIT {
+				weight = 5*weight + float64(row.Total)/20
+			}
+			heat[row.Function] = max(heat[row.Function], weight/float64(e.Samples))
+		}
+	}
+	slices.SortStableFunc(shown, func(a, b int32) int { return cmp.Compare(heat[b], heat[a]) })
+	for _, function := range shown {
+		if l.Limits = coldLimits; 1000*heat[function] >= hotPerMille {
+			l.Limits = hotLimits
+		}
+		listings[function] = l.list(function)
+	}
+	return listings
+}
+
+func (l *lister) list(function int32) *listing {
+	out := &listing{Excerpts: []excerpt{}, Versions: []version{}}
+	source := report.Listing{Note: leftOut("source")}
+	if l.source < mostSourceBytes {
+		source = l.Source(function)
+	}
+	out.Note = model.Printable(source.Note)
+	for _, e := range source.Excerpts {
+		out.Excerpts = append(out.Excerpts, l.excerpt(e))
+	}
+	versions := l.Versions(function)
+	order, own := make([]int, len(versions)), make([]int64, len(versions))
+	for i, v := range versions {
+		order[i] = i
+		for _, site := range v.Sites {
+			own[i] += l.inSite[site]
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(own[b], own[a]) })
+	for rank, i := range order {
+		v := &versions[i]
+		onlyCalls := own[i] == 0 && l.p.Functions[function].Kind == model.Native
+		if rank >= mostVersions || l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes || onlyCalls && l.ofCallers >= mostCallerBytes {
+			v.Note = leftOut("machine code")
+			continue
+		}
+		if l.Disassemble(function, v); v.Note == "" {
+			size := int(l.p.Symbols[v.Symbol].Size)
+			l.instructions, l.decoded = l.instructions+len(v.Instructions), l.decoded+size
+			if onlyCalls {
+				l.ofCallers += size
+			}
+		}
+	}
+	for _, v := range versions {
+		out.Versions = append(out.Versions, l.version(v, source.Excerpts))
+	}
+	return out
+}
+
+func leftOut(what string) string {
+	return fmt.Sprintf("This %s has few samples of its own, and was left out to keep the report small. jitscope annotate --full shows it.", what)
+}
+
+func (l *lister) excerpt(e report.Excerpt) excerpt {
+	out := excerpt{File: model.Printable(e.File), Note: model.Printable(e.Note), Missing: e.Missing, rows: newRows()}
+	for row, line := range e.Lines {
+		pieces := strings.Split(line.Text, "\t")
+		for i, piece := range pieces {
+			pieces[i] = model.Printable(piece)
+		}
+		out.Line, out.Text = append(out.Line, line.Number), append(out.Text, strings.Join(pieces, "\t"))
+		for _, frame := range line.Frames {
+			out.Frames = append(out.Frames, frame, int32(row))
+		}
+		l.source += len(line.Text)
+	}
+	return out
+}
+
+func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
+	p, s := l.p, &l.p.Symbols[v.Symbol]
+	out := version{
+		Tier: l.tiers.row(tierOf(p.Modules[s.Module].Kind, s.Tier)), Address: fmt.Sprintf("%#x", s.Addr), Size: s.Size,
+		Note: model.Printable(v.Note), rows: newRows(), Skip: []uint32{}, Length: []uint32{}, Excerpt: []int32{}, Targets: map[int]string{},
+	}
+	if s.Time != 0 {
+		out.Time = new(micros(p, s.Time))
+	}
+	if v.Inlined {
+		out.Host = model.Printable(p.Functions[s.Function].Label)
+	}
+	rowOf := map[int32]int32{}
+	var end uint32
+	for row, in := range v.Instructions {
+		at := slices.IndexFunc(excerpts, func(e report.Excerpt) bool { return e.File == in.File })
+		out.Line, out.Text, out.Excerpt = append(out.Line, in.Line), append(out.Text, in.Text), append(out.Excerpt, int32(at))
+		out.Skip, out.Length, end = append(out.Skip, in.Offset-end), append(out.Length, in.Size), in.Offset+in.Size
+		if in.Target != "" {
+			out.Targets[row] = model.Printable(in.Target)
+		}
+		for _, site := range in.Sites {
+			rowOf[site] = int32(row) + 1
+		}
+	}
+	// A site without an instruction gets row -1, and still counts for the version.
+	for _, site := range v.Sites {
+		for i := range p.Sites[site].FrameCount {
+			out.Frames = append(out.Frames, p.Sites[site].Frame+i, rowOf[site]-1)
+		}
+	}
+	return out
+}

@@ -1,0 +1,131 @@
+package html
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/report"
+)
+
+// profileData is all that the first view needs. web/profile.js describes its fields.
+// Times are microseconds from the first sample.
+type profileData struct {
+	Heading   heading    `json:"heading"`
+	Events    []event    `json:"events"`
+	Event     int        `json:"event"`
+	Processes []process  `json:"processes"`
+	Threads   []thread   `json:"threads"`
+	Tiers     []tier     `json:"tiers"`
+	Functions []function `json:"functions"`
+	Frames    struct {
+		Function []int32 `json:"fn"`
+		Tier     []int32 `json:"tier"`
+	} `json:"frames"`
+	Calls tree `json:"calls"`
+	// Outside is the call that gathers the samples without program code, when only that is shown.
+	Outside int32 `json:"outside"`
+	Samples struct {
+		Step   []int64  `json:"step"`
+		Call   []int32  `json:"call"`
+		Thread []int32  `json:"thread"`
+		Event  []uint16 `json:"event"`
+	} `json:"samples"`
+}
+
+type event struct {
+	Name    string `json:"name"`
+	Samples int    `json:"samples"`
+	// Micros is the time that a sample stands for, or 0 if the event is not a time.
+	Micros float64 `json:"micros"`
+}
+
+type process struct {
+	PID  int32  `json:"pid"`
+	Name string `json:"name"`
+}
+
+type thread struct {
+	Process int32  `json:"process"`
+	TID     int32  `json:"tid"`
+	Name    string `json:"name"`
+}
+
+type function struct {
+	Name    string `json:"name"`
+	Where   string `json:"where"`
+	Program bool   `json:"program,omitempty"`
+}
+
+// newProfileData leaves Tiers to the caller, since later blocks add to them.
+func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
+	d := &profileData{Heading: newHeading(p), Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{}}
+	for _, one := range p.Events {
+		e := event{Name: model.Printable(one.Name), Samples: one.Samples}
+		if one.IsTime && one.Samples > 0 {
+			e.Micros = float64(one.Period) / float64(one.Samples) / 1000
+		}
+		d.Events = append(d.Events, e)
+	}
+	for _, one := range p.Processes {
+		d.Processes = append(d.Processes, process{one.PID, cmp.Or(model.Printable(one.Name), "process")})
+	}
+	for _, one := range p.Threads {
+		d.Threads = append(d.Threads, thread{one.Process, one.TID, cmp.Or(model.Printable(one.Name), "thread")})
+	}
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		d.Functions = append(d.Functions, function{model.Printable(f.Label), model.Printable(report.Where(p, f)), f.Managed})
+	}
+	for _, f := range p.Frames {
+		site := &p.Sites[f.Site]
+		var t model.Tier
+		if site.Symbol != model.None {
+			t = p.Symbols[site.Symbol].Tier
+			// Whatever an unknown runtime compiles is taken to be its program.
+			if site.Kind == model.JIT && t.Name == "" {
+				d.Functions[f.Function].Program = true
+			}
+		}
+		d.Frames.Function, d.Frames.Tier = append(d.Frames.Function, f.Function), append(d.Frames.Tier, tiers.row(tierOf(site.Kind, t)))
+	}
+	d.addSamples(p, tiers)
+	return d
+}
+
+func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
+	calls := model.Tree{Parent: slices.Clone(p.Calls.Parent), Item: slices.Clone(p.Calls.Item)}
+	addRoot := func(name string, kind model.Kind) int32 {
+		d.Frames.Function = append(d.Frames.Function, int32(len(d.Functions)))
+		d.Frames.Tier = append(d.Frames.Tier, tiers.row(tierOf(kind, model.Tier{})))
+		d.Functions = append(d.Functions, function{Name: name})
+		return calls.Add(model.None, int32(len(d.Frames.Function)-1))
+	}
+	outside, stackless := addRoot("[outside the program]", model.Native), addRoot("[no stack]", model.Unknown)
+
+	s, n := &d.Samples, p.Samples.Len()
+	s.Step, s.Call = make([]int64, n), make([]int32, n)
+	s.Thread, s.Event = append([]int32{}, p.Samples.Thread...), append([]uint16{}, p.Samples.Event...)
+	used := make([]bool, calls.Len())
+	used[outside] = true
+	var last int64
+	for i := range n {
+		if s.Call[i] = p.Call(i); s.Call[i] == model.None {
+			s.Call[i] = stackless
+		}
+		used[s.Call[i]] = true
+		now := max(last, micros(p, p.Samples.Time[i]))
+		s.Step[i], last = now-last, now
+	}
+	var rowOf []int32
+	d.Calls, rowOf = flatten(&calls, used)
+	d.Outside = rowOf[outside]
+	for i, call := range s.Call {
+		s.Call[i] = rowOf[call]
+	}
+}
+
+// micros puts a time on the page's axis. What lies outside the samples moves to the nearer end.
+func micros(p *model.Profile, time uint64) int64 {
+	return int64((max(min(time, p.Meta.End), p.Meta.Start) - p.Meta.Start) / 1000)
+}

@@ -1,0 +1,171 @@
+package pack
+
+import (
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/objfile"
+	"github.com/jitscope/jitscope/internal/model"
+)
+
+type fileKey struct {
+	kind locate.Kind
+	path text
+	pid  int32
+}
+
+// A candidate is a file, or why it was missing, for some of the requests with one key.
+type candidate struct {
+	file    *locate.File
+	missing *absence
+	buildID string
+	started time.Time
+}
+
+func (p *Pack) buildIndex() error {
+	p.index = map[fileKey][]candidate{}
+	add := func(key fileKey, stored content, c candidate) {
+		if c.missing = stored.Missing; c.file == nil {
+			c.file = p.files[stored.Entry]
+		}
+		// Every forked process lists the dumps that it inherits.
+		if repeated := c.file != nil && slices.Contains(p.index[key], c); !repeated && (c.file != nil || c.missing != nil) {
+			p.index[key] = append(p.index[key], c)
+		}
+	}
+	m := &p.manifest
+	if m.Kernel != nil {
+		add(fileKey{kind: locate.KernelSymbols}, m.Kernel.content, candidate{})
+	}
+	tables := map[string]*lineTable{}
+	for _, module := range m.Modules {
+		key, c := fileKey{kind: locate.Binary, path: module.Path}, candidate{buildID: module.BuildID}
+		if module.Path == image.VDSOPath {
+			key.kind = locate.VDSO
+		}
+		if f := p.files[module.Entry]; f != nil {
+			excerpt, err := p.readExcerpt(module.moduleParts, tables)
+			if err != nil {
+				return err
+			}
+			c.file = &locate.File{ReaderAt: &reduced{f, merge(module.Omitted), excerpt}, Size: f.Size, Path: f.Path}
+		}
+		add(key, module.content, c)
+	}
+	for _, process := range m.Processes {
+		for _, l := range process.Dumps {
+			add(fileKey{locate.Dump, l.Path, l.PID}, l.content, candidate{})
+		}
+		for _, l := range process.Maps {
+			add(fileKey{kind: locate.PerfMap, pid: l.PID}, l.content, candidate{started: l.Started})
+		}
+	}
+	for _, s := range m.Sources {
+		var c candidate
+		if f := p.files[s.Entry]; f != nil {
+			c.file = &locate.File{ReaderAt: f, Size: f.Size, Path: f.Path, Newer: s.Modified}
+		}
+		add(fileKey{kind: locate.Source, path: s.Path}, s.content, c)
+	}
+	return nil
+}
+
+// readExcerpt decodes what stands for a module's DWARF. tables holds the entries that were decoded before.
+func (p *Pack) readExcerpt(m moduleParts, tables map[string]*lineTable) (e image.Excerpt, err error) {
+	for _, w := range m.Warnings {
+		e.Problems = append(e.Problems, model.Diagnostic{Code: string(w.Code), Path: string(w.Path), Message: string(w.Message), Fix: string(w.Fix)})
+	}
+	if f := p.files[m.Debug]; f != nil {
+		if e.DebugFile, err = objfile.Open(f, f.Size); err != nil {
+			return e, damaged("its entry %q is unreadable (%v)", m.Debug, err)
+		}
+	}
+	f := p.files[m.Lines]
+	if f == nil {
+		return e, nil
+	}
+	if tables[m.Lines] == nil {
+		if err := jsonInflation.charge(&p.jsonSize, m.Lines, uint64(f.Size), p.size); err != nil {
+			return e, err
+		}
+		t := &lineTable{}
+		if err = json.NewDecoder(f.Reader()).Decode(t); err == nil {
+			err = t.check()
+		}
+		if err != nil {
+			return e, damaged("its entry %q is not valid (%v)", m.Lines, err)
+		}
+		tables[m.Lines] = t
+	}
+	e.Source = packedLines{tables[m.Lines]}
+	return e, nil
+}
+
+// Find implements locate.Locator.
+func (p *Pack) Find(r locate.Request, accept func(*locate.File) error) (*locate.File, error) {
+	var refused, recorded error
+	for _, c := range p.candidates(r) {
+		if c.file == nil {
+			recorded = cmp.Or(recorded, error(c.missing))
+			continue
+		}
+		if accept == nil {
+			return c.file, nil
+		}
+		err := accept(c.file)
+		if err == nil {
+			return c.file, nil
+		}
+		refused = cmp.Or(refused, err)
+	}
+	return nil, cmp.Or(recorded, refused, fs.ErrNotExist)
+}
+
+func (p *Pack) candidates(r locate.Request) []candidate {
+	key, matches := fileKey{kind: r.Kind, path: text(r.Path)}, func(candidate) bool { return true }
+	switch r.Kind {
+	case locate.KernelSymbols:
+		key.path = ""
+	case locate.Dump:
+		key.pid = r.PID
+	case locate.PerfMap:
+		key.path, key.pid = "", r.PID
+		matches = func(c candidate) bool { return c.started.Equal(r.Started) }
+	case locate.Binary, locate.VDSO:
+		// Recorders cut build ids, or pad them with zeros.
+		id := strings.TrimRight(hex.EncodeToString(r.BuildID), "0")
+		matches = func(c candidate) bool { return strings.HasPrefix(c.buildID, id) }
+	}
+	return slices.DeleteFunc(slices.Clone(p.index[key]), func(c candidate) bool { return !matches(c) })
+}
+
+var errOmitted = errors.New("the pack holds only the code of functions that were sampled when it was written")
+
+// A reduced file does not pass off the zeros in place of omitted code as code.
+type reduced struct {
+	io.ReaderAt
+	omitted []span // in order
+	excerpt image.Excerpt
+}
+
+// Excerpt implements image.Excerpted.
+func (r *reduced) Excerpt() image.Excerpt { return r.excerpt }
+
+func (r *reduced) ReadAt(b []byte, offset int64) (int, error) {
+	i := sort.Search(len(r.omitted), func(i int) bool { return r.omitted[i][1] > uint64(offset) })
+	if i == len(r.omitted) || r.omitted[i][0] >= uint64(offset)+uint64(len(b)) {
+		return r.ReaderAt.ReadAt(b, offset)
+	}
+	n, _ := r.ReaderAt.ReadAt(b[:max(r.omitted[i][0], uint64(offset))-uint64(offset)], offset) // it falls short either way
+	return n, errOmitted
+}
