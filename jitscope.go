@@ -28,6 +28,9 @@ type Options struct {
 	SplitTiers bool
 	// AllFrames makes Write keep an interpreter's own frames between the program's functions.
 	AllFrames bool
+	// KeepPrivate keeps the values of arguments, regular expressions that were made
+	// at run time, and the kernel's addresses.
+	KeepPrivate bool
 }
 
 // Profile is a converted recording. It holds the recording's files open until Close.
@@ -41,6 +44,7 @@ func Convert(ctx context.Context, path string, options Options) (*Profile, error
 	o := convert.Options{
 		Event: options.Event, SymbolDirs: options.SymbolDirs,
 		NoLines: options.NoLines, SplitTiers: options.SplitTiers, AllFrames: options.AllFrames,
+		KeepPrivate: options.KeepPrivate,
 	}
 	for _, pid := range options.PIDs {
 		o.PIDs = append(o.PIDs, int32(pid))
@@ -80,7 +84,7 @@ type Diagnostic struct {
 // Diagnostics returns the conversion's warnings.
 func (p *Profile) Diagnostics() (all []Diagnostic) {
 	for _, d := range p.result.Diagnostics {
-		all = append(all, Diagnostic(d))
+		all = append(all, Diagnostic{Code: d.Code, Path: d.Path, Message: d.Message, Fix: d.Fix, Samples: d.Samples})
 	}
 	return all
 }

@@ -293,13 +293,13 @@ enum { JITLOG_REALTIME_ = 0, JITLOG_MONOTONIC_ = 1, JITLOG_BOOTTIME_ = 7, JITLOG
 
 /* What fork resets. Each source file has its own, so a log points at that of the one that opened it. */
 typedef struct { pthread_mutex_t lock; int pid, forking; unsigned forks; } jitlog_process_;
-typedef struct { int fd; void *marker; uint64_t device, inode, joined_at, limit; } jitlog_file_;
+typedef struct { int fd; void *marker; uint64_t device, inode, joined_at; } jitlog_file_;
 
 struct jitlog {
     jitlog_process_ *process;
     unsigned forks; /* the process's count when the files were opened */
     jitlog_mode mode;
-    unsigned asked; /* by $JITLOG: the header's time is then odd, and jitscope record may remove the dump */
+    unsigned asked; /* by $JITLOG: this flag is bit 0 of the header's time, and lets jitscope record remove the dump */
     jitlog_file_ dump, map;
     uint64_t opened, last_index, time;
     char *buf;
@@ -336,12 +336,21 @@ static inline int jitlog_is_mapped_(uint64_t inode) {
     return found;
 }
 
+/* Whether the descriptor is still the file's. A daemon closes all of its own, and uses the numbers again. */
+static inline int jitlog_is_open_(const jitlog_file_ *f, struct stat *st) {
+    return f->fd >= 0 && !fstat(f->fd, st) && st->st_dev == f->device && st->st_ino == f->inode;
+}
+
 /* Appends all of the bytes or nothing. Each append is atomic, so writers need no common lock. */
 static inline int jitlog_write_(jitlog_file_ *f, const void *bytes, size_t size) {
     ssize_t n;
     off_t end;
-    /* A write at the limit would raise SIGXFSZ. */
-    if (f->limit != UINT64_MAX && (uint64_t)lseek(f->fd, 0, SEEK_END) + size > f->limit) return EFBIG;
+    struct stat st;
+    struct rlimit limit;
+    if (!jitlog_is_open_(f, &st)) return EBADF;
+    /* A write at the limit would raise SIGXFSZ, and the host can lower the limit at any time. */
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && (uint64_t)st.st_size + size > limit.rlim_cur && limit.rlim_cur != RLIM_INFINITY)
+        return EFBIG;
     do n = write(f->fd, bytes, size); while (n < 0 && errno == EINTR);
     if (n < 0 || (size_t)n == size) return n < 0 ? errno : 0;
     end = lseek(f->fd, 0, SEEK_CUR);
@@ -368,7 +377,6 @@ static inline int jitlog_claim_(jitlog_file_ *f, const char *header) {
 
 static inline int jitlog_open_file_(jitlog_file_ *f, const char *path, const char *header) {
     struct timespec pause = {0, 1000000};
-    struct rlimit limit;
     struct stat st;
     int err, tries = 2000;
     /* O_NONBLOCK keeps a planted FIFO from hanging the call. */
@@ -376,7 +384,6 @@ static inline int jitlog_open_file_(jitlog_file_ *f, const char *path, const cha
     if (f->fd < 0 || fstat(f->fd, &st)) return errno;
     f->device = st.st_dev, f->inode = st.st_ino, f->joined_at = 0;
     if (!S_ISREG(st.st_mode) || st.st_nlink != 1 || st.st_uid != geteuid()) return EPERM;
-    f->limit = getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX : limit.rlim_cur;
     /* Two writers must not start the file at once. But anyone who can read an old file can hold its lock. */
     while (flock(f->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK && --tries) nanosleep(&pause, NULL);
     err = jitlog_claim_(f, header);
@@ -386,8 +393,7 @@ static inline int jitlog_open_file_(jitlog_file_ *f, const char *path, const cha
 
 static inline int jitlog_close_file_(jitlog_file_ *f) {
     struct stat st;
-    /* A forked child may have closed the descriptor, and used its number again. */
-    int err = f->fd >= 0 && !fstat(f->fd, &st) && st.st_dev == f->device && st.st_ino == f->inode && close(f->fd) ? errno : 0;
+    int err = jitlog_is_open_(f, &st) && close(f->fd) ? errno : 0;
     if (f->marker) munmap(f->marker, 1);
     f->fd = -1, f->marker = NULL;
     return err;
@@ -406,7 +412,7 @@ static inline int jitlog_start_(jitlog *log) {
     log->opened = jitlog_clock_(JITLOG_MONOTONIC_);
     /* The pad marks a dump that several writers may append to. */
     p = jitlog_u32s_(jitlog_u32s_(jitlog_u32s_(header, 0x4A695444, 1), 40, JITLOG_MACHINE_), 0x4A4C4F47, (uint32_t)pid);
-    jitlog_u64_(jitlog_u64_(p, log->opened / 2 * 2 - log->asked), 0);
+    jitlog_u64_(jitlog_u64_(p, ((log->opened - 1) & ~(uint64_t)1) | log->asked), 0);
     snprintf(path, sizeof path, "%s/jit-%d.dump", log->dir, pid);
     if (log->mode != JITLOG_MAP) err = jitlog_open_file_(&log->dump, path, header);
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);

@@ -61,8 +61,10 @@ type block [blockSize]byte
 
 const blockSize = 32
 
-// openDump makes the header's time odd if $JITLOG asked for the dump. jitscope
-// record sets that variable, and must remove no dump that the program chose to write.
+// askedFlag is set in the header's time if $JITLOG asked for the dump. jitscope record
+// sets that variable, and must remove no dump that the program chose to write.
+const askedFlag = 1
+
 func openDump(path string, asked bool) (*dumpFile, error) {
 	pid := uint32(os.Getpid())
 	d := &dumpFile{ids: uint64(pid)<<32 | uint64(pid), blocks: make([]block, 1)}
@@ -70,13 +72,14 @@ func openDump(path string, asked bool) (*dumpFile, error) {
 	for _, v := range []uint32{magic, 1, headerSize, uint32(machines[runtime.GOARCH]), signature, pid} {
 		header = native.AppendUint32(header, v)
 	}
-	opened := monotonic() &^ 1
+	opened := (monotonic() - askedFlag) &^ askedFlag // With the flag, it is still no later than now.
 	if asked {
-		opened--
+		opened |= askedFlag
 	}
 	header = native.AppendUint64(native.AppendUint64(header, opened), 0)
 	var err error
-	if d.file, err = openFile(path, header); err != nil {
+	d.file, err = openFile(path, header)
+	if err != nil {
 		return nil, err
 	}
 	// Writers share no memory, so each takes a range of indexes. Those open at the

@@ -17,15 +17,18 @@ const identitySize = 24
 var (
 	errForeignFile = errors.New("it is a link, not a regular file, or another user's")
 	errForeignDump = errors.New("another library in this process is writing it; choose another directory")
+	errTakenAway   = errors.New("the program has closed its descriptor")
 )
 
 // A file is appended to in whole pieces, possibly by several writers in the
 // process. They need no common lock, since each append is atomic.
 type file struct {
-	path     string
-	fd       int
-	joinedAt int64 // the file's size when it was opened, or 0 if this writer began it
-	marker   []byte
+	path string
+	fd   int
+	// device and inode tell the file from whatever else gets its descriptor's number.
+	device, inode uint64
+	joinedAt      int64 // the file's size when it was opened, or 0 if this writer began it
+	marker        []byte
 }
 
 // openFile opens a dump, which starts with header, or a map, which has none.
@@ -52,6 +55,7 @@ func (f *file) claim(header []byte) error {
 	if err := unix.Fstat(f.fd, &st); err != nil {
 		return f.failed("stat", err)
 	}
+	f.device, f.inode = uint64(st.Dev), st.Ino //nolint:unconvert // Dev is narrower on some architectures.
 	if st.Mode&unix.S_IFMT != unix.S_IFREG || st.Nlink != 1 || int(st.Uid) != os.Geteuid() {
 		return f.failed("open", errForeignFile)
 	}
@@ -83,7 +87,8 @@ func (f *file) claim(header []byte) error {
 	}
 	// An executable mapping is what puts the dump's path into a recording.
 	var err error
-	if f.marker, err = unix.Mmap(f.fd, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE); err != nil {
+	f.marker, err = unix.Mmap(f.fd, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE)
+	if err != nil {
 		return f.failed("map as executable (is the directory mounted noexec?)", err)
 	}
 	return nil
@@ -106,10 +111,20 @@ func (f *file) startsWith(prefix []byte) bool {
 	return n == len(prefix) && bytes.Equal(found, prefix)
 }
 
+// isOpen reports whether the descriptor is still this file's. A daemon closes all of its own, and uses the numbers again.
+func (f *file) isOpen() bool {
+	var st unix.Stat_t
+	err := unix.Fstat(f.fd, &st)
+	return err == nil && uint64(st.Dev) == f.device && st.Ino == f.inode //nolint:unconvert // As in claim.
+}
+
 // Write appends all of b or nothing.
 func (f *file) Write(b []byte) (int, error) {
 	if len(b) == 0 {
 		return 0, nil
+	}
+	if !f.isOpen() {
+		return 0, f.failed("write", errTakenAway)
 	}
 	for {
 		n, err := unix.Write(f.fd, b)
@@ -140,6 +155,9 @@ func (f *file) takeBack(n int64) error {
 func (f *file) close() error {
 	if f.marker != nil {
 		_ = unix.Munmap(f.marker) // fails only for a wrong address
+	}
+	if !f.isOpen() {
+		return nil
 	}
 	if err := unix.Close(f.fd); err != nil {
 		return f.failed("close", err)

@@ -166,7 +166,8 @@ func (l *Log) log(funcs []Func, moved bool) error {
 		if err != nil {
 			return wrap(err)
 		}
-		if total += size; total > maxWriteSize {
+		total += size
+		if total > maxWriteSize {
 			return wrap(errors.New("the functions are larger than 1 GiB; log them in several calls"))
 		}
 	}

@@ -1,8 +1,8 @@
 // Package perfmap reads and writes perf map files (/tmp/perf-PID.map), in which
 // a runtime lists its compiled functions, one "START SIZE NAME" a line.
 //
-// A map has no times, so it is ambiguous where addresses were reused. Readers
-// let the later line win.
+// A map has no times, so it is ambiguous where addresses were reused. Most
+// readers let the later line win.
 package perfmap
 
 import (
@@ -39,6 +39,7 @@ type Reader struct {
 	src          *bufio.Reader
 	line         int
 	offset, next int64
+	cut          bool
 }
 
 // NewReader returns a Reader that reads from src.
@@ -46,6 +47,10 @@ func NewReader(src io.Reader) *Reader { return &Reader{src: bufio.NewReaderSize(
 
 // Position returns the line number and byte offset of the last line read.
 func (r *Reader) Position() (line int, offset int64) { return r.line, r.offset }
+
+// Cut reports whether the name of the last entry may have lost its end: its
+// line had no line end, or ran into NUL bytes, as after a crash.
+func (r *Reader) Cut() bool { return r.cut }
 
 // Next returns the next entry, or io.EOF. After a *SyntaxError it goes on with
 // the following line.
@@ -58,10 +63,13 @@ func (r *Reader) Next() (Entry, error) {
 		if r.line == 1 {
 			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
-		for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r' || line[n-1] == ' ' || line[n-1] == '\t'); n-- {
-			line = line[:n-1]
+		// A writer that goes on after a crash leaves the NULs at the start of its next line.
+		line = bytes.TrimLeft(line, "\x00 \t")
+		if at := bytes.IndexByte(line, 0); at >= 0 {
+			line, r.cut = line[:at], true
 		}
-		if line = skipBlanks(line); len(line) == 0 {
+		line = bytes.TrimRight(line, "\n\r \t")
+		if len(line) == 0 {
 			continue
 		}
 		entry, reason := parse(line)
@@ -88,15 +96,18 @@ func (r *Reader) readLine() ([]byte, error) {
 		return nil, err
 	}
 	r.line++
+	r.cut = err != nil && !bytes.HasSuffix(line, []byte("\r"))
 	return line, nil
 }
 
 func parse(line []byte) (entry Entry, reason string) {
 	var ok bool
-	if entry.Addr, line, ok = hexField(line); !ok {
+	entry.Addr, line, ok = hexField(line)
+	if !ok {
 		return entry, "does not start with a hexadecimal address"
 	}
-	if entry.Size, line, ok = hexField(line); !ok {
+	entry.Size, line, ok = hexField(line)
+	if !ok {
 		return entry, "has no hexadecimal size"
 	}
 	if len(line) == 0 {
@@ -123,7 +134,8 @@ func hexField(b []byte) (value uint64, rest []byte, ok bool) {
 	for ; i < len(b) && b[i] != ' ' && b[i] != '\t'; i++ {
 		digit := b[i] - '0'
 		if digit > 9 {
-			if digit = b[i] | 0x20 - 'a'; digit > 5 {
+			digit = b[i] | 0x20 - 'a'
+			if digit > 5 {
 				return 0, nil, false
 			}
 			digit += 10

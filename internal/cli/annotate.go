@@ -60,12 +60,13 @@ func explainChoice(dst io.Writer, p *model.Profile, query string, rows []report.
 		return
 	default:
 		fmt.Fprintf(dst, "jitscope: no sampled function is called %q\n", query)
-		if rows, most = report.Top(p, p.Meta.Event), 10; len(rows) == 0 {
+		rows, most = report.Top(p, p.Meta.Event), 10
+		if len(rows) == 0 {
 			return
 		}
 		fmt.Fprintln(dst, "The hottest are:")
 	}
-	total := int64(p.Events[p.Meta.Event].Samples)
+	total := p.Events[p.Meta.Event].Whole()
 	fmt.Fprintf(dst, "%7s %7s  %s\n", "Self", "Total", "Function")
 	for _, r := range rows[:min(len(rows), most)] {
 		fmt.Fprintf(dst, "%7s %7s  %s\n", report.Share(r.Self, total), report.Share(r.Total, total), report.Selector(p, &p.Functions[r.Function]))

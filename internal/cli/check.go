@@ -7,6 +7,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/cli/check"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
 
 const faultsPerKind = 10
@@ -50,6 +51,6 @@ func checkFile(cmd *cobra.Command, path string) (*check.Result, error) {
 		return nil, err
 	}
 	defer done()
-	result, err := check.File(f)
+	result, err := check.File(f, all.Runtimes())
 	return result, about(f.Path, err)
 }

@@ -32,12 +32,14 @@ profile.html. It needs nothing installed.
 Where it cannot sample, it says why and reports on an embedded recording.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if len(write.paths) == 0 && write.format == "" {
-				write.paths = []string{"profile.html"}
-			}
+			write.useDefaults("profile.html")
 			outputs, err := write.plan()
 			for _, o := range outputs {
-				err = errors.Join(err, checkWritable(o.path, false))
+				if o.byDefault {
+					err = errors.Join(err, probeFolder(o.path))
+				} else {
+					err = errors.Join(err, checkWritable(o.path, false))
+				}
 			}
 			if err == nil {
 				err = runDemo(cmd, read, outputs)
@@ -81,7 +83,8 @@ func runDemo(cmd *cobra.Command, read readFlags, outputs []output) error {
 			read:    read, outputs: outputs, summaryTo: cmd.OutOrStdout(),
 		}
 		live.read.SymbolDirs, live.read.title = []string{dir}, demoTitle
-		if obstacle = live.run(cmd); live.recorded {
+		obstacle = live.run(cmd)
+		if live.recorded {
 			return obstacle
 		}
 	}
@@ -96,7 +99,7 @@ func showEmbedded(cmd *cobra.Command, obstacle error, dir string, read readFlags
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	read.title = embeddedTitle
+	read.title, read.SymbolDirs = embeddedTitle, []string{filepath.Dir(path)}
 	result, err := read.read(ctx, cmd, path)
 	if err != nil {
 		return err

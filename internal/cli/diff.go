@@ -49,7 +49,8 @@ sampling alone could have caused is marked as noise.`,
 				if result.Input.Is(out) {
 					return fmt.Errorf("cannot write %s: it is the recording itself", out)
 				}
-				if results[side] = result; result.Samples.Len() == 0 {
+				results[side] = result
+				if result.Samples.Len() == 0 {
 					return fmt.Errorf("%s: it has no samples to compare", result.Input.Name)
 				}
 			}
@@ -58,8 +59,9 @@ sampling alone could have caused is marked as noise.`,
 			if out == "" {
 				return diff.Write(cmd.OutOrStdout(), top)
 			}
-			err := atomicfile.Write(ctx, out, 0o666, func(f *os.File) error { return html.WriteDiff(f, diff) })
-			if err = errors.Join(err, diff.Write(cmd.OutOrStdout(), top)); err == nil && !read.quiet {
+			err := atomicfile.Write(ctx, out, results[report.Before].Mode()&results[report.After].Mode(), func(f *os.File) error { return html.WriteDiff(f, diff) })
+			err = errors.Join(err, diff.Write(cmd.OutOrStdout(), top))
+			if err == nil && !read.quiet {
 				fmt.Fprintf(cmd.OutOrStdout(), "\nWrote %s\n", model.Printable(out))
 			}
 			return err

@@ -32,7 +32,8 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options := read.Options
-			if options.Stdin = cmd.InOrStdin(); input == "-" && isTerminal(options.Stdin) {
+			options.Stdin = cmd.InOrStdin()
+			if input == "-" && isTerminal(options.Stdin) {
 				return usageError{errors.New("standard input is a terminal; name the recording with -i perf.data")}
 			}
 			if output == "-" && isTerminal(cmd.OutOrStdout()) {
@@ -44,7 +45,8 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 			options.Watch = line.watch
 			tuneHeap(input)
 			result, err := convert.Inject(ctx, input, output, cmd.OutOrStdout(), options)
-			if line.stop(); err != nil {
+			line.stop()
+			if err != nil {
 				return err
 			}
 			_ = report.Warnings(cmd.ErrOrStderr(), result.Profile) // the result is written already
@@ -60,7 +62,7 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 	flags.BoolP("jit", "j", false, "accepted for perf's sake; JIT code is always injected")
 	read.register(cmd)
 	// These choose how functions are shown, which is perf's business here.
-	for _, name := range []string{"split-tiers", "all-frames", "no-source"} {
+	for _, name := range []string{"split-tiers", "all-frames", "no-source", "keep-private"} {
 		flags.Lookup(name).Hidden = true
 	}
 	flags.Lookup("event").Usage = "keep only the samples of the event `NAME`"

@@ -138,7 +138,7 @@ func openArgument(cmd *cobra.Command, path string) (_ *locate.File, done func(),
 			if err != nil {
 				return nil, nil, about(path, err)
 			}
-			return &locate.File{ReaderAt: f, Size: info.Size(), Path: path, ModTime: info.ModTime()}, func() { _ = f.Close() }, nil
+			return &locate.File{ReaderAt: f, Size: info.Size(), Path: path, ModTime: info.ModTime(), Private: locate.IsPrivate(info)}, func() { _ = f.Close() }, nil
 		}
 		pipe, err := os.Open(path)
 		if err != nil {

@@ -22,11 +22,14 @@ import (
 type outputFlags struct {
 	paths  []string
 	format string
+	// byDefault is set if the user named no output.
+	byDefault bool
 }
 
 type output struct {
-	path   string
-	format convert.Format
+	path      string
+	format    convert.Format
+	byDefault bool
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
@@ -34,11 +37,27 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.format, "format", "", "format `NAME` for -o - or an unusual file name: "+strings.Join(convert.FormatNames(), ", "))
 }
 
+// useDefaults names the outputs, unless the user has.
+func (f *outputFlags) useDefaults(paths ...string) {
+	if len(f.paths) == 0 && f.format == "" {
+		f.paths, f.byDefault = paths, true
+	}
+}
+
+// write returns the name of the file that it wrote.
+func (o output) write(ctx context.Context, result *convert.Result) (string, error) {
+	if o.byDefault {
+		return writeByDefault(ctx, result, o)
+	}
+	return o.path, result.WriteFile(ctx, o.path, o.format)
+}
+
 // plan checks the outputs before any long work starts.
 func (f *outputFlags) plan() (outputs []output, err error) {
 	var named convert.Format
 	if f.format != "" {
-		if named, err = convert.FormatNamed(f.format); err != nil {
+		named, err = convert.FormatNamed(f.format)
+		if err != nil {
 			return nil, usageError{err}
 		}
 		if len(f.paths) == 0 {
@@ -49,7 +68,8 @@ func (f *outputFlags) plan() (outputs []output, err error) {
 		format, err := convert.FormatOf(path)
 		// Among several outputs, --format is for those whose names do not tell.
 		if f.format != "" && (err != nil || len(f.paths) == 1) {
-			if format, err = named, nil; strings.HasSuffix(path, ".gz") {
+			format, err = named, nil
+			if strings.HasSuffix(path, ".gz") {
 				format = named.Compressed()
 			}
 		}
@@ -59,14 +79,14 @@ func (f *outputFlags) plan() (outputs []output, err error) {
 		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
 		}
-		outputs = append(outputs, output{path, format})
+		outputs = append(outputs, output{path, format, f.byDefault})
 	}
 	return outputs, nil
 }
 
 // deliver writes the outputs, and then the summary to summaryTo. One that fails does not stop the others.
 func (f *readFlags) deliver(ctx context.Context, cmd *cobra.Command, result *convert.Result, outputs []output, summaryTo io.Writer) (err error) {
-	var written []string
+	var written, notes []string
 	var summary bytes.Buffer
 	var summing sync.WaitGroup
 	if !f.quiet {
@@ -77,14 +97,24 @@ func (f *readFlags) deliver(ctx context.Context, cmd *cobra.Command, result *con
 		if o.path == "-" {
 			summaryTo = cmd.ErrOrStderr()
 			err = errors.Join(err, result.Write(ctx, cmd.OutOrStdout(), o.format))
-		} else if failure := result.WriteFile(ctx, o.path, o.format); failure != nil {
+			continue
+		}
+		path, failure := o.write(ctx, result)
+		if failure != nil {
 			err = errors.Join(err, failure)
-		} else {
-			written = append(written, o.path)
+			continue
+		}
+		written = append(written, path)
+		if path != o.path {
+			notes = append(notes, fmt.Sprintf("jitscope: wrote %s, since %s would replace a file that is not jitscope's", path, o.path))
 		}
 	}
 	summing.Wait()
-	if line.stop(); f.quiet || ctx.Err() != nil {
+	line.stop()
+	for _, note := range notes {
+		fmt.Fprintln(cmd.ErrOrStderr(), note)
+	}
+	if f.quiet || ctx.Err() != nil {
 		return err
 	}
 	if len(written) > 0 {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/jitscope/jitscope/internal/cli/check"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
 	"github.com/jitscope/jitscope/perfmap"
 )
 
@@ -37,12 +39,12 @@ readers let the later line win.`,
 			if toFile && slices.ContainsFunc(args, func(dump string) bool { return sameFile(dump, path) }) {
 				return fmt.Errorf("cannot write %s: it is one of the dumps", path)
 			}
-			lines, err := mapOfDumps(cmd, args)
+			lines, mode, err := mapOfDumps(cmd, args)
 			switch {
 			case err != nil:
 				return err
 			case add:
-				if err := appendToMap(path, lines); err != nil {
+				if err := appendToMap(path, lines, mode); err != nil {
 					return fmt.Errorf("cannot add to %w", about(path, err))
 				}
 				return nil
@@ -52,7 +54,7 @@ readers let the later line win.`,
 			}
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			return atomicfile.Write(ctx, path, 0o666, func(f *os.File) error {
+			return atomicfile.Write(ctx, path, mode, func(f *os.File) error {
 				_, err := f.Write(lines)
 				return err
 			})
@@ -69,21 +71,26 @@ func sameFile(a, b string) bool {
 	return err == nil && otherErr == nil && os.SameFile(first, second)
 }
 
-func mapOfDumps(cmd *cobra.Command, paths []string) ([]byte, error) {
+// mapOfDumps also returns the mode for a new file, which is no more readable than the dumps.
+func mapOfDumps(cmd *cobra.Command, paths []string) (_ []byte, mode fs.FileMode, _ error) {
 	type timed struct {
 		time uint64
 		perfmap.Entry
 	}
 	var entries []timed
+	mode = 0o666
 	for _, path := range paths {
 		f, done, err := openArgument(cmd, path)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		dump, err := jitcode.ReadDump(f)
+		if f.Private {
+			mode = 0o600
+		}
+		dump, err := jitcode.ReadDump(f, all.Runtimes().Dialect)
 		if err != nil {
 			done()
-			return nil, about(f.Path, err)
+			return nil, 0, about(f.Path, err)
 		}
 		if dump.Damage != nil {
 			warnOfDamage(cmd, f.Path, dump.Damage)
@@ -114,12 +121,12 @@ func mapOfDumps(cmd *cobra.Command, paths []string) ([]byte, error) {
 		warnOfDamage(cmd, strings.Join(paths, ", "), refused)
 	}
 	err := w.Flush()
-	return lines.Bytes(), err
+	return lines.Bytes(), mode, err
 }
 
 // appendToMap adds in place and in one write, because a runtime may have the map open too.
-func appendToMap(path string, lines []byte) error {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+func appendToMap(path string, lines []byte, mode fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, mode)
 	if err != nil {
 		return err
 	}

@@ -45,9 +45,7 @@ OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES work as in any exporter.`,
 }
 
 func (f *readFlags) push(cmd *cobra.Command, path string, config *otlp.Config) error {
-	// A closed standard error is no reason not to send.
-	warn := func(all []model.Diagnostic) { _ = report.Warnings(cmd.ErrOrStderr(), &model.Profile{Diagnostics: all}) }
-	warn(config.Warnings)
+	warn(cmd, config.Warnings...)
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	result, err := f.read(ctx, cmd, path)
@@ -59,14 +57,10 @@ func (f *readFlags) push(cmd *cobra.Command, path string, config *otlp.Config) e
 		return fmt.Errorf("%s: it has no samples to send", result.Input.Name)
 	}
 	line := f.startProgress(cmd, "Sending")
-	receipt, err := config.Push(ctx, otlp.Profile{Profile: result.Profile, Runtime: func(process int32) string {
-		if runtime := result.Images.Programs[process].Runtime; runtime != nil {
-			return runtime.Name
-		}
-		return ""
-	}})
+	receipt, err := config.Push(ctx, otlp.Profile{Profile: result.Profile})
 	line.stop()
-	if warn(receipt.Warnings); err != nil || f.quiet {
+	warn(cmd, receipt.Warnings...)
+	if err != nil || f.quiet {
 		return err
 	}
 	summary := fmt.Sprintf("Sent %s of %s to %s in %s", report.Count(receipt.Samples, "sample", "samples"),

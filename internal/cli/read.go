@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +28,8 @@ func (f *readFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.NoSource, "no-source", false, "read no source files, and so leave them out of reports and packs")
 	flags.BoolVar(&f.SplitTiers, "split-tiers", false, "show each tier of a function as a function of its own")
 	flags.BoolVar(&f.AllFrames, "all-frames", false, "keep an interpreter's own frames between the program's functions")
+	flags.BoolVar(&f.KeepPrivate, "keep-private", false,
+		"keep arguments' values, patterns made at run time and kernel addresses in outputs")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary or progress; warnings and errors still show")
 	flags.Lookup("pid").DefValue = ""
 }
@@ -41,8 +44,11 @@ func (f *readFlags) read(ctx context.Context, cmd *cobra.Command, path string) (
 	tuneHeap(path)
 	line := f.startProgress(cmd, "Reading")
 	options.Watch = line.watch
+	// The reorder window is much of the heap. Once it is collected, the later stages reuse its memory.
+	options.Replayed = runtime.GC
 	result, err := convert.Run(ctx, path, options)
-	if line.stop(); err != nil {
+	line.stop()
+	if err != nil {
 		return nil, err
 	}
 	result.Meta.Title = cmp.Or(f.title, result.Meta.Title)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jitscope/jitscope/internal/record"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
 
 func newRecord() *cobra.Command {
@@ -23,11 +24,13 @@ func newRecord() *cobra.Command {
 		Long: `Runs a command, or attaches to a running process, and samples it with all its
 threads and descendants. Then it prints a summary and writes each output.
 
-Node, Python, Java, .NET, Erlang, Julia, Mono and PHP are set up through the
-command's environment. Neither perf nor root is needed.
+These runtimes are set up through the command's environment:
+` + setUpRuntimes() + `.
+Neither perf nor root is needed.
 
-Without -o it writes profile.html and profile.jitpack. OUT can be of any format
-that convert writes, or NAME.data for a recording that perf reads too.
+Without -o it writes profile.html and profile.jitpack, and keeps the earlier
+ones as profile.old.*. OUT can be of any format that convert writes, or
+NAME.data for a recording that perf reads too.
 The exit status is the command's.`,
 		Example: `  jitscope record -- node app.js
   jitscope record -o tests.html -- python -m pytest
@@ -54,11 +57,21 @@ The exit status is the command's.`,
 	flags.StringVar(&stacks, "stacks", string(record.Auto), "record stacks by `MODE`: fp (frame pointers), dwarf (stack copies) or auto (both)")
 	flags.DurationVar(&r.Duration, "duration", 0, "stop after `TIME`, such as 10s, and end the command")
 	flags.BoolVar(&r.OffCPU, "off-cpu", false, "also record the time that threads are blocked, as the event off-cpu")
-	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false, "leave the command's environment as it is, and ask no JVM for its map")
+	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false, "leave the command's environment as it is, and ask no runtime for its map")
 	flags.Lookup("attach").DefValue = ""
 	write.register(cmd)
 	r.read.register(cmd)
 	return cmd
+}
+
+func setUpRuntimes() string {
+	var names []string
+	for _, r := range all.Runtimes() {
+		if r.SetUp != nil {
+			names = append(names, r.Name)
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 func checkRecordFlags(o *record.Options) error {
@@ -83,15 +96,14 @@ func checkRecordFlags(o *record.Options) error {
 
 // plan sorts the recording itself from the other outputs, and checks them all before the command runs.
 func (r *recorder) plan(write outputFlags) (err error) {
-	if len(write.paths) == 0 && write.format == "" {
-		write.paths = defaultRecordOutputs()
-	}
-	all := write.paths
+	write.useDefaults("profile.html", "profile.jitpack")
+	paths := write.paths
 	write.paths = nil
-	for _, path := range all {
-		named := write.format == "data" && len(all) == 1
-		switch isData := named || strings.HasSuffix(strings.ToLower(path), ".data") && (write.format == "" || len(all) > 1); {
-		case !isData:
+	for _, path := range paths {
+		named := write.format == "data" && len(paths) == 1
+		byName := strings.HasSuffix(strings.ToLower(path), ".data") && (write.format == "" || len(paths) > 1)
+		switch {
+		case !named && !byName:
 			write.paths = append(write.paths, path)
 		case path == "-":
 			return usageError{errors.New("a recording cannot go to standard output; name a file")}
@@ -104,7 +116,8 @@ func (r *recorder) plan(write outputFlags) (err error) {
 	if write.format == "data" && r.Output != "" {
 		write.format = ""
 	}
-	if r.outputs, err = write.plan(); err != nil {
+	r.outputs, err = write.plan()
+	if err != nil {
 		return err
 	}
 	if r.read.Event == "off-cpu" {
@@ -112,7 +125,10 @@ func (r *recorder) plan(write outputFlags) (err error) {
 	} else if r.Event == "" && record.CheckEvent(r.read.Event) == nil {
 		r.Event = r.read.Event // no other event would leave anything to show
 	}
-	for _, path := range all {
+	if write.byDefault {
+		return probeFolder(paths[0])
+	}
+	for _, path := range paths {
 		if err := checkWritable(path, path == r.Output); err != nil {
 			return err
 		}
@@ -131,11 +147,14 @@ func checkWritable(path string, mustBeFile bool) error {
 	case err == nil && !info.Mode().IsRegular():
 		return nil
 	}
+	return probeFolder(path)
+}
+
+// probeFolder fails if no file can be made beside path.
+func probeFolder(path string) error {
 	probe, err := os.CreateTemp(filepath.Dir(path), ".jitscope-*.partial")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
-
-func defaultRecordOutputs() []string { return []string{"profile.html", "profile.jitpack"} }

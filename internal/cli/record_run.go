@@ -15,8 +15,8 @@ import (
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/record"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
 
 // A recorder records, converts and delivers.
@@ -33,14 +33,15 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	stderr := cmd.ErrOrStderr()
 	r.Version, r.Stdin, r.Stdout, r.Stderr = version(), cmd.InOrStdin(), cmd.OutOrStdout(), stderr
 	if r.summaryTo == nil {
-		if r.summaryTo = stderr; len(r.Command) == 0 {
+		r.summaryTo = stderr
+		if len(r.Command) == 0 {
 			r.summaryTo = cmd.OutOrStdout()
 		}
 	}
 	var warned []model.Diagnostic
 	r.Warn = func(d model.Diagnostic) {
 		warned = append(warned, d)
-		_ = report.Warnings(stderr, &model.Profile{Diagnostics: []model.Diagnostic{d}}) // a closed stream must not end the recording
+		warn(cmd, d)
 	}
 	r.Notify = func(text string) {
 		if !r.read.quiet && isTerminal(stderr) {
@@ -49,7 +50,7 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	}
 	signals, stop := catchSignals()
 	defer stop()
-	r.Signals = signals
+	r.Signals, r.Runtimes = signals, all.Runtimes()
 	recording, err := record.Run(r.Options)
 	if err != nil {
 		return err
@@ -74,7 +75,8 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	return nil
 }
 
-// catchSignals also keeps the recorder alive through Ctrl-\, which has a JVM print its threads, and through a closed pipe.
+// catchSignals also keeps the recorder alive through Ctrl-\, which has some runtimes print their threads,
+// and through a closed pipe.
 func catchSignals() (<-chan os.Signal, func()) {
 	stopping, ignored := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(stopping, os.Interrupt, syscall.SIGTERM)
@@ -148,6 +150,6 @@ func (r *recorder) readAndDeliver(ctx context.Context, cmd *cobra.Command, recor
 		return err
 	}
 	defer result.Close()
-	result.Diagnostics = append(result.Diagnostics, warned...) // for the outputs; they have been printed
+	result.Warn(warned...) // They have been printed already.
 	return r.read.deliver(ctx, cmd, result, r.outputs, r.summaryTo)
 }

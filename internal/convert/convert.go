@@ -2,16 +2,21 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"runtime"
+	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/convert/replay"
 	"github.com/jitscope/jitscope/internal/convert/symbolize"
+	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/pack"
+	"github.com/jitscope/jitscope/internal/runtimes"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
 
 // Options controls a conversion. The zero value converts everything.
@@ -23,7 +28,13 @@ type Options struct {
 	NoSource   bool
 	SplitTiers bool
 	AllFrames  bool
+	// KeepPrivate keeps the command line, patterns that were made at run time, and the kernel's addresses.
+	KeepPrivate bool
 
+	// Runtimes is nil for all that jitscope knows.
+	Runtimes runtimes.List
+	// Replayed, if not nil, is called between the replay and the naming, when much memory has become garbage.
+	Replayed func()
 	// Name, if not empty, stands for the recording's path in warnings.
 	Name string
 	// Stdin is the recording if its path is "-".
@@ -34,12 +45,26 @@ type Options struct {
 	Watch func(progress func() float64)
 }
 
+func (o *Options) runtimes() runtimes.List {
+	if o.Runtimes == nil {
+		return all.Runtimes()
+	}
+	return o.Runtimes
+}
+
+func (o *Options) window() window.Options { return window.Options{PIDs: o.PIDs, Event: o.Event} }
+
 // Result is a profile, with the open files that it came from.
 type Result struct {
 	*model.Profile
 	Input   *Input
 	Images  *image.Registry
 	Options Options
+
+	window *window.Result
+	names  *symbolize.Symbolizer
+	// ofRecording has the warnings that are about the recording itself.
+	ofRecording []model.Diagnostic
 }
 
 // Run converts the recording at path. The caller closes the Result.
@@ -48,15 +73,10 @@ func Run(ctx context.Context, path string, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Input: input, Images: image.NewRegistry(input.Files), Options: options}
+	r := &Result{Input: input, Images: image.NewRegistry(input.Files, options.runtimes()), Options: options}
 	if err := r.build(ctx); err != nil {
 		_ = r.Close()
 		return nil, fmt.Errorf("%s: %w", input.Name, err)
-	}
-	for i := range r.Diagnostics {
-		if d := &r.Diagnostics[i]; d.Path == path && options.Name != "" {
-			d.Path = options.Name
-		}
 	}
 	return r, nil
 }
@@ -66,19 +86,46 @@ func (r *Result) build(ctx context.Context) (err error) {
 	if o.Watch != nil {
 		o.Watch(r.Input.Recording.Progress)
 	}
-	names := symbolize.Start(ctx, r.Images, symbolize.Options{NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames})
-	defer names.Stop()
-	if r.Profile, err = replay.Run(ctx, r.Input.Recording, r.Images, replay.Options{PIDs: o.PIDs, Event: o.Event}); err != nil {
+	r.names = symbolize.Start(ctx, r.Images, symbolize.Options{
+		NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames, NoSource: o.NoSource,
+		KeepPrivate: r.isPrivate(), Saved: r.Input.saved,
+	})
+	defer r.names.Stop()
+	r.window, err = r.play(ctx, nil, func() { r.names.Prepare(r.Images.Sites) })
+	if err != nil {
 		return err
 	}
-	r.Sources = symbolize.Sources(r.Profile, r.Input.Files, o.NoSource)
+	r.Profile = r.window.Profile
+	for i := range r.Diagnostics {
+		if d := &r.Diagnostics[i]; d.Path == r.Input.Name {
+			d.Path = cmp.Or(o.Name, d.Path)
+		}
+	}
+	r.ofRecording = slices.Clone(r.Diagnostics)
+	r.describe()
 	if err := r.explainEmpty(); err != nil {
 		return err
 	}
-	// The reorder window is much of the heap. Collected now, its memory serves the later stages.
-	runtime.GC()
-	return names.Finish(ctx, r.Profile)
+	if o.Replayed != nil {
+		o.Replayed()
+	}
+	return r.names.Finish(ctx, r.Profile, r.window.View)
 }
+
+// play puts all samples into one window. It calls after again and again. observer may be nil.
+func (r *Result) play(ctx context.Context, observer replay.Observer, after func()) (*window.Result, error) {
+	o, in := &r.Options, r.Input
+	options := replay.Options{Options: o.window(), Observer: observer, After: after}
+	if in.pack != nil && in.pack.Walked() {
+		return in.pack.Play(ctx, in.Recording, r.Images, pack.Playing{Options: options, Late: len(o.SymbolDirs) > 0})
+	}
+	return replay.Run(ctx, in.Recording, r.Images, options)
+}
+
+// isScreened reports whether the input is a pack that has nothing private left.
+func (r *Result) isScreened() bool { return r.Input.pack != nil && r.Input.pack.Screened() }
+
+func (r *Result) isPrivate() bool { return r.Options.KeepPrivate && !r.isScreened() }
 
 // explainEmpty fails if a filter or damage left no samples. A sound recording of nothing only gets a warning.
 func (r *Result) explainEmpty() error {
@@ -91,9 +138,16 @@ func (r *Result) explainEmpty() error {
 		return fmt.Errorf("it has no readable samples: %s", damage[0].Reason)
 	}
 	r.Diagnostics = append(r.Diagnostics, model.Diagnostic{
-		Code: "no-samples", Path: r.Input.Name, Message: "it has no samples", Fix: "run the program for longer, or sample more often (-F)",
+		Code: "no-samples", Path: cmp.Or(r.Options.Name, r.Input.Name), Message: "it has no samples",
+		Fix: "run the program for longer, or sample more often (-F)",
 	})
 	return nil
+}
+
+// Warn adds the recorder's warnings to the outputs.
+func (r *Result) Warn(warnings ...model.Diagnostic) {
+	r.Diagnostics = append(r.Diagnostics, warnings...)
+	r.ofRecording = append(r.ofRecording, warnings...)
 }
 
 // Close releases the files. The profile's tables stay valid, but its Code does not.

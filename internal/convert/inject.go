@@ -14,6 +14,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/convert/replay"
 	"github.com/jitscope/jitscope/internal/convert/symbolize"
+	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/inject"
 )
@@ -33,7 +34,8 @@ func Inject(ctx context.Context, path, output string, stdout io.Writer, options 
 		return nil, err
 	}
 	defer input.Close()
-	j := &injection{Result: Result{Input: input, Images: image.NewRegistry(withoutKernel{input.Files}), Options: options}}
+	images := image.NewRegistry(withoutKernel{input.Files}, options.runtimes())
+	j := &injection{Result: Result{Input: input, Images: images, Options: options}}
 	switch info, statErr := os.Stat(output); {
 	case output == "-":
 		err = j.stream(ctx, stdout)
@@ -65,7 +67,7 @@ func (j *injection) stream(ctx context.Context, dst io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if os.Remove(f.Name()) != nil {
+	if err := os.Remove(f.Name()); err != nil {
 		defer os.Remove(f.Name())
 	}
 	defer f.Close()
@@ -85,21 +87,25 @@ func (j *injection) stream(ctx context.Context, dst io.Writer) error {
 
 func (j *injection) rewrite(ctx context.Context, dst *os.File, output string) (err error) {
 	o := &j.Options
-	options := inject.Options{Replay: replay.Options{PIDs: o.PIDs, Event: o.Event}, NoLines: o.NoLines}
-	if options.Beside, err = filepath.Abs(output); err != nil {
+	options := inject.Options{NoLines: o.NoLines, Play: func(observer replay.Observer) (*window.Result, error) {
+		return j.play(ctx, observer, func() {})
+	}}
+	options.Beside, err = filepath.Abs(output)
+	if err != nil {
 		return err
 	}
 	if o.Watch != nil {
 		o.Watch(j.Input.Recording.Progress)
 	}
-	if j.done, err = inject.Run(ctx, j.Input.Recording, j.Images, dst, options); err == nil {
+	j.done, err = inject.Run(ctx, j.Input.Recording, j.Images, dst, options)
+	if err == nil {
 		j.Profile = j.done.Profile
 		err = j.explainEmpty()
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.Input.Name, err)
 	}
-	symbolize.DiagnoseJIT(j.Profile, j.Images, j.done.Unwound)
+	symbolize.DiagnoseJIT(j.Profile, j.done.View, j.done.Unwound)
 	for _, object := range j.done.Objects {
 		if err := atomicfile.Write(ctx, object.Path, 0o600, object.Write); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
@@ -23,13 +24,19 @@ type Input struct {
 
 	open  []*os.File
 	spool string
+	pack  *pack.Pack // nil for any other input
+	// stdin is the file behind standard input, if the recording came from there.
+	stdin fs.FileInfo
+	// saved is when the recording was last written to, or zero.
+	saved time.Time
 }
 
 // Open opens a recording: a file, a directory of perf record --threads, a pack, or "-".
 func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	in := &Input{Name: path}
 	host := &locate.Host{Dirs: slices.Clone(options.SymbolDirs)}
-	if in.Files = host; options.Files != nil {
+	in.Files = host
+	if options.Files != nil {
 		in.Files = locate.Chain{options.Files, host}
 	}
 	if path == "-" {
@@ -48,7 +55,8 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		if servers := locate.NewDebuginfod(ctx, options.NoLines); servers != nil {
 			in.Files = locate.Chain{in.Files, servers}
 		}
-		if in.Recording, err = perfdata.Open(parts...); errors.Is(err, perfdata.ErrNotPerfData) {
+		in.Recording, err = perfdata.Open(parts...)
+		if errors.Is(err, perfdata.ErrNotPerfData) {
 			err = describeOther(parts[0])
 		}
 	}
@@ -60,26 +68,30 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	host.Machine = func() locate.Machine {
-		return locate.Machine{OSRelease: in.Recording.Info.OSRelease, Arch: in.Recording.Info.Arch, Hostname: in.Recording.Info.Hostname}
+		info := &in.Recording.Info
+		return locate.Machine{OSRelease: info.OSRelease, Arch: info.Arch, Hostname: info.Hostname}
 	}
 	return in, nil
 }
 
 func (in *Input) openParts(ctx context.Context, path string, stdin io.Reader, host *locate.Host) ([]perfdata.Part, error) {
 	if path == "-" {
-		host.Dirs = append(host.Dirs, ".")
+		host.Near = []string{"."}
+		if f, ok := stdin.(*os.File); ok {
+			in.stdin, _ = f.Stat() // After an error, it is no file that could be replaced.
+		}
 		return in.spoolFrom(ctx, func() (io.Reader, error) { return stdin, nil })
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	host.Dirs = append(host.Dirs, path+locate.KeptSuffix, filepath.Dir(filepath.Clean(path)))
+	host.Kept, host.Near = path+locate.KeptSuffix, []string{filepath.Dir(filepath.Clean(path))}
 	switch {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		return in.spoolFrom(ctx, func() (io.Reader, error) { return os.Open(path) })
 	case info.IsDir():
-		host.Dirs = append(host.Dirs, path)
+		host.Near = append(host.Near, path)
 		return in.openDirectory(path, host)
 	}
 	part, err := in.openPart(path, host)
@@ -97,7 +109,7 @@ func (in *Input) openPart(path string, host *locate.Host) (perfdata.Part, error)
 		return perfdata.Part{}, err
 	}
 	if host.Recording == nil {
-		host.Recording = info
+		host.Recording, in.saved = info, info.ModTime()
 	}
 	in.open = append(in.open, f)
 	return perfdata.Part{Name: path, Data: f, Size: info.Size()}, nil
@@ -141,7 +153,8 @@ func (in *Input) spoolFrom(ctx context.Context, open func() (io.Reader, error)) 
 	if err != nil {
 		return nil, err
 	}
-	if in.open = append(in.open, f); os.Remove(f.Name()) != nil {
+	in.open = append(in.open, f)
+	if err := os.Remove(f.Name()); err != nil {
 		in.spool = f.Name()
 	}
 	var size int64
@@ -175,4 +188,19 @@ func (in *Input) Close() error {
 	}
 	in.open, in.spool = nil, ""
 	return err
+}
+
+// Is reports whether path is one of the recording's own files.
+func (in *Input) Is(path string) bool {
+	other, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	if in.stdin != nil && in.stdin.Mode().IsRegular() && os.SameFile(in.stdin, other) {
+		return true
+	}
+	return slices.ContainsFunc(in.open, func(f *os.File) bool {
+		own, err := f.Stat()
+		return err == nil && os.SameFile(own, other)
+	})
 }

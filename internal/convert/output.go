@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/pgzip"
@@ -19,6 +20,7 @@ import (
 	"github.com/jitscope/jitscope/internal/output/export/html"
 	"github.com/jitscope/jitscope/internal/output/export/jsonl"
 	"github.com/jitscope/jitscope/internal/output/export/pprof"
+	"github.com/jitscope/jitscope/internal/output/pack"
 )
 
 // Format is a kind of output.
@@ -27,16 +29,19 @@ type Format struct {
 	extensions []string
 	gzip       bool
 	private    bool // readable by its owner alone
+	quotes     bool // it holds source and machine code
 	write      func(context.Context, io.Writer, *Result) error
+	// Wrote, if not nil, reports whether jitscope wrote a file in this format.
+	Wrote func(src io.ReaderAt, size int64) bool
 }
 
 var formats = []Format{
-	{Name: "html", extensions: []string{".html"}, write: ofProfile(html.Write)},
+	{Name: "html", extensions: []string{".html"}, quotes: true, write: ofProfile(html.Write), Wrote: html.Wrote},
 	{Name: "firefox", extensions: []string{".json"}, write: ofProfile(firefox.Write)},
 	{Name: "pprof", extensions: []string{".pb.gz", ".pprof"}, gzip: true, write: ofProfile(pprof.Write)},
 	{Name: "folded", extensions: []string{".folded"}, write: ofProfile(folded.Write)},
 	{Name: "jsonl", extensions: []string{".jsonl"}, write: ofProfile(jsonl.Write)},
-	{Name: "jitpack", extensions: []string{".jitpack"}, private: true, write: writePack},
+	{Name: "jitpack", extensions: []string{".jitpack"}, private: true, write: writePack, Wrote: pack.Wrote},
 }
 
 func ofProfile(write func(io.Writer, *model.Profile) error) func(context.Context, io.Writer, *Result) error {
@@ -112,22 +117,31 @@ func (r *Result) WriteFile(ctx context.Context, path string, format Format) erro
 	if r.Input.Is(path) {
 		return errors.New("cannot write " + path + ": it is the recording itself")
 	}
-	perm := fs.FileMode(0o666)
-	if format.private {
-		perm = 0o600
+	perm := r.Mode()
+	if format.private || format.quotes && r.quotesPrivate() {
+		perm = ownerOnly
 	}
 	return atomicfile.Write(ctx, path, perm, func(f *os.File) error { return r.Write(ctx, f, format) })
 }
 
-// Is reports whether path is one of the recording's own files.
-func (in *Input) Is(path string) bool {
-	other, err := os.Stat(path)
-	for _, f := range in.open {
-		if own, ownErr := f.Stat(); err == nil && ownErr == nil && os.SameFile(own, other) {
-			return true
-		}
+const ownerOnly = 0o600
+
+// Mode returns the mode, before the umask, of an output that quotes no file.
+func (r *Result) Mode() fs.FileMode {
+	if r.isPrivate() {
+		return ownerOnly
 	}
-	return false
+	return 0o666
+}
+
+// quotesPrivate reports whether a listing can show source or machine code from a file that some users may not read.
+func (r *Result) quotesPrivate() bool {
+	isPrivate := func(path string) bool {
+		file, err := r.Sources.Read(path)
+		return err == nil && file.Private
+	}
+	return slices.ContainsFunc(r.Modules, func(m model.Module) bool { return m.Private }) ||
+		slices.ContainsFunc(r.Sources.Paths(), isPrivate)
 }
 
 // A cancellable writer stops an exporter at its next write.

@@ -5,15 +5,14 @@ import (
 	"io"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
-	"github.com/jitscope/jitscope/internal/convert/replay"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/pack"
 )
 
 func writePack(ctx context.Context, dst io.Writer, r *Result) error {
 	return pack.Write(ctx, dst, pack.Conversion{
-		Profile: r.Profile, Images: r.Images, Recording: r.Input.Recording,
-		Selects: replay.Options{Event: r.Options.Event}.Selects, NoLines: r.Options.NoLines,
+		Profile: r.Profile, View: r.window.View, Generated: r.names, Events: r.window.Events,
+		Warnings: r.ofRecording, NoLines: r.Options.NoLines, Private: r.isPrivate(),
 	})
 }
 
@@ -23,8 +22,9 @@ func (in *Input) openPack(ctx context.Context, part perfdata.Part, host *locate.
 	if err != nil {
 		return err
 	}
-	host.Dirs, host.DirsOnly = options.SymbolDirs, true
-	if in.Files = p; len(host.Dirs) > 0 {
+	host.DirsOnly = true
+	in.pack, in.Files = p, p
+	if len(host.Dirs) > 0 {
 		in.Files = locate.Chain{p, host}
 	}
 	if options.Files != nil {

@@ -46,7 +46,7 @@ type Site struct {
 	Symbol int32 // or None
 	// Offset counts from the function's start in JIT code. It is the link-time
 	// address in a readable ELF file, the file offset in another, and the
-	// address itself in the kernel and in unknown code.
+	// distance from its module's start in the kernel. It is 0 if it is not known.
 	Offset uint64
 	// Frame is the first of FrameCount frames: the symbol's own, then those inlined into it.
 	Frame, FrameCount int32
@@ -84,7 +84,7 @@ type Symbol struct {
 	Function int32
 	Module   int32
 	Tier     Tier
-	// Addr is where JIT or kernel code was first loaded, or native code's link-time address.
+	// Addr is where JIT code was first loaded. For other code it counts as Site.Offset does.
 	Addr, Size uint64
 	Time       uint64 // of its compilation; 0 if unknown
 }
@@ -97,10 +97,14 @@ type Module struct {
 	BuildID []byte
 	Arch    string // as uname -m; empty if unknown
 	Base    uint64 // link-time address of the first segment
-	Process int32  // the one that wrote a dump or map; otherwise None
+	// FrameType is OpenTelemetry's word for the runtime of JIT code, if it has one.
+	FrameType string
+	// Private marks a binary that some users may not read.
+	Private bool
 }
 
-// Compilation is a function that a runtime announced, whether or not it was sampled.
+// Compilation is some code that a runtime announced. Unless its function was
+// sampled, it has only a Process, Time, Size and Tier.
 type Compilation struct {
 	Process      int32
 	Time, Size   uint64

@@ -6,7 +6,8 @@ type Diagnostic struct {
 	Path    string // the file at fault; may be empty
 	Message string
 	Fix     string
-	Samples int // how many are affected; 0 if that cannot be told
+	Samples int   // how many are affected; 0 if that cannot be told
+	Weight  int64 // their Profile.FineWeight
 }
 
 // Cut says why a stack ends before its root.
@@ -27,6 +28,9 @@ const (
 	CutArchitecture
 	cutCount
 )
+
+// IsCut reports whether a stored number is one of the causes, or NotCut. Packs store them, so new ones go last.
+func IsCut(n uint32) bool { return n < uint32(cutCount) }
 
 // Explain returns the cause in words, and the way to avoid it.
 func (c Cut) Explain() (cause, fix string) {

@@ -61,6 +61,8 @@ type Event struct {
 	OffCPU  bool // its samples stand for time spent blocked
 	Samples int
 	Period  uint64 // the sum over its samples
+	// Varies is set if its samples differ in their periods.
+	Varies bool
 }
 
 // Process is one program's life: an exec starts a new one.

@@ -3,8 +3,10 @@ package model
 // SourceFile is the text of a file that sampled code was compiled from.
 type SourceFile struct {
 	Lines []string // without their ends
-	// Modified reports that the file was written to after the recording.
+	// Modified reports that the file was written to after the program had read it.
 	Modified bool
+	// Private reports that some users may not read it.
+	Private bool
 }
 
 // Sources reads the source of sampled functions. It is not safe for concurrent use.

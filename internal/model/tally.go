@@ -7,6 +7,7 @@ type Tally struct {
 	Call    int32 // or None
 	Samples int64
 	Period  uint64
+	Weight  int64
 }
 
 // Tallies adds up an event's samples, in order of first appearance.
@@ -26,17 +27,18 @@ func (p *Profile) Tallies(event int) []Tally {
 			rows = append(rows, Tally{Thread: thread, Name: name, Call: call})
 		}
 		rows[at].Samples++
+		rows[at].Weight += p.Weight(i)
 		rows[at].Period += p.Samples.Period[i]
 	}
 	return rows
 }
 
-// SelfCounts returns how many of an event's samples end at each node of Calls.
-func (p *Profile) SelfCounts(event int) []int64 {
+// SelfWeights returns the weight of an event's samples that end at each node of Calls.
+func (p *Profile) SelfWeights(event int) []int64 {
 	self := make([]int64, p.Calls.Len())
 	for i, e := range p.Samples.Event {
 		if call := p.Call(i); int(e) == event && call != None {
-			self[call]++
+			self[call] += p.Weight(i)
 		}
 	}
 	return self

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/held"
@@ -38,23 +39,23 @@ func newAttachment(s *session) (target, error) {
 	return a, nil
 }
 
-// follow asks a JVM for its map first, in case it ends before the recording does.
+// follow asks for maps first, in case a process ends before the recording does.
 func (a *attachment) follow() error {
-	a.files = held.New(nil, a.boot())
+	a.files = held.New(a.Runtimes, nil, a.boot())
 	for _, pid := range a.pids {
 		if _, err := a.adopt(pid); err != nil {
 			return &DeniedError{Cause: fmt.Sprintf("the mappings of process %d cannot be read: %v", pid, err), Fix: "run jitscope as its user, or with sudo"}
 		}
 	}
 	for _, p := range a.files.Running() {
-		if p.Runtime != nil && !p.Announces && (!p.Runtime.IsJVM() || a.NoRuntimeSetup) {
+		if p.Runtime != nil && !p.Announces && (p.Runtime.Asking == nil || a.NoRuntimeSetup) {
 			a.Warn(model.Diagnostic{
 				Code: "runtime-not-set-up", Fix: "start it again under jitscope record, or " + p.Runtime.Switch,
 				Message: fmt.Sprintf("process %d runs %s without its perf support, so its functions will have no names", p.PID, p.Runtime.Name),
 			})
 		}
 	}
-	a.askJVMs(true)
+	a.askForMaps(true)
 	for _, pid := range a.pids {
 		if err := a.sampler.Attach(pid); err != nil {
 			return err
@@ -91,7 +92,7 @@ func (a *attachment) start() error {
 			// A file's mapping takes the place of JIT code, so dumps come last.
 			for _, dumps := range []bool{false, true} {
 				for _, m := range mappings {
-					if held.IsDump(m.Path) == dumps {
+					if (locate.BackingOf(m.Path) == locate.ByDump) == dumps {
 						e.Mmap(0, m)
 					}
 				}
@@ -116,7 +117,8 @@ func sampleBlocked(e *perfdata.Encoder, event *perfdata.Event, pid, tid int32) {
 	if !blocked {
 		return
 	}
-	if s.IP, s.Callchain = pc, []uint64{perfdata.ContextUser, pc}; event.StackUser > 0 {
+	s.IP, s.Callchain = pc, []uint64{perfdata.ContextUser, pc}
+	if event.StackUser > 0 {
 		regs := sampler.UserRegisters
 		s.RegsABI, s.Regs = unix.PERF_SAMPLE_REGS_ABI_64, make([]uint64, bits.OnesCount64(regs.Mask))
 		s.Regs[regs.SP], s.Regs[regs.PC] = sp, pc
@@ -124,6 +126,9 @@ func sampleBlocked(e *perfdata.Encoder, event *perfdata.Event, pid, tid int32) {
 			s.Stack = make([]byte, event.StackUser)
 			n, _ := memory.ReadAt(s.Stack, int64(sp)) // the stack may end sooner
 			s.Stack = s.Stack[:n]
+			if n > 0 {
+				s.Callchain = nil // perf would show the pc twice.
+			}
 			_ = memory.Close()
 		}
 	}

@@ -69,14 +69,14 @@ func (c *command) follow() error { return c.sampler.FollowChildren() }
 func (c *command) start() error {
 	launch := runtimes.Launch{Args: c.Command, Env: os.Environ()}
 	if !c.NoRuntimeSetup {
-		// The command may switch to another user, who has to read PHP's settings.
+		// The command may switch to another user, who has to read the runtimes' settings.
 		if err := os.Chmod(c.storage.scratch, 0o711); err != nil {
 			return err
 		}
-		c.setup = runtimes.SetUp(launch, c.storage.scratch)
+		c.setup = c.Runtimes.Prepare(launch, c.storage.scratch)
 		launch = c.setup.Launch
 	}
-	c.files, c.cmd.Args, c.cmd.Env = held.New(c.setup, c.boot()), launch.Args, launch.Env
+	c.files, c.cmd.Args, c.cmd.Env = held.New(c.Runtimes, c.setup, c.boot()), launch.Args, launch.Env
 	if err := c.cmd.Start(); err != nil {
 		return c.explain(err)
 	}
@@ -122,7 +122,8 @@ func (c *command) finish(signal os.Signal) int {
 			}
 		}
 		var impatient bool
-		if group, impatient = c.outwait(group, steps[i].grace, began); impatient {
+		group, impatient = c.outwait(group, steps[i].grace, began)
+		if impatient {
 			i = max(i, len(steps)-2)
 		}
 		// What a shell started in the background ignores Ctrl-C, and is not waited for.
@@ -162,7 +163,8 @@ func (c *command) group() []*os.Process {
 // outwait returns those that still run after the grace, and whether the user cut it short.
 func (c *command) outwait(group []*os.Process, grace time.Duration, began time.Time) (left []*os.Process, impatient bool) {
 	for deadline := time.Now().Add(grace); ; {
-		if left = stillRunning(group); len(left) == 0 || time.Now().After(deadline) {
+		left = stillRunning(group)
+		if len(left) == 0 || time.Now().After(deadline) {
 			return left, false
 		}
 		select {

@@ -10,6 +10,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/sampler"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // DefaultFrequency is just off a round number, so that samples do not fall in step with timers.
@@ -36,6 +37,8 @@ type Options struct {
 	OffCPU         bool
 	Duration       time.Duration
 	NoRuntimeSetup bool
+	// Runtimes are those that are recognised and set up.
+	Runtimes runtimes.List
 
 	// Output is where Keep will put the recording. Without it, the recording is temporary.
 	Output string

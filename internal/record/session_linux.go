@@ -13,19 +13,10 @@ import (
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/held"
-	"github.com/jitscope/jitscope/internal/record/hotspot"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/record/sampler"
 	"github.com/jitscope/jitscope/internal/record/spool"
 	"github.com/jitscope/jitscope/internal/runtimes"
-)
-
-// round is how soon a new process's files are opened; fuller rings are emptied sooner. Each round takes
-// time from a program that keeps all CPUs busy, so they get longer once no process or mapping has come for a while.
-const (
-	round      = 10 * time.Millisecond
-	quietRound = 50 * time.Millisecond
-	quietAfter = 200 * time.Millisecond
 )
 
 // A target is a command, or the processes that were attached to.
@@ -46,8 +37,9 @@ type session struct {
 	storage *storage
 	spool   *spool.Writer
 	files   *held.Files
-	setup   *runtimes.Setup // nil if there is none
-	deaf    map[int32]bool  // JVMs that take no requests
+	setup   *runtimes.Prepared // nil if there is none
+	deaf    map[int32]bool     // processes that take no requests
+	disks   *diskGuard
 	// wall and clock are one instant, as a date and on the recording's clock.
 	wall  time.Time
 	clock uint64
@@ -58,7 +50,10 @@ func Run(o Options) (*Recording, error) {
 	// The events are opened on this thread, and the command inherits them from it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	s := &session{Options: o, deaf: map[int32]bool{}, wall: time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC)}
+	s := &session{
+		Options: o, deaf: map[int32]bool{}, disks: newDiskGuard(),
+		wall: time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
+	}
 	if s.Warn == nil {
 		s.Warn = func(model.Diagnostic) {}
 	}
@@ -73,9 +68,11 @@ func Run(o Options) (*Recording, error) {
 		return nil, err
 	}
 	defer s.sampler.Close()
-	if s.storage, err = newStorage(s.Output); err != nil {
+	s.storage, err = newStorage(s.Output)
+	if err != nil {
 		return nil, err
 	}
+	_ = s.disks.check(s.storage.file) // The first look only sets the reserve.
 	if err := s.begin(t); err != nil {
 		s.abandon()
 		return nil, err
@@ -118,7 +115,8 @@ func (s *session) begin(t target) (err error) {
 	if err := t.follow(); err != nil {
 		return err
 	}
-	if s.spool, err = spool.New(s.storage.file, s.sampler.Events); err != nil {
+	s.spool, err = spool.New(s.storage.file, s.sampler.Events)
+	if err != nil {
 		return fmt.Errorf("cannot write the recording: %w", err)
 	}
 	if !s.sampler.UserOnly {
@@ -155,32 +153,36 @@ func (s *session) abandon() {
 
 func (s *session) record(t target) *Recording {
 	start := now(unix.CLOCK_MONOTONIC)
-	stop, failed := make(chan struct{}), make(chan struct{})
+	// Either goroutine can find that the recording cannot go on.
+	stopDraining, failed := make(chan struct{}), make(chan error, 2)
 	// Opening files can block, and must not hold up the rings.
 	changes := make(chan []held.Change, 1024)
 	var work sync.WaitGroup
-	work.Go(func() { s.drain(changes, stop, failed) })
-	work.Go(func() {
-		for batch := range changes {
-			s.files.Apply(batch)
-		}
-	})
-	signal, writeFailed := s.await(t, failed)
+	work.Go(func() { s.drain(changes, stopDraining, failed) })
+	work.Go(func() { s.followFiles(changes, failed) })
+	signal, failure := s.await(t, failed, nil)
 	s.sampler.Stop()
 	end := now(unix.CLOCK_MONOTONIC)
-	close(stop)
+	close(stopDraining)
 	work.Wait()
 	if lost := s.sampler.Unreported(); lost > 0 {
 		s.synthesize(func(e *perfdata.Encoder) { e.Lost(end, lost) })
 	}
 	r := &Recording{Path: s.storage.file.Name(), Files: s.files}
 	r.Incomplete = s.spool.Finish(s.describe(), s.sampler.CPUs(), start, end)
-	if writeFailed && len(s.Command) > 0 {
+	if failure != nil && r.Incomplete == nil {
+		s.Warn(model.Diagnostic{
+			Code:    "disk-nearly-full",
+			Message: fmt.Sprintf("sampling stopped after %v, because %v", time.Duration(end-start).Round(time.Millisecond), failure),
+			Fix:     "free some space, record on another disk with TMPDIR or -o NAME.data, or sample less (-F, --stacks fp)",
+		})
+	}
+	if failure != nil && len(s.Command) > 0 {
 		s.Notify("The recording cannot be written, so sampling has stopped. The command runs on.")
-		signal, _ = s.await(t, nil)
+		signal, _ = s.await(t, nil, func() { s.files.Trim(s.disks.grace()) })
 	}
 	r.Status = t.finish(signal)
-	s.askJVMs(false)
+	s.askForMaps(false)
 	s.files.Finish()
 	s.warnOfObstacles()
 	r.keep = func() (string, error) { return s.storage.keep(s.files, r.Incomplete == nil) }
@@ -205,68 +207,46 @@ func (s *session) warnOfObstacles() {
 	}
 }
 
-// await waits for a reason to stop.
-func (s *session) await(t target, failed <-chan struct{}) (_ os.Signal, writeFailed bool) {
-	var over <-chan time.Time
+// await waits for a reason to stop. It calls each, if not nil, once a round.
+func (s *session) await(t target, failed <-chan error, each func()) (os.Signal, error) {
+	var over, tick <-chan time.Time
 	if s.Duration > 0 {
 		start := time.Now()
 		over = time.After(s.Duration)
 		defer func() { s.Duration = max(s.Duration-time.Since(start), 1) }()
 	}
-	select {
-	case signal := <-s.Signals:
-		return signal, false
-	case <-failed:
-		return nil, true
-	case <-t.ended():
-	case <-over:
+	if each != nil {
+		tick = time.Tick(round)
 	}
-	return nil, false
-}
-
-// drain empties the rings until it is stopped, and once more after that. It closes failed if the spool takes no more.
-func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, failed chan<- struct{}) {
-	defer close(changes)
-	wait, changed := round, time.Now()
-	for last := false; !last; {
+	for {
 		select {
-		case <-stop:
-			last = true
-		default:
-			s.sampler.Wait(wait)
-		}
-		var batch []held.Change
-		s.sampler.Drain(s.spool, func(r *perfdata.Record) {
-			if change, matters := held.ChangeOf(r); matters {
-				batch = append(batch, change)
-			}
-		})
-		if len(batch) > 0 {
-			wait, changed = round, time.Now()
-		} else if time.Since(changed) > quietAfter {
-			wait = quietRound
-		}
-		if len(batch) > 0 || s.files.AwaitsMaps() {
-			changes <- batch
-		}
-		if s.spool.Err() != nil && failed != nil {
-			close(failed)
-			failed = nil
+		case signal := <-s.Signals:
+			return signal, nil
+		case err := <-failed:
+			return nil, err
+		case <-t.ended():
+			return nil, nil
+		case <-over:
+			return nil, nil
+		case <-tick:
+			each()
 		}
 	}
 }
 
-// askJVMs has running JVMs write their maps. One that fails is reported if warn is set, and not asked again.
-func (s *session) askJVMs(warn bool) {
+// askForMaps has the processes that take such requests write their maps.
+// One that fails is reported if warn is set, and not asked again.
+func (s *session) askForMaps(warn bool) {
 	for _, p := range s.files.Running() {
-		if s.NoRuntimeSetup || !p.Runtime.IsJVM() || s.deaf[p.PID] {
+		if s.NoRuntimeSetup || p.Runtime == nil || p.Runtime.Asking == nil || s.deaf[p.PID] {
 			continue
 		}
-		if err := s.files.RequestMap(p.PID, hotspot.WriteMap); err != nil && warn {
+		asking := p.Runtime.Asking
+		if err := s.files.RequestMap(p.PID, asking.Ask); err != nil && warn {
 			s.deaf[p.PID] = true
 			s.Warn(model.Diagnostic{
-				Code: "no-jvm-map", Message: fmt.Sprintf("the JVM with pid %d wrote no perf map: %v", p.PID, err),
-				Fix: "use OpenJDK 16 or later, let it take jcmd's requests, and run jitscope as its user or as root",
+				Code: asking.Code, Fix: asking.Fix,
+				Message: fmt.Sprintf("%s with pid %d wrote no perf map: %v", asking.Subject, p.PID, err),
 			})
 		}
 	}

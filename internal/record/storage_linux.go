@@ -11,7 +11,7 @@ import (
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
-const allFiles = runtimes.Dump | runtimes.Map | runtimes.Log
+const allFiles = runtimes.Dump | runtimes.Map | runtimes.Litter
 
 // storage is the spool, and a folder for the runtimes' set-up.
 type storage struct {
@@ -34,7 +34,8 @@ func newStorage(output string) (*storage, error) {
 	if output != "" {
 		dir = filepath.Dir(output)
 	}
-	if s.file, err = os.CreateTemp(dir, "jitscope-*.data"); err != nil {
+	s.file, err = os.CreateTemp(dir, "jitscope-*.data")
+	if err != nil {
 		_ = os.Remove(scratch)
 		return nil, fmt.Errorf("cannot write the recording in %s: %w", dir, errors.Unwrap(err))
 	}
@@ -45,12 +46,13 @@ func newStorage(output string) (*storage, error) {
 func (s *storage) keep(files *held.Files, whole bool) (string, error) {
 	path, err := s.file.Name(), s.file.Close()
 	if s.output != "" && whole && err == nil {
-		if err = os.Rename(path, s.output); err == nil {
+		err = os.Rename(path, s.output)
+		if err == nil {
 			path = s.output
-			err = os.RemoveAll(path + locate.KeptSuffix) // they belong to the recording that was just replaced
+			held.RemoveKept(path + locate.KeptSuffix) // They belong to the recording that was just replaced.
 		}
 	}
-	files.Remove(runtimes.Log)
+	files.Remove(runtimes.Litter)
 	if keepErr := files.Keep(path+locate.KeptSuffix, s.scratch); keepErr != nil {
 		return path, errors.Join(err, keepErr) // the scratch folder may have the only copy
 	}

@@ -1,119 +1,81 @@
-// Package runtimes knows how each language runtime names its code and how it
-// is told to announce it. One file holds all that is known about one runtime.
+// Package runtimes says what jitscope can know about a language runtime. Each
+// runtime has a package below this one, and package all lists them. No other
+// package names a runtime.
 package runtimes
 
 import (
-	"strconv"
-	"strings"
-
-	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/code/locate"
 )
 
-// Name is a symbol of JIT code, taken apart.
-type Name struct {
-	Function string
-	// Signature tells overloads apart, where the language has them.
-	Signature    string
-	File         string
-	Line, Column int32
-	Tier         model.Tier
-	Managed      bool // written in the runtime's language
-	Plumbing     bool // only leads from one managed function to the next
-}
-
-// Runtime describes one runtime.
+// Runtime describes one runtime. It needs a Name, and any other field may be zero.
+// It does not change after start-up, so any goroutine may use it.
 type Runtime struct {
+	// Name is what messages call it. Packs store it, so it must stay as it is.
 	Name string
 	// Binaries are the starts of the base names of its executables and libraries.
 	Binaries []string
+	// FrameType is OpenTelemetry's word for its frames.
+	FrameType string
 	// Switch tells a user how to make it announce its code.
 	Switch string
+	// Precompiled tells a user how to get names for its files of code that are not ELF.
+	Precompiled string
 
-	// setUp is nil if no environment variable turns its output on.
-	setUp *setUp
-	// parse takes a symbol apart if it has this runtime's form.
-	parse func(symbol string) (Name, bool)
-	// plumbing reports whether a symbol in one of its binaries belongs to the interpreter.
-	plumbing func(symbol string) bool
+	// Parse takes a symbol apart if it has this runtime's form.
+	Parse func(symbol string) (Name, bool)
+	// Plumbing reports whether a symbol in one of its binaries belongs to the interpreter.
+	// The symbol is empty if it is not known.
+	Plumbing func(symbol string) bool
+	// KnownCode returns the machine code behind a symbol, if the runtime always emits the same.
+	KnownCode func(symbol, arch string, size uint64) []byte
+
+	// LineEnds holds the characters besides LF that end a line of its source. CR LF is one end.
+	LineEnds string
+	// MemoryScripts are the starts of the names that it gives to source that is in no file.
+	MemoryScripts []string
+	// Command is the grammar of its command line.
+	Command Command
+
+	// Dumps is what sets its jitdumps apart.
+	Dumps Dumps
+	// SetUp is nil if no environment variable turns its output on.
+	SetUp *SetUp
+	// Asking is set if a running process writes its map on request.
+	Asking *Asking
+	// OpenCode opens a further source of names for a process of this runtime.
+	// Its error wraps fs.ErrNotExist if the process has none.
+	OpenCode func(files locate.Locator, pid int32) (locate.Request, *jitcode.Catalog, error)
 }
 
-// all has the runtimes with distinctive prefixes first, since the first grammar that fits wins.
-var all = []*Runtime{&v8, &cpython, &spiderMonkey, &javaScriptCore, &php, &julia, &wazero, &dotnet, &erlang, &mono, &openJDK, &jitlog}
-
-// Parse takes a symbol apart. One of no known form is its own function name.
-func Parse(symbol string) Name {
-	for _, r := range all {
-		if name, ok := r.parse(symbol); ok && name.Function != "" {
-			return name
-		}
-	}
-	return Name{Function: symbol, Managed: true}
+// Dumps describes a runtime's jitdumps.
+type Dumps struct {
+	// Mark, if not 0, fills the pad in their header.
+	Mark uint32
+	// Dialect applies to the dumps that have the Mark.
+	Dialect jitcode.Dialect
+	// SeveralWriters is set if writers that share no lock append to one dump.
+	SeveralWriters bool
+	// GarbledNames is the advice for a writer that is known to overwrite file names in line tables.
+	GarbledNames string
+	// ForkAdvice is the advice for a writer whose buffer a fork is known to duplicate.
+	ForkAdvice string
+	// Halt is set if the writer is known to stop in the middle of a record.
+	Halt *Halt
 }
 
-// OfBinary returns the runtime that a binary with this base name belongs to, or nil.
-func OfBinary(base string) *Runtime {
-	for _, r := range all {
-		for _, prefix := range r.Binaries {
-			// A version or an extension may follow, but not more of a word.
-			if rest, ok := strings.CutPrefix(base, prefix); ok && (rest == "" || strings.IndexByte("0123456789.-", rest[0]) >= 0) {
-				return r
-			}
-		}
-	}
-	return nil
+// Halt describes the record at which a runtime stops writing its dump.
+type Halt struct {
+	// Sign is some text near the start of that record.
+	Sign        string
+	Effect, Fix string
 }
 
-// IsPlumbing reports whether a native symbol, which may be unknown, is an interpreter's own code.
-func IsPlumbing(binary, symbol string) bool {
-	r := OfBinary(binary)
-	return r != nil && r.plumbing != nil && r.plumbing(symbol)
+// Asking is how a running process is made to write its map. Such a map says
+// what was there at that moment, so its growth tells no times.
+type Asking struct {
+	// Ask returns once the map is written.
+	Ask func(pid int32) error
+	// Code, Subject and Fix make up the warning if it fails.
+	Code, Subject, Fix string
 }
-
-// A prefix marks the symbols of one tier.
-type prefix struct {
-	text    string
-	tier    model.Tier
-	managed bool
-}
-
-func cutPrefix(symbol string, prefixes []prefix) (Name, bool) {
-	for _, p := range prefixes {
-		if rest, ok := strings.CutPrefix(symbol, p.text); ok {
-			return Name{Function: rest, Tier: p.tier, Managed: p.managed}, true
-		}
-	}
-	return Name{}, false
-}
-
-var (
-	interpreterTier = model.Tier{Name: "interpreter", Level: model.Interpreted}
-	baselineTier    = model.Tier{Name: "baseline", Level: model.Baseline}
-	stubTier        = model.Tier{Name: "stub", Level: model.Stub}
-)
-
-// cutNumber splits "text<separator>123".
-func cutNumber(s string, separator byte) (text string, n int32, ok bool) {
-	at := strings.LastIndexByte(s, separator)
-	if at < 0 || at+1 == len(s) || s[at+1] < '0' || s[at+1] > '9' {
-		return s, 0, false
-	}
-	value, err := strconv.ParseInt(s[at+1:], 10, 32)
-	if err != nil {
-		return s, 0, false
-	}
-	return s[:at], int32(value), true
-}
-
-// cutPosition splits "text:line" or "text:line:column".
-func cutPosition(s string) (text string, line, column int32, ok bool) {
-	if text, line, ok = cutNumber(s, ':'); !ok {
-		return s, 0, 0, false
-	}
-	if shorter, first, both := cutNumber(text, ':'); both {
-		return shorter, first, line, true
-	}
-	return text, line, 0, true
-}
-
-// anonymous is the name of a function that has none.
-const anonymous = "(anonymous)"

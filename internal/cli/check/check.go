@@ -11,6 +11,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // Kind is a kind of fault.
@@ -36,18 +37,19 @@ type Result struct {
 }
 
 // File checks a dump or a map. It fails only if the file is neither, or cannot be read.
-func File(f *locate.File) (*Result, error) {
+func File(f *locate.File, known runtimes.List) (*Result, error) {
 	r := &Result{Path: f.Path}
 	var err error
 	switch Sniff(f) {
 	case Dump:
-		err = checkDump(r, f)
+		err = checkDump(r, f, known)
 	case Map:
 		err = checkMap(r, f)
 	case Recording:
 		err = errors.New("it is a recording, not a jitdump or a perf map; jitscope inspect lists it, and convert reports its faults")
 	default:
-		if err = errors.New("it is not a jitdump or a perf map"); f.Size == 0 {
+		err = errors.New("it is not a jitdump or a perf map")
+		if f.Size == 0 {
 			err = errors.New("it is empty")
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
+	v8 "github.com/jitscope/jitscope/internal/runtimes/v8"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
@@ -97,7 +99,7 @@ func faultsOf(t *testing.T, name string, content []byte) (faults []string) {
 	t.Helper()
 	f := locate.InMemory(name, content)
 	f.ModTime = written
-	r, err := File(f)
+	r, err := File(f, all.Runtimes())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,13 +170,13 @@ var dumps = map[string]func(*builder){
 	"bias":           func(b *builder) { b.fault("line-bias").lines(f1, f1+0x40, f1+size+0x30); b.load(f1) },
 	"marker":         func(b *builder) { b.fault("file-name-marker").lines(f1, f1, f1+1); b.patch(-2, 0xff); b.load(f1) },
 	"garbled": func(b *builder) {
-		binary.LittleEndian.PutUint32(b.Bytes()[16:], v8Pad)
+		binary.LittleEndian.PutUint32(b.Bytes()[16:], v8.Runtime.Dumps.Mark)
 		b.fault("garbled-file-name").lines(f1, f1+0x40)
 		b.patch(-2, 0x84)
 		b.load(f1)
 	},
 	"garbled into entries": func(b *builder) {
-		binary.LittleEndian.PutUint32(b.Bytes()[16:], v8Pad)
+		binary.LittleEndian.PutUint32(b.Bytes()[16:], v8.Runtime.Dumps.Mark)
 		b.fault("garbled-file-name").lines(f1, f1+0x40, 0xc056339a9f000000)
 		b.load(f1)
 	},
@@ -223,7 +225,7 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Add([]byte("10 10 one\r\n8 9 two"))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		r, _ := File(locate.InMemory("file", content))
+		r, _ := File(locate.InMemory("file", content), all.Runtimes())
 		for _, fault := range r.Faults {
 			if fault.Offset < 0 || fault.Offset > int64(len(content)) {
 				t.Fatalf("%+v is outside the file", fault)

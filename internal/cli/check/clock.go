@@ -23,7 +23,8 @@ type clock struct {
 func (c *dumpChecker) checkTime(r *jitdump.Record, pid, tid uint32) {
 	k := &c.clock
 	if r.Time == 0 || r.Time > year2001 && c.header.Flags&jitdump.FlagCounterTime == 0 {
-		if k.odd++; k.odd == 1 {
+		k.odd++
+		if k.odd == 1 {
 			k.oddTime, k.oddAt = r.Time, r.Offset
 		}
 		return
@@ -34,7 +35,8 @@ func (c *dumpChecker) checkTime(r *jitdump.Record, pid, tid uint32) {
 	// Writers that share a file, but no lock, can overtake each other a little.
 	const race = uint64(time.Second)
 	thread := [2]uint32{pid, tid}
-	if before := k.latest[thread]; r.Time < before && (tid != pid || c.header.Pad != sharedPad || before-r.Time > race) {
+	before, mayRace := k.latest[thread], tid == pid && c.writer.SeveralWriters
+	if r.Time < before && (!mayRace || before-r.Time > race) {
 		c.add(timeGoesBack, r.Offset, "the clock goes back by %v since this thread's last record", time.Duration(before-r.Time))
 	}
 	k.latest[thread], k.last = r.Time, max(k.last, r.Time)

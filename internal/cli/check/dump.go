@@ -11,6 +11,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/internal/runtimes"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
@@ -24,11 +25,15 @@ type dumpChecker struct {
 	*Result
 	file   *locate.File
 	header jitdump.Header
-	clock  clock
-	tables tables
-	loads  map[loadKey]*load
-	last   *load
-	closed int64 // the offset of a CLOSE that nothing has followed yet
+	known  runtimes.List
+	// writer is zero unless the header tells the runtime.
+	writer                     runtimes.Dumps
+	garbledFile, damagedByFork *Kind
+	clock                      clock
+	tables                     tables
+	loads                      map[loadKey]*load
+	last                       *load
+	closed                     int64 // the offset of a CLOSE that nothing has followed yet
 	// damage is the index in Faults of damage that no load has followed yet, or -1.
 	damage int
 	// repeating is set within a run of records that were written before.
@@ -48,7 +53,7 @@ type load struct {
 	hasLines         bool
 }
 
-func checkDump(r *Result, f *locate.File) error {
+func checkDump(r *Result, f *locate.File, known runtimes.List) error {
 	reader, err := jitdump.NewReader(f)
 	switch {
 	case errors.Is(err, jitdump.ErrNotJitdump):
@@ -60,11 +65,15 @@ func checkDump(r *Result, f *locate.File) error {
 	case err != nil:
 		return err
 	}
-	source, err := jitcode.ReadDump(f)
+	source, err := jitcode.ReadDump(f, known.Dialect)
 	if err != nil {
 		return err
 	}
 	c := &dumpChecker{Result: r, file: f, header: reader.Header(), loads: map[loadKey]*load{}, damage: -1}
+	if writer := known.OfDump(c.header.Pad); writer != nil {
+		c.writer = writer.Dumps
+	}
+	c.known, c.garbledFile, c.damagedByFork = known, garbledFile(c.writer.GarbledNames), damagedByFork(known)
 	c.tables.bias = source.LineBias()
 	c.checkHeader()
 	for {
@@ -150,8 +159,10 @@ func (c *dumpChecker) checkTail(d *jitdump.DamageError) {
 	}
 	order, kind := binread.Order(c.header.BigEndian), cutOff
 	t, size := jitdump.Type(order.U32(head)), int64(order.U32(head[4:]))
-	if bytes.Contains(head, []byte("ReportStubBlock")) {
-		kind = cutOffByDotnet
+	for _, r := range c.known {
+		if halt := r.Dumps.Halt; halt != nil && bytes.Contains(head, []byte(halt.Sign)) {
+			kind = cutOffBy(halt)
+		}
 	}
 	if t <= jitdump.TypeUnwindingInfo && size > d.Size {
 		c.add(kind, d.Offset, "the last record, a %v, is cut off after %d of its %d bytes", t, d.Size, size)
@@ -229,7 +240,8 @@ func (c *dumpChecker) checkCode(r *jitdump.Record, l jitdump.Load, this *load) {
 func (c *dumpChecker) noteRepeat(earlier, this *load) {
 	if c.damage >= 0 {
 		f := &c.Faults[c.damage]
-		f.Kind, f.Message = damagedByFork, f.Message+", and earlier records follow again, as when a child flushes its parent's buffer after a fork"
+		f.Kind = c.damagedByFork
+		f.Message += ", and earlier records follow again, as when a child flushes its parent's buffer after a fork"
 	}
 	if !c.repeating {
 		c.repeating = true

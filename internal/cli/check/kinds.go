@@ -1,5 +1,7 @@
 package check
 
+import "github.com/jitscope/jitscope/internal/runtimes"
+
 const (
 	loses = true
 	warns = false
@@ -19,15 +21,9 @@ var (
 	cutOff = &Kind{"cut-off", loses,
 		"every reader loses this record and whatever the runtime had not yet written; perf says nothing",
 		"write each function's records in one unbuffered write; if the program still runs, check again when it has ended"}
-	cutOffByDotnet = &Kind{cutOff.Code, loses,
-		".NET stopped writing at a block of stubs, so the dump names no method; only its perf map does",
-		"run .NET with DOTNET_PerfMapStubGranularity=4"}
 	damaged = &Kind{"damaged", loses,
 		"perf and samply lose their place here, and so all later code; jitscope goes on at the next sound record",
 		"make each record's size count all its bytes, and write it whole, under a lock"}
-	damagedByFork = &Kind{damaged.Code, loses,
-		damaged.Effect,
-		"flush before a fork, and have the child drop the parent's buffer; with CPython, use its perf map (PYTHONPERFSUPPORT=1) for perf"}
 	writtenTwice = &Kind{"written-twice", warns,
 		"readers see the same code announced again, at an earlier time",
 		"write without a buffer, or empty it before a fork"}
@@ -103,9 +99,6 @@ var (
 	lineBias = &Kind{"line-bias", warns,
 		"current perf and samply show each line that many bytes late; jitscope removes the bias",
 		"write plain addresses: only perf from before 2020 needed the bias"}
-	garbledFile = &Kind{"garbled-file-name", loses,
-		"perf and samply lose their place in the table, and with it the script's lines; jitscope repairs it",
-		"this is Node 20 overwriting the start of a script's name; use a later Node, or jitscope inject in place of perf inject"}
 	repeatMarker = &Kind{"file-name-marker", warns,
 		"perf 6.1 takes the marker for a file's name",
 		"spell out the file name in each entry"}
@@ -145,3 +138,22 @@ var (
 		"a map has no times, so samples from the earlier code get the later name, or the reverse",
 		"write a jitdump, which has times"}
 )
+
+// These kinds take their advice from the runtimes that are known to have the fault.
+
+func cutOffBy(halt *runtimes.Halt) *Kind { return &Kind{cutOff.Code, loses, halt.Effect, halt.Fix} }
+
+func damagedByFork(known runtimes.List) *Kind {
+	kind := &Kind{damaged.Code, loses, damaged.Effect, "flush before a fork, and have the child drop the parent's buffer"}
+	for _, r := range known {
+		if r.Dumps.ForkAdvice != "" {
+			kind.Fix += "; " + r.Dumps.ForkAdvice
+		}
+	}
+	return kind
+}
+
+func garbledFile(fix string) *Kind {
+	const effect = "perf and samply lose their place in the table, and with it the script's lines; jitscope repairs it"
+	return &Kind{"garbled-file-name", loses, effect, fix}
+}

@@ -13,12 +13,6 @@ import (
 	"github.com/jitscope/jitscope/jitdump"
 )
 
-// These writers are known by the header's pad.
-const (
-	v8Pad     = 0xDEADBEEF
-	sharedPad = 0x4A4C4F47 // jitlog, whose engines append to one file
-)
-
 // tables holds the line table and the unwind table that wait for the next load.
 type tables struct {
 	lines  *lineTable
@@ -44,8 +38,8 @@ type unwindTable struct {
 func (c *dumpChecker) addLines(r *jitdump.Record) error {
 	c.dropLines("another table comes first")
 	info, err := r.DebugInfo()
-	if c.header.Pad == v8Pad && (err != nil || hasGarbledName(info)) {
-		c.add(garbledFile, r.Offset, "the file name in the line table for %#x is overwritten with other bytes", info.Addr)
+	if c.writer.GarbledNames != "" && (err != nil || hasGarbledName(info)) {
+		c.add(c.garbledFile, r.Offset, "the file name in the line table for %#x is overwritten with other bytes", info.Addr)
 		return nil
 	}
 	if err != nil || len(info.Entries) == 0 {
@@ -139,7 +133,8 @@ func (c *dumpChecker) checkLines(t *lineTable, l *load) {
 	if bias := c.tables.bias; bias != 0 {
 		// The bias must explain the table: a few entries that run far past the code are another fault.
 		if biased := outside(bias); len(biased) <= len(stray) && len(biased) < len(t.Entries) {
-			if c.tables.biased++; c.tables.biased == 1 {
+			c.tables.biased++
+			if c.tables.biased == 1 {
 				c.tables.biasedAt = t.offset
 			}
 			stray = biased

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/jitscope/jitscope/internal/format/debuginfo"
 	"github.com/jitscope/jitscope/internal/format/objfile"
 )
-
-// VDSOPath is how a recording names the code that the kernel maps into every process.
-const VDSOPath = "[vdso]"
 
 // ErrOtherBuild marks a file that is not the one that was recorded.
 var ErrOtherBuild = errors.New("it is another build")
@@ -41,22 +37,28 @@ func (r *Registry) Binary(recorded string, buildID []byte, variant string) *Bina
 	if len(buildID) > 0 {
 		key.identity = string(buildID)
 	}
-	b := r.binaries[key]
-	if b == nil {
-		b = &Binary{Name: path.Base(strings.TrimSuffix(recorded, " (deleted)")), files: r.Files}
-		b.Request = locate.Request{Kind: locate.Binary, Path: recorded, BuildID: buildID}
-		if recorded == VDSOPath {
-			b.Request.Kind = locate.VDSO
-		}
-		r.binaries[key], r.Binaries = b, append(r.Binaries, b)
+	if r.binaries[key] == nil {
+		r.binaries[key] = r.AddBinary(recorded, buildID, variant)
 	}
+	return r.binaries[key]
+}
+
+// AddBinary returns a new Binary, even if an equal one is known.
+func (r *Registry) AddBinary(recorded string, buildID []byte, variant string) *Binary {
+	b := &Binary{Name: path.Base(locate.Undeleted(recorded)), files: r.Files}
+	b.Request = locate.Request{Kind: locate.Binary, Path: recorded, BuildID: buildID, Variant: variant}
+	if recorded == locate.VDSOPath {
+		b.Request.Kind = locate.VDSO
+	}
+	r.Binaries = append(r.Binaries, b)
 	return b
 }
 
 // Open returns the parsed file, or why there is none. It is safe for concurrent use.
 func (b *Binary) Open() (*objfile.File, error) {
 	b.once.Do(func() {
-		if b.file, b.err = b.files.Find(b.Request, b.accept); b.err != nil {
+		b.file, b.err = b.files.Find(b.Request, b.accept)
+		if b.err != nil {
 			b.object = nil
 		}
 	})
@@ -83,7 +85,8 @@ func (b *Binary) File() *locate.File {
 }
 
 func (b *Binary) accept(f *locate.File) (err error) {
-	if b.object, err = objfile.Open(f, f.Size); err != nil {
+	b.object, err = objfile.Open(f, f.Size)
+	if err != nil {
 		return err
 	}
 	if b.object.IsDebugOnly() {
@@ -91,9 +94,10 @@ func (b *Binary) accept(f *locate.File) (err error) {
 	}
 	want := b.Request.BuildID
 	if len(want) > 0 && !b.object.HasBuildID(want) {
-		return fmt.Errorf("%w: the recording has build id %x, and %s has %s", ErrOtherBuild, want, f.Path, describeID(b.object.BuildID))
+		found := describeID(b.object.BuildID)
+		return fmt.Errorf("%w: the recording has build id %x, and %s has %s", ErrOtherBuild, want, f.Path, found)
 	}
-	if deleted, ok := strings.CutSuffix(b.Request.Path, " (deleted)"); ok && len(want) == 0 && f.Path == deleted {
+	if len(want) == 0 && f.Path != b.Request.Path && f.Path == locate.Undeleted(b.Request.Path) {
 		return fmt.Errorf("%w: it was replaced while the program ran", ErrOtherBuild)
 	}
 	return nil

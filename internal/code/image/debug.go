@@ -40,7 +40,9 @@ type debugFile struct {
 
 func newDebugData(b *Binary, object *objfile.File) *debugData {
 	d := &debugData{binary: b, object: object, excerpt: excerptOf(b)}
-	d.separate, d.mini, d.dwarf = sync.OnceValue(d.separateOrExcerpt), sync.OnceValue(d.readMini), sync.OnceValue(d.openDWARF)
+	d.separate = sync.OnceValue(d.separateOrExcerpt)
+	d.mini = sync.OnceValue(d.readMini)
+	d.dwarf = sync.OnceValue(d.openDWARF)
 	return d
 }
 
@@ -85,7 +87,8 @@ func (d *debugData) Spans(start, end uint64) []debuginfo.Span {
 func (d *debugData) openDWARF() *debuginfo.Info {
 	file := debugFile{d.object, d.binary.file.Path}
 	if !debuginfo.Present(file.object) {
-		if file = d.separate(); file.object == nil || !debuginfo.Present(file.object) {
+		file = d.separate()
+		if file.object == nil || !debuginfo.Present(file.object) {
 			return nil
 		}
 	}
@@ -111,7 +114,7 @@ func (d *debugData) findSeparate() debugFile {
 	link, checksum := d.object.DebugLink()
 	r := locate.Request{
 		Kind: locate.DebugFile, BuildID: d.object.BuildID, Aliases: []string{d.binary.file.Path},
-		Path: strings.TrimSuffix(d.binary.Request.Path, " (deleted)"),
+		Path: locate.Undeleted(d.binary.Request.Path),
 	}
 	if link != "" {
 		r.Link = path.Base(link)

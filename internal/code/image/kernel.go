@@ -12,8 +12,21 @@ import (
 type Region struct {
 	Path       string
 	Start, End uint64
-	Module     string // as kallsyms spells it; empty for the image
-	Generated  string // the function's name
+	// Base is what offsets count from: Start, or the image's anchor if that is 0.
+	Base      uint64
+	Module    string // as kallsyms spells it; empty for the image
+	Generated string // the function's name
+}
+
+// MaxKernelOffset is more than any kernel's code takes. A larger offset could give the kernel's place away.
+const MaxKernelOffset = 128 << 20
+
+// Offset returns an address's distance from Base, if that tells nothing of where the kernel lies. r may be nil.
+func (r *Region) Offset(addr uint64) (offset uint64, ok bool) {
+	if r == nil || addr-r.Base >= MaxKernelOffset {
+		return 0, false
+	}
+	return addr - r.Base, true
 }
 
 // Kernel is the recorded kernel.
@@ -53,7 +66,8 @@ func readKernelSymbols(files locate.Locator, r locate.Request) (table *kallsyms.
 		return nil, errors.New("the recording does not say where the kernel was loaded")
 	}
 	_, err = files.Find(r, func(f *locate.File) (err error) {
-		if table, err = kallsyms.Read(f.Reader()); err != nil {
+		table, err = kallsyms.Read(f.Reader())
+		if err != nil {
 			return err
 		}
 		switch table.Addr(r.Anchor) {
@@ -68,4 +82,27 @@ func readKernelSymbols(files locate.Locator, r locate.Request) (table *kallsyms.
 		return nil, err
 	}
 	return table, nil
+}
+
+// Lookup returns the function that holds a site of the kernel.
+func (k *Kernel) Lookup(site *Site) (kallsyms.Symbol, bool) {
+	region := site.Region
+	if region == nil {
+		return kallsyms.Symbol{}, false
+	}
+	if region.Generated != "" {
+		return kallsyms.Symbol{Name: region.Generated, Addr: region.Start, Size: region.End - region.Start}, true
+	}
+	table, err := k.Symbols()
+	if err != nil {
+		return kallsyms.Symbol{}, false
+	}
+	// A module may have been unloaded, or loaded elsewhere, since the recording.
+	found, ok := table.Lookup(site.Offset)
+	// The last function of the image can seem to reach to the first module, which would give that one's place away.
+	found.Size = min(found.Size, region.End-found.Addr)
+	if found.Size >= MaxKernelOffset {
+		found.Size = 0
+	}
+	return found, ok && found.Module == region.Module && found.Addr >= region.Start
 }

@@ -1,9 +1,34 @@
 package image
 
-import "github.com/jitscope/jitscope/internal/model"
+import (
+	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/model"
+)
 
-// BatchSize is how many sites Registry.Watch gets at a time.
-const BatchSize = 256
+// Site is a place in some code. Unlike an address, it never changes its meaning.
+type Site struct {
+	Kind model.Kind
+	// Anonymous marks an Unknown site in executable memory: JIT code without a name.
+	Anonymous bool
+	// Offset is from the start of Code, or the address in the kernel or in Anonymous memory.
+	Offset uint64
+	// A JIT site has a Feed, and either Code or Doubt.
+	Feed  *Feed
+	Code  *jitcode.Code
+	Doubt *jitcode.Doubt
+	// Binary is the file mapped here. JIT code has one too if it lies inside a file, as a runtime's builtins may.
+	Binary     *Binary
+	FileOffset uint64
+	Region     *Region  // of the kernel; may be nil
+	Program    *Program // for an Unknown site
+}
+
+// Frame is one level of a walked stack.
+type Frame struct {
+	// Addr is where the site was. A caller's is the byte before its return address.
+	Addr uint64
+	Site int32
+}
 
 // A siteIndex finds sites by open addressing. A Go map would hold a second copy
 // of each, and hash all its fields.
@@ -18,13 +43,24 @@ func (s *Site) hash() uint32 {
 	const odd = 0x9E3779B97F4A7C15
 	h := s.Offset*odd + s.FileOffset
 	if s.Code != nil {
-		h = (h*odd+s.Code.Addr)*odd + s.Code.Time + uint64(s.Log.Program.Process)
+		h = (h*odd+s.Code.Addr)*odd + uint64(s.Code.Keys[0]) + uint64(s.Feed.Program.Number)
+	}
+	if s.Doubt != nil {
+		for _, code := range s.Doubt.Codes {
+			h = (h+code.Addr)*odd + uint64(code.Keys[0])
+		}
 	}
 	if s.Program != nil {
-		h += uint64(s.Program.Process)
+		h += uint64(s.Program.Number)
 	}
 	h *= odd
 	return uint32((h ^ h>>32) * odd >> 32)
+}
+
+// Add gives a site the next number, even if an equal one has one.
+func (r *Registry) Add(s Site) int32 {
+	r.Sites = model.Append(r.Sites, s)
+	return int32(len(r.Sites) - 1)
 }
 
 // Intern returns the site's index in Sites.
@@ -36,11 +72,7 @@ func (r *Registry) Intern(s Site) int32 {
 	for i := hash; ; i++ {
 		slot := &r.sites[i&mask]
 		if slot.site == 0 {
-			r.Sites = model.Append(r.Sites, s)
-			*slot = siteSlot{hash, int32(len(r.Sites))}
-			if n := len(r.Sites); n%BatchSize == 0 && r.Watch != nil {
-				r.Watch(r.Sites[n-BatchSize : n])
-			}
+			*slot = siteSlot{hash, r.Add(s) + 1}
 			return slot.site - 1
 		}
 		if slot.hash == hash && r.Sites[slot.site-1] == s {

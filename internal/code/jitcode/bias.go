@@ -6,8 +6,6 @@ import (
 	"github.com/jitscope/jitscope/jitdump"
 )
 
-const v8Pad = 0xDEADBEEF
-
 // biasVotes gathers the evidence on whether a writer adds the size of an ELF
 // header to its line addresses, as old versions of perf needed.
 type biasVotes struct{ tables, below, exact int }
@@ -29,23 +27,23 @@ func (v *biasVotes) add(offset int64, h jitdump.Header) {
 	}
 }
 
-func (v *biasVotes) decide(s *Source) uint64 {
+func (v *biasVotes) decide(d *Dump) uint64 {
 	// A biased table cannot start below the bias, though a damaged one may seem to.
-	if v.tables == 0 || v.below*50 > v.tables {
+	if d.dialect.Exact || v.tables == 0 || v.below*50 > v.tables {
 		return 0
 	}
-	if v.exact > 0 || s.Header.Pad == v8Pad || s.linesOverrunCode() {
-		return uint64(elfHeaderSize(s.Header))
+	if v.exact > 0 || d.dialect.Biased || d.linesOverrunCode() {
+		return uint64(elfHeaderSize(d.Header))
 	}
 	return 0
 }
 
-func (s *Source) linesOverrunCode() bool {
+func (d *Dump) linesOverrunCode() bool {
 	const enough = 256
 	tried := 0
-	for i := 0; i < len(s.Codes) && tried < enough; i++ {
-		c := &s.Codes[i]
-		if entries := c.entries(); len(entries) > 0 {
+	for i := 0; i < len(d.Codes) && tried < enough; i++ {
+		c := &d.Codes[i]
+		if entries := d.entries(c); len(entries) > 0 {
 			tried++
 			if last := entries[len(entries)-1]; last.Addr > c.Addr+c.Size {
 				return true
@@ -56,4 +54,4 @@ func (s *Source) linesOverrunCode() bool {
 }
 
 // LineBias returns what the writer adds to the addresses in its line tables.
-func (s *Source) LineBias() uint64 { return s.bias }
+func (d *Dump) LineBias() uint64 { return d.bias }

@@ -1,10 +1,10 @@
 package jitcode
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"slices"
+	"sort"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
@@ -13,7 +13,7 @@ import (
 
 // An indexer links each record of a dump to the code that it is about.
 type indexer struct {
-	*Source
+	*Dump
 	lines   map[uint64]int64 // tables that wait for their load, by address
 	latest  waitingTable     // one more, since nearly every table is for the next load
 	unwind  int64
@@ -29,7 +29,8 @@ type waitingTable struct {
 
 func (x *indexer) shelve() {
 	if x.latest.offset != 0 {
-		x.lines[x.latest.addr], x.latest = x.latest.offset, waitingTable{}
+		x.lines[x.latest.addr] = x.latest.offset
+		x.latest = waitingTable{}
 	}
 }
 
@@ -46,12 +47,19 @@ func (x *indexer) takeLines(addr uint64) int64 {
 }
 
 // ReadDump indexes a dump, past any damage. It fails only without a header.
-func ReadDump(f *locate.File) (*Source, error) {
+// The events keep the writer's times and the order of the file.
+func ReadDump(f *locate.File, dialectOf func(mark uint32) Dialect) (*Dump, error) {
 	r, err := jitdump.NewReader(f.Reader())
 	if err != nil {
 		return nil, err
 	}
-	x := indexer{Source: &Source{File: f, Header: r.Header()}, lines: map[uint64]int64{}}
+	h := r.Header()
+	d := &Dump{Header: h, file: f, dialect: dialectOf(h.Pad)}
+	d.Catalog = Catalog{Source: d, Rank: RankDump, Path: f.Path, Machine: h.Machine, BigEndian: h.BigEndian, Writer: h.PID}
+	if d.dialect.NewRepairer != nil {
+		d.repairer = d.dialect.NewRepairer(&d.Catalog)
+	}
+	x := indexer{Dump: d, lines: map[uint64]int64{}}
 	for {
 		record, err := r.Next()
 		if err == nil {
@@ -62,13 +70,13 @@ func ReadDump(f *locate.File) (*Source, error) {
 			break
 		}
 		x.damaged(err)
-		if damage := new(*jitdump.DamageError); !errors.As(err, damage) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if _, isDamage := errors.AsType[*jitdump.DamageError](err); !isDamage || errors.Is(err, io.ErrUnexpectedEOF) {
 			break
 		}
 	}
 	x.adoptLateTables()
-	x.bias = x.votes.decide(x.Source)
-	return x.Source, nil
+	d.bias = x.votes.decide(d)
+	return d, nil
 }
 
 func (x *indexer) damaged(err error) {
@@ -113,15 +121,18 @@ func (x *indexer) add(r *jitdump.Record) error {
 }
 
 func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
-	code := Code{Source: x.Source, Addr: l.Addr, Size: uint64(len(l.Code)), load: r.Offset, lines: x.takeLines(l.Addr), unwind: x.unwind}
-	if x.unwind = 0; code.Size == 0 {
+	code := Code{Catalog: &x.Catalog, Addr: l.Addr, Size: uint64(len(l.Code))}
+	code.Keys = [...]int64{loadKey: r.Offset, linesKey: x.takeLines(l.Addr), unwindKey: x.unwind}
+	x.unwind = 0
+	if code.Size == 0 {
 		return
 	}
 	id := int32(len(x.Codes))
 	if len(x.Codes) == cap(x.Codes) {
 		x.reserve(r.Offset)
 	}
-	x.Codes, x.indexes = append(x.Codes, code), append(x.indexes, l.Index)
+	x.Codes = append(x.Codes, code)
+	x.indexes = append(x.indexes, l.Index)
 	x.Events = append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
 	x.Shared = x.Shared || l.PID != x.Events[0].PID
 	if x.places != nil {
@@ -132,8 +143,10 @@ func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
 // reserve sizes the index from the part of the file read so far, to spare the copies of growing it.
 func (x *indexer) reserve(read int64) {
 	n := len(x.Codes)
-	more := 256 + min(int(float64(n)*(1.1*float64(x.File.Size)/float64(read)-1)), 15*n)
-	x.Codes, x.Events, x.indexes = slices.Grow(x.Codes, more), slices.Grow(x.Events, more), slices.Grow(x.indexes, more)
+	more := 256 + min(int(float64(n)*(1.1*float64(x.file.Size)/float64(read)-1)), 15*n)
+	x.Codes = slices.Grow(x.Codes, more)
+	x.Events = slices.Grow(x.Events, more)
+	x.indexes = slices.Grow(x.indexes, more)
 }
 
 // places finds the code that a move means, even where a writer repeats or omits indexes.
@@ -169,32 +182,9 @@ func (x *indexer) addMove(time uint64, m jitdump.Move) {
 func (x *indexer) adoptLateTables() {
 	x.shelve()
 	for addr, offset := range x.lines {
-		i, _ := slices.BinarySearchFunc(x.Codes, offset, func(c Code, offset int64) int { return cmp.Compare(c.load, offset) })
-		if i > 0 && x.Codes[i-1].Addr == addr && x.Codes[i-1].lines == 0 {
-			x.Codes[i-1].lines = offset
+		i := sort.Search(len(x.Codes), func(i int) bool { return x.Codes[i].Keys[loadKey] >= offset })
+		if i > 0 && x.Codes[i-1].Addr == addr && x.Codes[i-1].Keys[linesKey] == 0 {
+			x.Codes[i-1].Keys[linesKey] = offset
 		}
-	}
-}
-
-// Retime moves the events to the recording's clock and sorts them. With a nil
-// convert, the times are unusable: all events happen at once, in file order,
-// and nothing is closed.
-func (s *Source) Retime(convert func(uint64) uint64, at uint64) {
-	if convert == nil {
-		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action == Close })
-		for i := range s.Events {
-			s.Events[i].Time = at
-		}
-		return
-	}
-	for i := range s.Events {
-		e := &s.Events[i]
-		if e.Time = convert(e.Time); e.Action == Load {
-			s.Codes[e.Code].Time = e.Time
-		}
-	}
-	byTime := func(a, b Event) int { return cmp.Compare(a.Time, b.Time) }
-	if !slices.IsSortedFunc(s.Events, byTime) {
-		slices.SortStableFunc(s.Events, byTime)
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/jitscope/jitscope/jitdump"
 )
@@ -27,13 +30,13 @@ func (l Lines) At(offset uint64) (Line, bool) {
 	return l[i], true
 }
 
-// Lines returns the code's line table, with the writer's bias removed.
-func (c *Code) Lines() Lines {
-	entries := c.entries()
+// Lines implements Source. It removes the writer's bias.
+func (d *Dump) Lines(c *Code) Lines {
+	entries := d.entries(c)
 	lines := make(Lines, len(entries))
 	for i, e := range entries {
-		lines[i] = Line{Offset: int64(e.Addr - c.Addr - c.Source.bias), File: e.File, Line: e.Line}
-		if c.Source.Header.Pad == v8Pad {
+		lines[i] = Line{Offset: int64(e.Addr - c.Addr - d.bias), File: e.File, Line: e.Line}
+		if d.dialect.Columns {
 			lines[i].Column = e.Discriminator
 		}
 	}
@@ -42,26 +45,60 @@ func (c *Code) Lines() Lines {
 }
 
 // entries returns the table as far as it is readable. A bad one costs only lines.
-func (c *Code) entries() (entries []jitdump.DebugEntry) {
-	if c.lines == 0 {
+func (d *Dump) entries(c *Code) (entries []jitdump.DebugEntry) {
+	if c.Keys[linesKey] == 0 {
 		return nil
 	}
-	_ = c.Source.withRecord(c.lines, func(r *jitdump.Record) error {
+	garbled := func(e jitdump.DebugEntry) bool {
+		return !c.IsNear(e.Addr) || !IsText(e.File) || e.File == "" && e.Line != 0
+	}
+	_ = d.withRecord(c.Keys[linesKey], func(r *jitdump.Record) error { // An error leaves no entries.
 		info, err := r.DebugInfo()
-		if entries = info.Entries; err != nil || slices.ContainsFunc(entries, c.garbled) {
-			entries = c.repairEntries(r.Body)
+		switch {
+		case err == nil && (d.dialect.Exact || !slices.ContainsFunc(info.Entries, garbled)):
+			entries = info.Entries
+		case d.repairer != nil:
+			entries = d.repairer.Repair(c, r.Body)
+		default:
+			entries = salvage(c, info.Entries, err == nil)
 		}
 		return nil
 	})
 	return entries
 }
 
-// near reports whether a line entry's address can belong to the code.
-func (c *Code) near(addr uint64) bool {
+// salvage keeps the entries up to the first that cannot be the code's.
+func salvage(c *Code, entries []jitdump.DebugEntry, whole bool) []jitdump.DebugEntry {
+	for i, e := range entries {
+		if !c.IsNear(e.Addr) {
+			return EndEarly(entries[:i])
+		}
+		// A name that is only not UTF-8 is a path in another encoding.
+		if strings.ContainsFunc(e.File, unicode.IsControl) {
+			entries[i] = jitdump.DebugEntry{Addr: e.Addr}
+		}
+	}
+	if !whole {
+		return EndEarly(entries)
+	}
+	return entries
+}
+
+// EndEarly keeps the last good entry of a damaged table from covering the unknown rest.
+func EndEarly(entries []jitdump.DebugEntry) []jitdump.DebugEntry {
+	if len(entries) == 0 {
+		return nil
+	}
+	return append(entries, jitdump.DebugEntry{Addr: entries[len(entries)-1].Addr + 1})
+}
+
+// IsNear reports whether a line entry's address can belong to the code.
+func (c *Code) IsNear(addr uint64) bool {
 	const slack = 4096
 	return addr-c.Addr+slack <= c.Size+2*slack
 }
 
-func (c *Code) garbled(e jitdump.DebugEntry) bool {
-	return !c.near(e.Addr) || !isText(e.File) || (e.File == "" && e.Line != 0 && c.Source.Header.Pad == v8Pad)
+// IsText reports whether a file name in a line table looks unharmed.
+func IsText(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
 }

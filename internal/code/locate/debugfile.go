@@ -12,9 +12,11 @@ import (
 // systemDebugDir is where distributions install debug files.
 const systemDebugDir = "/usr/lib/debug"
 
+var debugExtensions = []string{".debug", ".dbg", ".debuginfo", ".sym", ".unstripped"}
+
 // debugRoots returns the folders that may hold files by build id.
 func (h *Host) debugRoots() (roots []string) {
-	for _, dir := range h.Dirs {
+	for _, dir := range h.dirs() {
 		roots = append(roots, dir, filepath.Join(dir, systemDebugDir))
 	}
 	if !h.DirsOnly {
@@ -31,7 +33,8 @@ func (h *Host) debugCandidates(r Request) (candidates []candidate) {
 	roots, seen := h.debugRoots(), map[string]bool{}
 	for _, p := range slices.Concat(byBuildID(roots, r.BuildID), h.byLink(roots, r), h.likelyDebugFiles(r)) {
 		if !seen[p] {
-			seen[p], candidates = true, append(candidates, candidate{path: p})
+			seen[p] = true
+			candidates = append(candidates, candidate{path: p, reason: byID})
 		}
 	}
 	return candidates
@@ -72,26 +75,26 @@ func (h *Host) byLink(roots []string, r Request) (paths []string) {
 			}
 		}
 	}
-	for _, dir := range h.Dirs {
+	for _, dir := range h.dirs() {
 		paths = append(paths, filepath.Join(dir, path.Base(r.Link)), filepath.Join(dir, ".debug", path.Base(r.Link)))
 	}
 	return paths
 }
 
-// likelyDebugFiles returns files in Dirs that only their build id can prove right:
+// likelyDebugFiles returns files in the folders that only their build id can prove right:
 // an unstripped copy, and whatever is named like a debug file.
 func (h *Host) likelyDebugFiles(r Request) (paths []string) {
 	if len(r.BuildID) == 0 {
 		return nil
 	}
-	for _, dir := range h.Dirs {
+	for _, dir := range h.dirs() {
 		paths = append(paths, filepath.Join(dir, path.Base(r.Path)), filepath.Join(dir, path.Clean("/"+r.Path)))
 	}
 	h.listDebugFiles.Do(func() {
-		for _, dir := range h.Dirs {
+		for _, dir := range h.dirs() {
 			entries, _ := os.ReadDir(dir) // an unreadable folder offers nothing
 			for _, entry := range entries {
-				if slices.Contains([]string{".debug", ".dbg", ".debuginfo", ".sym", ".unstripped"}, strings.ToLower(path.Ext(entry.Name()))) {
+				if slices.Contains(debugExtensions, strings.ToLower(path.Ext(entry.Name()))) {
 					h.debugFiles = append(h.debugFiles, filepath.Join(dir, entry.Name()))
 				}
 			}

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ const (
 
 // ServerError says why a debuginfod server gave no usable answer.
 type ServerError struct {
-	Server string // without any password
+	Server string // only its scheme and host, since any other part of a URL can hold a token
 	Err    error
 }
 
@@ -79,7 +80,8 @@ func NewDebuginfod(ctx context.Context, offline bool) *Debuginfod {
 		d.cache = filepath.Join(dir, "debuginfod_client")
 	}
 	if seconds, err := strconv.ParseFloat(os.Getenv("DEBUGINFOD_TIMEOUT"), 64); err == nil {
-		if d.patience = 24 * time.Hour; seconds > 0 && seconds < d.patience.Seconds() {
+		d.patience = 24 * time.Hour
+		if seconds > 0 && seconds < d.patience.Seconds() {
 			d.patience = time.Duration(seconds * float64(time.Second))
 		}
 	}
@@ -108,7 +110,8 @@ func (d *Debuginfod) Find(r Request, accept func(*File) error) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	miss, asked := path+".missing", strings.Join(d.redacted(), "\n")
+	miss := path + ".missing"
+	asked := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(d.servers, "\n"))))
 	if info, err := os.Stat(miss); err == nil && time.Since(info.ModTime()) < missLifetime {
 		if content, _ := os.ReadFile(miss); string(content) == asked {
 			return nil, fs.ErrNotExist
@@ -130,19 +133,23 @@ func (d *Debuginfod) Find(r Request, accept func(*File) error) (*File, error) {
 	return nil, failure
 }
 
+// redacted returns each server's scheme and host.
 func (d *Debuginfod) redacted() (servers []string) {
-	for _, server := range d.servers {
-		if u, err := url.Parse(server); err == nil {
-			server = u.Redacted()
+	for i, server := range d.servers {
+		shown := fmt.Sprintf("number %d in DEBUGINFOD_URLS", i+1)
+		// With a slash in a password, the start of that parses as the host.
+		if u, err := url.Parse(server); err == nil && (u.User != nil || !strings.Contains(server, "@")) {
+			shown = u.Scheme + "://" + u.Host
 		}
-		servers = append(servers, server)
+		servers = append(servers, shown)
 	}
 	return servers
 }
 
 // placeFor makes the folder for a download.
 func (d *Debuginfod) placeFor(name string) (path string, err error) {
-	if path = filepath.Join(d.cache, name); d.cache != "" && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+	path = filepath.Join(d.cache, name)
+	if d.cache != "" && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
 		return path, nil
 	}
 	d.mu.Lock()
@@ -207,13 +214,13 @@ func (d *Debuginfod) fetch(server, name, path string, accept func(*File) error) 
 // download also reports whether the server answered at all.
 func (d *Debuginfod) download(ctx context.Context, address, path string, watchdog *time.Timer) (reached bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
+	if err != nil || request.URL.User == nil && strings.Contains(address, "@") {
 		return false, errors.New("its URL is malformed")
 	}
 	request.Header.Set("User-Agent", "jitscope")
 	response, err := d.client.Do(request)
 	if err != nil {
-		return false, errors.Unwrap(err) // without the URL, so that all files share one warning
+		return false, errors.Unwrap(err) // This drops the URL, which may hold a token.
 	}
 	defer response.Body.Close()
 	tooLarge := fmt.Errorf("its file is larger than %d bytes (DEBUGINFOD_MAXSIZE)", d.maxSize)
@@ -228,7 +235,8 @@ func (d *Debuginfod) download(ctx context.Context, address, path string, watchdo
 	return true, atomicfile.Write(ctx, path, 0o600, func(f *os.File) error {
 		for size := int64(0); ; watchdog.Reset(d.patience) {
 			n, err := io.CopyN(f, response.Body, leastProgress)
-			switch size += n; {
+			size += n
+			switch {
 			case size > d.maxSize:
 				return tooLarge
 			case errors.Is(err, io.EOF):

@@ -8,18 +8,17 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
-	"time"
 )
-
-// clockSlack allows for file systems with coarse times.
-const clockSlack = 2 * time.Second
 
 // Host finds files in this machine's file system.
 type Host struct {
-	// Dirs are searched by base name, and as roots of the recorded paths.
+	// Dirs are the folders that the user named. Kept is the one that the recorder would have kept
+	// files in, and Near are those of the recording. All are searched by base name, and as roots of the recorded paths.
 	Dirs []string
+	Kept string
+	Near []string
 	// DirsOnly keeps the search within Dirs.
 	DirsOnly bool
 	// Recording is the recording's own file, if it has one.
@@ -33,12 +32,6 @@ type Host struct {
 
 	listDebugFiles sync.Once
 	debugFiles     []string
-}
-
-// A candidate is a place to look. One that the user did not name must pass more checks.
-type candidate struct {
-	path     string
-	recorded bool
 }
 
 // Find implements Locator.
@@ -70,34 +63,64 @@ func (h *Host) Find(r Request, accept func(*File) error) (*File, error) {
 	return f, nil
 }
 
+// folders returns the folders to search, each as a candidate without a path.
+func (h *Host) folders() (folders []candidate) {
+	for _, dir := range h.Dirs {
+		folders = append(folders, candidate{dir: dir, reason: named})
+	}
+	if h.DirsOnly {
+		return folders
+	}
+	if h.Kept != "" {
+		folders = append(folders, candidate{dir: h.Kept, reason: kept})
+	}
+	for _, dir := range h.Near {
+		folders = append(folders, candidate{dir: dir, reason: near})
+	}
+	return folders
+}
+
+func (h *Host) dirs() (dirs []string) {
+	for _, folder := range h.folders() {
+		dirs = append(dirs, folder.dir)
+	}
+	return dirs
+}
+
+func (c candidate) join(names ...string) candidate {
+	c.path = filepath.Join(c.dir, filepath.Join(names...))
+	return c
+}
+
 func (h *Host) candidates(r Request) []candidate {
 	if r.Kind == DebugFile {
 		return h.debugCandidates(r)
 	}
-	var recorded, named []candidate
+	var asRecorded, inFolders []candidate
+	folders := h.folders()
 	for _, p := range append([]string{r.Path}, r.Aliases...) {
-		p = strings.TrimSuffix(p, " (deleted)")
+		p = Undeleted(p)
 		if path.IsAbs(p) && !h.DirsOnly {
-			recorded = append(recorded, candidate{p, true})
+			asRecorded = append(asRecorded, candidate{path: p, reason: recorded})
 		}
-		for _, dir := range h.Dirs {
-			if r.Kind == Dump { // those of two containers can have one name
-				named = append(named, candidate{path: filepath.Join(dir, fmt.Sprint(r.PID), path.Base(p))})
+		for _, folder := range folders {
+			if r.Kind == Dump { // Those of two containers can have one name.
+				inFolders = append(inFolders, folder.join(fmt.Sprint(r.PID), path.Base(p)))
 			}
-			named = append(named, candidate{path: filepath.Join(dir, path.Base(p))})
+			inFolders = append(inFolders, folder.join(path.Base(p)))
 			if path.IsAbs(p) {
-				named = append(named, candidate{path: filepath.Join(dir, path.Clean(p))})
+				inFolders = append(inFolders, folder.join(path.Clean(p)))
 			}
 		}
 	}
-	if r.Kind == PerfMap || r.Kind == Dump {
+	if r.Kind.isGenerated() {
 		// Pids repeat, so a copy kept with the recording is likelier to be the right one.
-		return append(named, recorded...)
+		return append(inFolders, asRecorded...)
 	}
-	return append(append(recorded, named...), h.cached(r)...)
+	return slices.Concat(asRecorded, inFolders, h.cached(r))
 }
 
-// cached returns the places where perf keeps a copy of what it recorded. Its cache may have been copied to Dirs.
+// cached returns the places where perf keeps a copy of what it recorded. Its cache may have been copied.
 func (h *Host) cached(r Request) (candidates []candidate) {
 	name, kept := map[Kind]string{Binary: "elf", VDSO: "vdso"}[r.Kind]
 	if !kept || len(r.BuildID) < 2 {
@@ -105,7 +128,7 @@ func (h *Host) cached(r Request) (candidates []candidate) {
 	}
 	id := hex.EncodeToString(r.BuildID)
 	for _, root := range h.debugRoots() {
-		candidates = append(candidates, candidate{path: filepath.Join(root, ".build-id", id[:2], id[2:], name)})
+		candidates = append(candidates, candidate{path: filepath.Join(root, ".build-id", id[:2], id[2:], name), reason: byID})
 	}
 	return candidates
 }
@@ -117,16 +140,22 @@ func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, err
 	if _, err := os.Lstat(c.path); errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	inSharedDir := (r.Kind == PerfMap || r.Kind == Dump) && worldWritable(filepath.Dir(c.path))
-	file, info, err := OpenRegular(c.path, !inSharedDir)
+	inSharedDir := r.Kind.isGenerated() && worldWritable(filepath.Dir(c.path))
+	// A runtime writes a file at the recorded path, and never a link.
+	followLink := !inSharedDir && (!r.Kind.isGenerated() || c.reason != recorded)
+	file, info, err := OpenRegular(c.path, followLink)
 	if err != nil {
-		if !c.recorded && !inSharedDir && !errors.Is(err, fs.ErrPermission) {
-			return nil, fs.ErrNotExist // whatever has that name is not the file
+		if c.reason != recorded && !inSharedDir && !errors.Is(err, fs.ErrPermission) {
+			return nil, fs.ErrNotExist // Whatever has that name is not the file.
 		}
 		return nil, err
 	}
-	f := &File{ReaderAt: file, Size: info.Size(), Path: c.path, ModTime: info.ModTime()}
-	if err = h.distrust(r, c, info, inSharedDir); err == nil {
+	f := &File{ReaderAt: file, Size: info.Size(), Path: c.path, ModTime: info.ModTime(), Private: IsPrivate(info)}
+	if r.Kind == PerfMap && c.reason != recorded {
+		f.Growth = readGrowth(f)
+	}
+	err = h.distrust(r, c, info, inSharedDir)
+	if err == nil {
 		err = accept(f)
 	}
 	if err != nil {
@@ -141,43 +170,6 @@ func (h *Host) hold(f *os.File) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.open = append(h.open, f)
-}
-
-func worldWritable(dir string) bool {
-	info, err := os.Stat(dir)
-	return err == nil && info.Mode()&fs.ModeSticky != 0 && info.Mode().Perm()&0o002 != 0
-}
-
-// distrust says why a file may not be the one that the recording means.
-func (h *Host) distrust(r Request, c candidate, info fs.FileInfo, inSharedDir bool) error {
-	switch {
-	case r.Kind == PerfMap && inSharedDir && !h.trustedOwner(info):
-		return fmt.Errorf("%s belongs to another user", c.path)
-	case r.Kind == PerfMap && (c.recorded || inSharedDir) && info.ModTime().Before(r.Started.Add(-clockSlack)):
-		return fmt.Errorf("%s is older than the process, so an earlier one with the same pid wrote it", c.path)
-	case r.Kind == Binary && c.recorded && len(r.BuildID) == 0 && h.Recording != nil &&
-		info.ModTime().After(h.Recording.ModTime().Add(clockSlack)):
-		return errors.New("it changed after the recording, which has no build id to check it by")
-	}
-	return nil
-}
-
-// IsOwn reports whether a file belongs to the user of this process.
-func IsOwn(info fs.FileInfo) bool {
-	uid, known := owner(info)
-	return !known || uid == os.Geteuid()
-}
-
-func (h *Host) trustedOwner(info fs.FileInfo) bool {
-	uid, known := owner(info)
-	if !known || uid == 0 || uid == os.Geteuid() {
-		return true
-	}
-	if h.Recording == nil {
-		return false
-	}
-	recorder, known := owner(h.Recording)
-	return known && uid == recorder
 }
 
 // Close implements Locator.

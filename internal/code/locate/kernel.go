@@ -41,13 +41,17 @@ func (h *Host) fromRunningKernel(r Request) (*File, error) {
 	if recorded.Arch != "" && recorded.Arch != HostArch() {
 		return nil, fmt.Errorf("the recording is of an %s machine", recorded.Arch)
 	}
+	if h.origin() == otherMachine && len(r.BuildID) == 0 {
+		return nil, fmt.Errorf("%w, and has no build id to check this one's kernel by", ErrOtherMachine)
+	}
 	if r.Kind == VDSO {
 		if recorded.OSRelease == "" && len(r.BuildID) == 0 {
 			return nil, errors.New("the recording does not say which kernel it is of")
 		}
 		return ownVDSO()
 	}
-	if notes, err := os.ReadFile("/sys/kernel/notes"); err == nil && !bytes.Contains(notes, bytes.TrimRight(r.BuildID, "\x00")) {
+	notes, err := os.ReadFile("/sys/kernel/notes")
+	if err == nil && !bytes.Contains(notes, bytes.TrimRight(r.BuildID, "\x00")) {
 		return nil, errors.New("the recording is of another build of the kernel")
 	}
 	f, err := os.Open("/proc/kallsyms")

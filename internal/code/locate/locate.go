@@ -24,6 +24,7 @@ const (
 	VDSO
 	DebugFile
 	Source
+	Facts // what a reader took from a runtime's memory
 )
 
 // Request describes a wanted file.
@@ -31,6 +32,8 @@ type Request struct {
 	Kind    Kind
 	Path    string // as recorded
 	BuildID []byte // if recorded
+	// Variant keeps apart Binaries of one path that are known to differ.
+	Variant string
 	// PID is the process that wrote a Dump or PerfMap, as the recording numbers it.
 	PID int32
 	// Started is when that process started, if known. An older map is not its own.
@@ -52,7 +55,14 @@ type File struct {
 	Size    int64  // only an upper bound for the running kernel's symbols
 	Path    string // where it was found
 	ModTime time.Time
-	Newer   bool // a Source that was written after the recording
+	// Private is set if some users may not read it.
+	Private bool
+	// Vouched marks a Source that the user has named the folder of, or that a pack holds.
+	Vouched bool
+	// Edited marks a Source that was known to have changed when it was packed.
+	Edited bool
+	// Growth says when a PerfMap reached its sizes, if the recorder watched it.
+	Growth []Growth
 }
 
 // InMemory returns a File with the given content.

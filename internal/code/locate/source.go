@@ -32,63 +32,70 @@ func (h *Host) findSource(r Request, accept func(*File) error) (*File, error) {
 	return nil, failure
 }
 
+// A sourceCandidate is whole if it keeps all of the recorded path.
+type sourceCandidate struct {
+	path  string
+	whole bool
+}
+
 // ownDirs are the folders that the user named or works in.
 func (h *Host) ownDirs() []string {
 	if h.DirsOnly {
 		return h.Dirs
 	}
-	return append(slices.Clone(h.Dirs), ".")
+	return append(h.dirs(), ".")
 }
 
-// sourceCandidates tries the recorded path, and then ever shorter ends of it
-// in the user's folders. recorded marks those that keep the whole path.
-func (h *Host) sourceCandidates(recorded string) (candidates []candidate) {
+// sourceCandidates tries the recorded path, and then ever shorter ends of it in the user's folders.
+func (h *Host) sourceCandidates(recorded string) (candidates []sourceCandidate) {
 	if u, err := url.Parse(recorded); err == nil && u.Scheme == "file" {
-		recorded = u.Path // an ECMAScript module
+		recorded = u.Path // It is an ECMAScript module.
 	}
 	if filepath.IsAbs(recorded) && !h.DirsOnly {
-		candidates = append(candidates, candidate{filepath.Clean(recorded), true})
+		candidates = append(candidates, sourceCandidate{filepath.Clean(recorded), true})
 	}
 	const deepest = 32
 	parts := strings.Split(strings.TrimLeft(filepath.ToSlash(filepath.Clean(recorded)), "/"), "/")
 	for i := max(len(parts)-deepest, 0); i < len(parts); i++ {
 		for _, dir := range h.ownDirs() {
 			if path, err := filepath.Abs(filepath.Join(dir, filepath.Join(parts[i:]...))); err == nil {
-				candidates = append(candidates, candidate{path, i == 0})
+				candidates = append(candidates, sourceCandidate{path, i == 0})
 			}
 		}
 	}
 	return candidates
 }
 
-func (h *Host) trySource(r Request, c candidate) (*File, error) {
+func (h *Host) trySource(r Request, c sourceCandidate) (*File, error) {
 	resolved, err := filepath.EvalSymlinks(c.path)
 	if err != nil {
-		if c.recorded && errors.Is(err, fs.ErrPermission) {
+		if c.whole && errors.Is(err, fs.ErrPermission) {
 			return nil, err
 		}
 		return nil, fs.ErrNotExist
 	}
 	content, info, err := readSource(c.path, resolved)
 	named, nameless := err == nil && mentionsAny(content, r.Functions), len(r.Functions) == 0
-	if !c.recorded && (err != nil || !named && !nameless) {
+	if !c.whole && (err != nil || !named && !nameless) {
 		return nil, fs.ErrNotExist // another file of the same name
 	}
 	if err != nil {
 		return nil, err
 	}
-	e := evidence{near: h.isOwn(resolved), named: named, nameless: nameless, origin: h.origin()}
+	e := evidence{
+		vouched: liesIn(h.Dirs, resolved), near: liesIn(h.ownDirs(), resolved),
+		named: named, nameless: nameless, origin: h.origin(),
+	}
 	if err := admit(resolved, content, e); err != nil {
 		return nil, err
 	}
 	f := InMemory(c.path, content)
-	f.ModTime = info.ModTime()
-	f.Newer = h.Recording != nil && f.ModTime.After(h.Recording.ModTime().Add(clockSlack))
+	f.ModTime, f.Private, f.Vouched = info.ModTime(), IsPrivate(info), e.vouched
 	return f, nil
 }
 
 func readSource(path, resolved string) ([]byte, fs.FileInfo, error) {
-	if isPrivate(path) || isPrivate(resolved) {
+	if holdsData(path) || holdsData(resolved) {
 		return nil, nil, errors.New("a file of that name or place holds settings or data, not a program")
 	}
 	file, info, err := OpenRegular(resolved, false)
@@ -109,18 +116,15 @@ func readSource(path, resolved string) ([]byte, fs.FileInfo, error) {
 	return content, info, nil
 }
 
-// isOwn reports whether a file lies in one of the user's folders. In a folder
+// liesIn reports whether a file lies in one of the folders. In a folder
 // that holds everything, such as the home folder or /tmp, only the top level counts.
-func (h *Host) isOwn(resolved string) bool {
+func liesIn(dirs []string, resolved string) bool {
 	home, _ := os.UserHomeDir() // without one, no folder holds it
 	if target, err := filepath.EvalSymlinks(home); err == nil {
 		home = target
 	}
-	return slices.ContainsFunc(h.ownDirs(), func(dir string) bool {
-		dir, err := filepath.Abs(dir)
-		if err == nil {
-			dir, err = filepath.EvalSymlinks(dir)
-		}
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		dir, err := resolve(dir)
 		inner, inside := below(dir, resolved)
 		if err != nil || !inside {
 			return false
@@ -130,19 +134,4 @@ func (h *Host) isOwn(resolved string) bool {
 		}
 		return !strings.Contains("/"+filepath.ToSlash(inner), "/.")
 	})
-}
-
-func below(dir, path string) (string, bool) {
-	inner, err := filepath.Rel(dir, path)
-	return inner, err == nil && filepath.IsLocal(inner)
-}
-
-func (h *Host) origin() origin {
-	if h.Machine == nil || h.Machine().Hostname == "" {
-		return unsaid
-	}
-	if own, err := os.Hostname(); err == nil && own == h.Machine().Hostname {
-		return thisMachine
-	}
-	return otherMachine
 }

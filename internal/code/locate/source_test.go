@@ -41,11 +41,11 @@ func TestSourcePolicy(t *testing.T) {
 	const named, unnamed = "fn hot()", "something else"
 	// shown says for which recordings: of this machine, of an unnamed one, of another.
 	tests := map[string]struct{ content, shown string }{
-		"project/app.js":          {unnamed, "this unsaid other"},
-		"project/lib/game.toy":    {unnamed, "this unsaid other"},
-		"project/program":         {named, "this unsaid other"},
-		"project/tokenizer.toy":   {named, "this unsaid other"},
-		"project/link.js":         {"-> project/app.js", "this unsaid other"},
+		"project/app.js":          {unnamed, "this unsaid"},
+		"project/lib/game.toy":    {unnamed, "this unsaid"},
+		"project/program":         {named, "this unsaid"},
+		"project/tokenizer.toy":   {named, "this unsaid"},
+		"project/link.js":         {"-> project/app.js", "this unsaid"},
 		"project/.venv/lib/a.py":  {named, "this unsaid"},
 		".cargo/registry/lib.rs":  {named, "this unsaid"},
 		"elsewhere/game.toy":      {named, "this unsaid"},
@@ -61,6 +61,14 @@ func TestSourcePolicy(t *testing.T) {
 		"project/notes.txt":       {unnamed, ""},
 		"project/.env":            {named, ""},
 		"project/prod.env":        {named, ""},
+		"project/backup.env.prod": {named, ""},
+		"project/app.json~":       {named, ""},
+		"project/server.key.old":  {named, ""},
+		"project/db.YAML-2024":    {named, ""},
+		"project/app.js.orig":     {named, ""},
+		"project/production":      {"# the hot one\r\nexport KEY=abc\r\nhot = \"b c\"\r\n", ""},
+		"project/state":           {`{"hot": [1,` + "\n2]}", ""},
+		"project/app.config.js":   {named, "this unsaid"},
 		"project/db.yaml":         {named, ""},
 		"project/credentials":     {named, ""},
 		"project/server.toy":      {named + "\n-----BEGIN RSA PRIVATE KEY-----\n", ""},
@@ -82,7 +90,7 @@ func TestSourcePolicy(t *testing.T) {
 	}
 	own, _ := os.Hostname()
 	for origin, hostname := range map[string]string{"this": own, "unsaid": "", "other": "not-" + own} {
-		h := &Host{Dirs: []string{project}, Machine: func() Machine { return Machine{Hostname: hostname} }}
+		h := &Host{Near: []string{project}, Machine: func() Machine { return Machine{Hostname: hostname} }}
 		for name, test := range tests {
 			got := readsAs(h, home+"/"+name, "Game::hot")
 			if strings.HasPrefix(got, "error: ") == strings.Contains(test.shown, origin) {
@@ -90,7 +98,11 @@ func TestSourcePolicy(t *testing.T) {
 			}
 		}
 	}
-	if !isPrivate("/etc/passwd") || !isPrivate("/etc/app/start.py") || !isPrivate("/proc/self/environ") {
+	h := &Host{Dirs: []string{project}, Machine: func() Machine { return Machine{Hostname: "not-" + own} }}
+	if got := readsAs(h, home+"/project/app.js", "hot"); got != unnamed {
+		t.Errorf("a named folder does not serve another machine's recording: %s", got)
+	}
+	if !holdsData("/etc/passwd") || !holdsData("/etc/app/start.py") || !holdsData("/proc/self/environ") {
 		t.Error("the system's own files are not refused")
 	}
 }

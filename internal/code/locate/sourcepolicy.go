@@ -2,11 +2,14 @@ package locate
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A recording chooses the paths that are read as source, and may be hostile. So
@@ -15,66 +18,96 @@ import (
 
 // evidence is what speaks for a file being the recorded program's.
 type evidence struct {
+	vouched  bool // it lies in a folder that the user named
 	near     bool // it lies in a folder that the user named or works in
 	named    bool // it holds the name of a function that was sampled in it
 	nameless bool // no function that was sampled in it has a name to look for
 	origin   origin
 }
 
-// origin is where a recording says that it was made.
-type origin int
-
-const (
-	unsaid origin = iota
-	thisMachine
-	otherMachine
-)
-
 var (
-	programExtensions = strings.Fields(`.ada .adb .ads .asm .bas .bf .c .c++ .cc .cjs .cl .clj .cljc .cljs .coffee .cpp .cr .cs .cshtml
-		.cts .cu .cuh .cxx .d .dart .def .el .elm .erl .ex .exs .f .f90 .f95 .fs .fsx .go .groovy .h .h++ .hack .hh .hpp .hrl .hs .hxx
-		.inc .inl .ipp .java .jl .js .jsx .kt .kts .lisp .ll .lua .m .mjs .ml .mli .mm .mojo .mts .nim .pas .php .phtml .pl .pm .pxd
-		.py .pyw .pyx .r .raku .rb .rkt .rs .s .scala .scm .ss .st .svelte .swift .tcc .tcl .tq .ts .tsx .v .vb .vue .wat .xrl .yrl .zig`)
-	dataExtensions = strings.Fields(`.asc .bak .cer .cfg .cnf .conf .config .crt .csv .db .eml .env .gpg .history .ini .jks .json .jsonl
-		.kdbx .key .keystore .keytab .log .mbox .netrc .ovpn .p12 .p8 .pem .pfx .plist .ppk .properties .pub .sqlite .tfstate .tfvars
-		.toml .tsv .xml .yaml .yml`)
+	programExtensions = strings.Fields(`
+		.ada .adb .ads .asm .bas .bf .c .c++ .cc .cjs .cl .clj .cljc .cljs .coffee .cpp .cr .cs .cshtml .cts .cu
+		.cuh .cxx .d .dart .def .el .elm .erl .ex .exs .f .f90 .f95 .fs .fsx .go .groovy .h .h++ .hack .hh .hpp
+		.hrl .hs .hxx .inc .inl .ipp .java .jl .js .jsx .kt .kts .lisp .ll .lua .m .mjs .ml .mli .mm .mojo .mts
+		.nim .pas .php .phtml .pl .pm .pxd .py .pyw .pyx .r .raku .rb .rkt .rs .s .scala .scm .sh .ss .st
+		.svelte .swift .tcc .tcl .tq .ts .tsx .v .vb .vue .wat .xrl .yrl .zig`)
+	dataExtensions = strings.Fields(`
+		.asc .bak .cer .cfg .cnf .conf .config .crt .csv .db .eml .env .gpg .history .ini .jks .json .jsonl
+		.kdbx .key .keystore .keytab .log .mbox .netrc .ovpn .p12 .p8 .pem .pfx .plist .ppk .properties .pub
+		.sqlite .tfstate .tfvars .toml .tsv .xml .yaml .yml`)
 	documentExtensions = []string{"", ".txt", ".text", ".md", ".dat"}
 
 	systemDirs  = []string{"/etc/", "/private/etc/", "/proc/", "/sys/", "/boot/", "/run/secrets/", "/var/log/", "/var/mail/", "/var/spool/"}
-	privateDirs = strings.Fields(`.ssh .gnupg .aws .azure .kube .docker .git .mozilla .thunderbird .password-store .pki gcloud keyrings`)
+	privateDirs = strings.Fields(`
+		.ssh .gnupg .aws .azure .kube .docker .git .mozilla .thunderbird .password-store .pki gcloud keyrings`)
 
 	secretName = regexp.MustCompile(`(?i)secret|credential|passw|shadow$|(^|[^a-z])(token|api.?key)s?($|[^a-z])|^id_|^env\.`)
+	backupName = regexp.MustCompile(`[~#]$|\.(old|orig|save|backup|swp|tmp|rej|\d+)$`)
+	setting    = regexp.MustCompile(`^(export +)?[\w.-]+ *[=:] *("[^"]*"|'[^']*'|[^\s(){};]*)$|^\[.*\]$`)
 	privateKey = regexp.MustCompile(`(?m)^-----BEGIN [A-Z ]*PRIVATE KEY`)
 	word       = regexp.MustCompile(`[\pL_$][\pL\pN_$]*`)
 )
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
-// isPrivate reports whether a path is refused whatever speaks for it.
-func isPrivate(path string) bool {
+// HasProgramExtension reports whether a file's name ends as those of some programming language do.
+func HasProgramExtension(path string) bool {
+	return slices.Contains(programExtensions, extension(path))
+}
+
+// holdsData reports whether a path is refused whatever speaks for it.
+func holdsData(path string) bool {
 	path = strings.ToLower(filepath.ToSlash(path))
 	parts := strings.Split(path, "/")
 	name := parts[len(parts)-1]
-	return strings.HasPrefix(name, ".") || slices.Contains(dataExtensions, extension(name)) ||
-		!slices.Contains(programExtensions, extension(name)) && secretName.MatchString(name) ||
+	return strings.HasPrefix(name, ".") || !HasProgramExtension(name) && isDataName(name) ||
 		slices.ContainsFunc(systemDirs, func(dir string) bool { return strings.HasPrefix(path, dir) }) ||
 		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(privateDirs, part) })
+}
+
+// isDataName looks at every extension, since copies of a file get further ones.
+func isDataName(name string) bool {
+	_, extensions, _ := strings.Cut(name, ".")
+	words := strings.FieldsFunc(extensions, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	isData := func(word string) bool { return slices.Contains(dataExtensions, "."+word) }
+	return slices.ContainsFunc(words, isData) || secretName.MatchString(name) || backupName.MatchString(name)
+}
+
+// isSettings reports whether a text is JSON, or nothing but keys with values.
+func isSettings(content []byte) bool {
+	settings := 0
+	for line := range bytes.Lines(content) {
+		line = bytes.TrimSpace(line)
+		switch {
+		case len(line) == 0 || line[0] == '#' || line[0] == ';':
+		case setting.Match(line):
+			settings++
+		default:
+			return json.Valid(content)
+		}
+	}
+	return settings > 0
 }
 
 // admit returns why a text file may not be shown, or nil.
 func admit(path string, content []byte, e evidence) error {
 	const advice = "; if it is the program's, name its folder with --symbol-dir"
-	program := slices.Contains(programExtensions, extension(path)) || bytes.HasPrefix(content, []byte("#!"))
+	program := HasProgramExtension(path) || bytes.HasPrefix(content, []byte("#!"))
 	document := !program && slices.Contains(documentExtensions, extension(path))
 	switch {
 	case bytes.Contains(content, []byte("PRIVATE KEY")) && privateKey.Match(content):
 		return errors.New("it holds a private key")
 	case document && !e.named:
 		return errors.New("it does not look like a program, and names none of the sampled functions")
-	case e.near:
+	case !program && isSettings(content):
+		return errors.New("it holds settings or data, not a program")
+	case e.vouched:
 		return nil
 	case e.origin == otherMachine:
-		return errors.New("the recording is from another machine" + advice)
+		return fmt.Errorf("%w%s", ErrOtherMachine, advice)
+	case e.near:
+		return nil
 	case document || !program && strings.Contains(filepath.ToSlash(path), "/."):
 		return errors.New("it is in no known language, and not beside the recording" + advice)
 	case e.named || program && e.nameless && e.origin == thisMachine:

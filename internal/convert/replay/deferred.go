@@ -1,61 +1,53 @@
 package replay
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/convert/machine"
+	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
+// deferredChains has each thread's latest deferredChain, by tid.
+type deferredChains map[int32]*deferredChain
+
 // A deferredChain holds the samples of one entry into the kernel. Their common
 // user callchain comes in a record of its own, when the thread leaves again.
+// If it never comes, they keep their kernel frames and their cut.
 type deferredChain struct {
+	thread  *machine.Thread
 	cookie  uint64
 	waiting []waitingSample
 	// user and cut are set once the record has come, for a sample that follows it.
-	user []int32
+	user []image.Frame
 	cut  model.Cut
 }
 
 type waitingSample struct {
-	thread *thread
-	row    int
-	kernel []int32
+	number int
+	kernel []image.Frame
 }
 
-// internOrDefer returns the node of the current sample's stack, or None if its user part is still to come.
-func (r *replayer) internOrDefer(t *thread, cut model.Cut) (int32, model.Cut) {
-	chain := r.sample.Callchain
-	if n := len(chain); n < 2 || chain[n-2] != perfdata.ContextDeferred || len(r.addrs) > 0 {
-		return r.internSoon(t, cut), cut
+func (c *deferredChains) add(w *window.Window, t *machine.Thread, cookie uint64, s *window.Sample) {
+	if *c == nil {
+		*c = deferredChains{}
 	}
-	r.tree.settle(r.profile.Samples.Stack)
-	d, cookie := r.deferred[t.TID], chain[len(chain)-1]
+	d := (*c)[t.TID]
 	if d == nil || d.cookie != cookie {
-		d = r.startDeferred(t.TID, cookie)
+		d = &deferredChain{thread: t, cookie: cookie}
+		(*c)[t.TID] = d
 	}
 	if d.user != nil {
-		r.frames = append(r.frames, d.user...)
-		return r.intern(t, d.cut), d.cut
+		s.Frames, s.Cut = slices.Concat(s.Frames, d.user), d.cut
+		w.Add(s)
+		return
 	}
-	d.waiting = append(d.waiting, waitingSample{t, r.profile.Samples.Len(), slices.Clone(r.frames)})
-	return model.None, cut
+	d.waiting = append(d.waiting, waitingSample{w.Add(s), slices.Clone(s.Frames)})
 }
 
-// startDeferred gives up on the thread's earlier entry, whose record would have come by now.
-func (r *replayer) startDeferred(tid int32, cookie uint64) *deferredChain {
-	if r.deferred == nil {
-		r.deferred = map[int32]*deferredChain{}
-	}
-	if old := r.deferred[tid]; old != nil {
-		r.abandoned = append(r.abandoned, old.waiting...)
-	}
-	r.deferred[tid] = &deferredChain{cookie: cookie}
-	return r.deferred[tid]
-}
-
-func (r *replayer) completeDeferred(record *perfdata.Record) error {
+func (r *Replay) completeDeferred(record *perfdata.Record) error {
 	cookie, chain, err := record.DeferredCallchain(r.sample.Callchain)
 	pid, tid, known := record.Origin()
 	if err != nil || !known {
@@ -66,35 +58,14 @@ func (r *replayer) completeDeferred(record *perfdata.Record) error {
 		return nil
 	}
 	r.sample = perfdata.Sample{PID: pid, TID: tid, Callchain: chain, Regs: r.sample.Regs[:0]}
-	r.frames, r.addrs = r.frames[:0], r.addrs[:0]
-	d.cut = r.followChain(d.waiting[0].thread.process, chain, perfdata.ContextUser)
-	switch len(r.frames) {
-	case 0:
+	stack := r.walker.UserChain(d.thread.Process, record.Event, chain)
+	if len(stack.Frames) == 0 {
 		return nil
-	case maxStack(record.Event):
-		d.cut = model.CutDepthLimit
 	}
-	r.showStack(record)
-	d.user = slices.Clone(r.frames)
+	d.user, d.cut = slices.Clone(r.observed(record, d.thread, stack)), stack.Cut
 	for _, w := range d.waiting {
-		r.complete(w, d.user, d.cut)
+		r.window.Restack(w.number, append(w.kernel, d.user...), d.cut)
 	}
 	d.waiting = nil
 	return nil
-}
-
-func (r *replayer) complete(w waitingSample, user []int32, cut model.Cut) {
-	r.frames = append(append(r.frames[:0], w.kernel...), user...)
-	r.profile.Samples.Stack[w.row], r.profile.Samples.Cut[w.row] = r.intern(w.thread, cut), cut
-}
-
-// abandonDeferred ends the stacks whose user part never came.
-func (r *replayer) abandonDeferred() {
-	for _, d := range r.deferred {
-		r.abandoned = append(r.abandoned, d.waiting...)
-	}
-	slices.SortFunc(r.abandoned, func(a, b waitingSample) int { return cmp.Compare(a.row, b.row) })
-	for _, w := range r.abandoned {
-		r.complete(w, nil, model.CutUserPartMissing)
-	}
 }

@@ -1,149 +1,203 @@
-// Package replay plays a recording back in time order. It follows processes,
-// threads and their code, and turns each sample into a stack of sites.
+// Package replay plays a recording back in time order. It gives each record to
+// the machine, or walks its stack and gives that to the window.
 package replay
 
 import (
 	"context"
 	"fmt"
 
-	"github.com/jitscope/jitscope/internal/code/addrmap"
 	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/convert/machine"
+	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/stack/walk"
 )
 
 // Options narrows a replay.
 type Options struct {
-	PIDs  []int32 // these processes and their descendants; empty for all
-	Event string  // empty for all
+	window.Options
 	// Observer, if set, sees the records and stacks.
 	Observer Observer
+	// After, if set, is called after each record.
+	After func()
 }
 
-type replayer struct {
+// An Observer follows a replay. What it is given is valid until Record returns.
+type Observer interface {
+	// Stack is called for each sample's stack, before Record is for the record that completed it.
+	// It returns the frames that the profile keeps of the stack.
+	Stack(record *perfdata.Record, s Stack) []image.Frame
+	// Record is called after each record has been applied, unless that was
+	// malformed or a sample that the options leave out. An error ends the replay.
+	Record(*perfdata.Record) error
+}
+
+// Stack is a sample with its walked stack.
+type Stack struct {
+	*perfdata.Sample
+	walk.Stack
+	// Space is nil for a stack that was walked before it was stored.
+	Space walk.Space
+}
+
+// Replay is a recording that is being played. It belongs to one goroutine.
+type Replay struct {
 	file    *perfdata.File
 	images  *image.Registry
 	options Options
-	profile *model.Profile
+	machine *machine.Machine
+	walker  *walk.Walker
 
-	processes map[int32]*process
-	threads   map[int32]*thread
-	kernel    addrmap.Map[*image.Region]
-	maps      map[int32]*pidMap
-	events    eventTable
-	cache     siteCache
-	tree      treeBuilder
-	offCPU    offCPU
+	window   *window.Window
+	deferred deferredChains
+	losses   losses
+	sample   perfdata.Sample
+}
 
-	sample    perfdata.Sample
-	frames    []int32 // the current sample's sites, leaf first
+// losses counts what went missing within one window.
+type losses struct {
 	malformed int
 	// Newer versions of perf count each loss in both kinds of record.
-	lostRecords, lostSamples uint64
-
-	shown []uint64
-	unwinder
+	records, samples uint64
 }
 
-// Run replays a recording. It fills in a profile's events, processes, threads,
-// samples and stacks, whose items are indexes into images.Sites.
-func Run(ctx context.Context, file *perfdata.File, images *image.Registry, options Options) (*model.Profile, error) {
-	r := &replayer{
-		file: file, images: images, options: options, profile: &model.Profile{},
-		processes: map[int32]*process{}, threads: map[int32]*thread{}, maps: map[int32]*pidMap{},
+// New starts a replay, and its first window. The caller ends it with Stop.
+func New(file *perfdata.File, images *image.Registry, options Options) *Replay {
+	return &Replay{
+		file: file, images: images, options: options,
+		machine: machine.New(images, &file.Info), walker: walk.New(images, &file.Info),
+		window: window.New(images, options.Options),
 	}
-	r.tree.start()
+}
+
+// Run replays a whole recording as one window.
+func Run(ctx context.Context, file *perfdata.File, images *image.Registry, options Options) (*window.Result, error) {
+	r := New(file, images, options)
+	defer r.Stop()
 	err := file.Ordered(ctx, func(record *perfdata.Record) error {
-		if r.apply(record) != nil {
-			r.malformed++
-			return nil
+		err := r.Apply(record)
+		if options.After != nil {
+			options.After()
 		}
-		return r.showRecord(record)
+		return err
 	})
-	if r.tree.settle(r.profile.Samples.Stack); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return r.profile, r.finish()
+	var end uint64
+	if span := file.Features[perfdata.FeatureSampleTime]; len(span) >= 16 {
+		end = file.Order.U64(span[8:])
+	}
+	return r.Cut(end), options.Check(file.Events)
 }
 
-func (r *replayer) apply(record *perfdata.Record) error {
+// Stop ends the background work.
+func (r *Replay) Stop() { r.window.Discard() }
+
+// Apply plays the next record. It fails only if the Observer does.
+func (r *Replay) Apply(record *perfdata.Record) error {
+	var err error
+	taken := true
 	switch record.Type {
 	case perfdata.RecordSample:
-		return r.addSample(record)
+		taken, err = r.addSample(record)
 	case perfdata.RecordCallchainDeferred:
-		return r.completeDeferred(record)
-	case perfdata.RecordMmap, perfdata.RecordMmap2:
-		return r.mmap(record)
-	case perfdata.RecordComm:
-		return r.comm(record)
-	case perfdata.RecordFork:
-		return r.fork(record)
-	case perfdata.RecordExit:
-		return r.exit(record)
+		err = r.completeDeferred(record)
 	case perfdata.RecordSwitch:
-		r.switched(record)
-	case perfdata.RecordKsymbol:
-		return r.ksymbol(record)
+		_, tid, _ := record.Origin()
+		if t := r.machine.FindThread(tid); t != nil {
+			r.window.Switched(&t.Thread, record)
+		}
 	case perfdata.RecordLost:
-		r.lostRecords += record.Lost()
+		r.losses.records += record.Lost()
 	case perfdata.RecordLostSamples:
-		r.lostSamples += record.Lost()
+		r.losses.samples += record.Lost()
+	default:
+		err = r.machine.Apply(record)
 	}
-	return nil
+	if err != nil {
+		r.losses.malformed++
+		return nil
+	}
+	if !taken || r.options.Observer == nil {
+		return nil
+	}
+	return r.options.Observer.Record(record)
 }
 
-func (r *replayer) addSample(record *perfdata.Record) error {
+func (r *Replay) addSample(record *perfdata.Record) (taken bool, err error) {
 	s := &r.sample
 	if err := record.Sample(s); err != nil {
-		return err
+		return false, err
 	}
-	event := r.eventOf(record.Event)
-	t := r.thread(s.PID, s.TID)
-	if event == model.None || !t.process.selected {
-		return nil
+	t := r.machine.Thread(s.PID, s.TID)
+	if !r.window.Takes(record.Event, t.Program) {
+		return false, nil
 	}
-	t.process.program.Sampled = true
-	r.advance(t.process, s.Time)
-	cut := r.walk(t.process, record)
-	r.showStack(record)
-	if isOffCPU(record.Event) {
-		r.leaveCPU(t, event, s.Time, r.intern(t, cut), cut)
-		return nil
+	t.Sampled = true
+	t.Process.Advance(s.Time)
+	if record.Mode() == perfdata.ModeUser {
+		t.Process.Ran(s.IP)
 	}
-	stack, cut := r.internOrDefer(t, cut)
-	r.appendSample(t, event, s.Time, s.Period, stack, cut)
-	return nil
+	stack := r.walker.Sample(t.Process, record, s)
+	walked := window.Sample{
+		Event: record.Event, Thread: &t.Thread, Time: s.Time, Period: s.Period,
+		Frames: r.observed(record, t, stack), Cut: stack.Cut,
+	}
+	switch cookie, isDeferred := s.DeferredCookie(); {
+	case record.Event.Name == perfdata.OffCPUEvent:
+		r.window.Block(&walked)
+	case isDeferred && stack.Rebuilt == 0:
+		r.deferred.add(r.window, t, cookie, &walked)
+	default:
+		r.window.Add(&walked)
+	}
+	return true, nil
 }
 
-func (r *replayer) appendSample(t *thread, event int, time, period uint64, stack int32, cut model.Cut) {
-	c, e := &r.profile.Samples, &r.profile.Events[event]
-	c.Time, c.Period, c.Stack = model.Append(c.Time, time), model.Append(c.Period, period), model.Append(c.Stack, stack)
-	c.Thread, c.Event, c.Cut = model.Append(c.Thread, r.row(t)), model.Append(c.Event, uint16(event)), model.Append(c.Cut, cut)
-	e.Samples++
-	e.Period += period
+// observed returns the frames that the profile keeps of the current sample's stack.
+func (r *Replay) observed(record *perfdata.Record, t *machine.Thread, stack walk.Stack) []image.Frame {
+	if r.options.Observer == nil {
+		return stack.Frames
+	}
+	return r.options.Observer.Stack(record, Stack{&r.sample, stack, t.Process})
 }
 
-func (r *replayer) warn(d model.Diagnostic) { r.profile.Diagnostics = append(r.profile.Diagnostics, d) }
+// Cut closes the window at a time, which is 0 if it is not known, and opens the next.
+func (r *Replay) Cut(end uint64) *window.Result {
+	result := r.window.Close(end)
+	r.window = window.New(r.images, r.options.Options)
+	for i := range result.Blocked {
+		r.window.Block(&result.Blocked[i])
+	}
+	r.explain(result)
+	r.deferred, r.losses = nil, losses{}
+	return result
+}
 
-func (r *replayer) reportLosses() {
-	name := r.file.Parts[0].Name
+// explain warns of what the recording itself lacks.
+func (r *Replay) explain(result *window.Result) {
+	p, name := result.Profile, r.file.Parts[0].Name
+	warn := func(code, path, message, fix string) {
+		p.Diagnostics = append(p.Diagnostics, model.Diagnostic{Code: code, Path: path, Message: message, Fix: fix})
+	}
 	for _, d := range r.file.Damage {
-		r.warn(model.Diagnostic{
-			Code: "damaged-recording", Path: d.Part, Message: d.Reason + "; every whole sample was kept",
-			Fix: "let the recorder end by itself or stop it with Ctrl-C, and copy the file whole",
-		})
+		warn("damaged-recording", d.Part, d.Reason+"; every whole sample was kept",
+			"let the recorder end by itself or stop it with Ctrl-C, and copy the file whole")
 	}
-	if r.malformed > 0 {
-		r.warn(model.Diagnostic{
-			Code: "damaged-recording", Path: name, Message: fmt.Sprintf("%d malformed records were skipped", r.malformed),
-			Fix: "record again, or copy the file again if it came from elsewhere",
-		})
+	if n := r.losses.malformed; n > 0 {
+		warn("damaged-recording", name, fmt.Sprintf("%d malformed records were skipped", n),
+			"record again, or copy the file again if it came from elsewhere")
 	}
-	if lost := max(r.lostRecords, r.lostSamples); lost > 0 {
-		r.profile.Meta.Lost = lost
-		r.warn(model.Diagnostic{
-			Code: "lost-samples", Path: name, Message: fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", lost),
-			Fix: "sample less often (-F), do without stack copies (--stacks fp), or give perf record a larger buffer (-m)",
-		})
+	p.Meta.Lost = max(r.losses.records, r.losses.samples)
+	if n := p.Meta.Lost; n > 0 {
+		warn("lost-samples", name, fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", n),
+			"sample less often (-F), do without stack copies (--stacks fp), or give perf record a larger buffer (-m)")
+	}
+	const stacks = perfdata.SampleCallchain | perfdata.SampleStackUser
+	if len(result.Events) > 0 && result.Events[p.Meta.Event].SampleType&stacks == 0 {
+		warn("no-stacks", name, "it was recorded without call stacks, so each sample has one frame",
+			"record with perf record -g")
 	}
 }

@@ -32,7 +32,8 @@ func expandCalls(p *model.Profile, allFrames bool) {
 		}
 		for frame := site.Frame; frame < site.Frame+site.FrameCount && (!plumbing || !s.managed); frame++ {
 			whole := s.lean == s.node
-			if s.node = p.Calls.Add(s.node, frame); whole && !plumbing {
+			s.node = p.Calls.Add(s.node, frame)
+			if whole && !plumbing {
 				s.lean = s.node
 			} else if !plumbing && !s.managed {
 				s.lean = p.Calls.Add(s.lean, frame)

@@ -2,20 +2,14 @@ package symbolize
 
 import (
 	"errors"
-	"slices"
 
-	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // A codeReader implements model.Code.
 type codeReader struct {
-	images  *image.Registry
-	options Options
-	symbols []*symbol
-	targets jitTargets
+	*Symbolizer
 
 	linesOf *jitcode.Code
 	lines   jitcode.Lines
@@ -23,6 +17,8 @@ type codeReader struct {
 
 func (c *codeReader) Bytes(row int32) ([]byte, error) {
 	switch s := c.symbols[row]; {
+	case standIn.MatchString(s.pattern):
+		return nil, errors.New("it spells a pattern that was made at run time; --keep-private shows it")
 	case s.code != nil:
 		return s.code.Bytes()
 	case s.binary != nil:
@@ -58,7 +54,7 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 func (c *codeReader) Target(row int32, addr uint64) string {
 	s := c.symbols[row]
 	if s.code != nil {
-		return c.targets.name(c.images, s.code, addr)
+		return c.Callee(s.feed, s.code, addr)
 	}
 	if s.binary == nil {
 		return ""
@@ -69,17 +65,7 @@ func (c *codeReader) Target(row int32, addr uint64) string {
 }
 
 func (c *codeReader) Compilations(visit func(model.Compilation)) {
-	for _, log := range slices.DeleteFunc(slices.Clone(c.images.Logs), func(l *image.Log) bool {
-		return l.Source == nil || l.Source.IsMap || l.Untimed != "" || !l.Program.Sampled
-	}) {
-		for i := range log.Source.Codes {
-			code := &log.Source.Codes[i]
-			name := runtimes.Parse(code.Name())
-			visit(model.Compilation{
-				Process: log.Program.Process, Time: code.Time, Size: code.Size,
-				Name: name.Function, Variant: name.Signature, File: name.File, Line: name.Line, Column: name.Column,
-				Tier: name.Tier, Managed: name.Managed,
-			})
-		}
+	for _, feed := range c.view.Feeds() {
+		c.Loads(feed, visit)
 	}
 }

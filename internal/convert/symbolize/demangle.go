@@ -29,7 +29,8 @@ func demangled(symbol string) (name, signature string) {
 			name, signature = symbol, ""
 		}
 	}()
-	if name, signature = spellings(withoutCopySuffix(mangled)); suffix == "plt" {
+	name, signature = spellings(withoutCopySuffix(mangled))
+	if suffix == "plt" {
 		return name + "@plt", signature + "@plt"
 	}
 	return name, signature

@@ -38,45 +38,69 @@ func (s *Symbolizer) nameJIT(sites []image.Site, namings []naming) {
 		}
 		return tables[code]
 	}
-	for i, site := range sites {
-		if site.Kind != model.JIT {
-			continue
+	symbolOf := func(feed *image.Feed, code *jitcode.Code) *symbol {
+		if known := s.codes.share(code, nil); known != nil {
+			return known
 		}
-		sym := s.codes.share(site.Code, nil)
-		if sym == nil {
-			if sym = s.codes.share(site.Code, jitSymbol(site.Code, linesOf(site.Code))); sym == nil {
-				continue
+		return s.codes.share(code, jitSymbol(feed, code, linesOf(code)))
+	}
+	for i := range sites {
+		site, n := &sites[i], &namings[i]
+		if site.Doubt != nil {
+			for _, code := range site.Doubt.Codes {
+				symbolOf(site.Feed, code)
 			}
 		}
-		n := &namings[i]
-		if n.symbol, n.offset = sym, site.Offset; s.options.NoLines {
+		if site.Code == nil {
 			continue
 		}
-		if n.file = sym.file; sym.hasLines {
-			if line, ok := linesOf(site.Code).At(n.offset); ok {
-				n.position = position{line.File, line.Line, line.Column}
-			}
+		n.symbol, n.offset = symbolOf(site.Feed, site.Code), site.Offset
+		if n.symbol == nil || s.options.NoLines {
+			continue
+		}
+		n.file = n.symbol.file
+		if !n.symbol.hasLines {
+			continue
+		}
+		if line, ok := linesOf(site.Code).At(n.offset); ok {
+			n.position = position{line.File, line.Line, line.Column}
 		}
 	}
 }
 
+// Symbol returns the name that outputs show for sampled code, and whether they withhold its machine code.
+func (s *Symbolizer) Symbol(code *jitcode.Code) (name string, withheld bool) {
+	sym := s.codes.byCode[code]
+	if sym == nil {
+		return "", false
+	}
+	return sym.Name, standIn.MatchString(sym.pattern)
+}
+
 // jitSymbol returns nil for code without a name.
-func jitSymbol(code *jitcode.Code, lines jitcode.Lines) *symbol {
+func jitSymbol(feed *image.Feed, code *jitcode.Code, lines jitcode.Lines) *symbol {
 	spelled := code.Name()
 	if spelled == "" {
 		return nil
 	}
-	name := runtimes.Parse(spelled)
+	name := feed.Runtimes.Parse(spelled)
+	if code.Catalog.Cut[code] {
+		name.Function += "…"
+	}
 	return &symbol{
 		Symbol:   model.Symbol{Name: spelled, Tier: name.Tier, Addr: code.Addr, Size: code.Size, Time: code.Time},
-		function: jitFunction(name, lines), code: code, hasLines: len(lines) > 0, file: name.File,
+		function: jitFunction(name, lines), feed: feed, code: code, hasLines: len(lines) > 0, file: name.File,
+		runtime: name.Runtime, pattern: name.Pattern,
 	}
 }
 
 func jitFunction(name runtimes.Name, lines jitcode.Lines) function {
 	f := function{
-		identity: identity{kind: model.JIT, name: name.Function, signature: name.Signature, file: name.File, line: name.Line, column: name.Column},
-		start:    name.Line, managed: name.Managed, plumbing: name.Plumbing,
+		identity: identity{
+			kind: model.JIT, name: name.Function, signature: name.Signature,
+			file: name.File, line: name.Line, column: name.Column,
+		},
+		start: name.Line, managed: name.Managed, plumbing: name.Plumbing,
 	}
 	if f.file == "" && f.line == 0 {
 		// The first line differs between compilations, so only its file identifies the function.

@@ -6,34 +6,35 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-func (s *Symbolizer) nameKernel(sites []int32) {
+// nameKernel gives kernel code offsets in place of addresses, which would undo the kernel's random placement.
+func (s *Symbolizer) nameKernel(rows []int) {
 	symbols := map[kallsyms.Symbol]*symbol{}
-	for _, i := range sites {
-		site := &s.images.Sites[i]
-		s.namings[i].offset = site.Offset
-		found, ok := s.kernelSymbol(site)
+	// Generated functions count as part of the image, and are laid end to end behind it.
+	generated, next := map[*image.Region]uint64{}, uint64(image.MaxKernelOffset)
+	shown := func(region *image.Region, addr uint64) uint64 {
+		if s.options.KeepPrivate {
+			return addr
+		}
+		offset, known := region.Offset(addr)
+		if known && region.Generated != "" && generated[region] == 0 {
+			generated[region] = next
+			next += min(region.End-region.Start, image.MaxKernelOffset)
+		}
+		return generated[region] + offset
+	}
+	for _, row := range rows {
+		site := s.view.Site(row)
+		s.namings[row].offset = shown(site.Region, site.Offset)
+		found, ok := s.images.Kernel.Lookup(site)
 		if !ok {
 			continue
 		}
 		if symbols[found] == nil {
-			f := function{identity: identity{kind: model.Kernel, module: found.Module}}
-			f.name, f.signature = demangled(found.Name)
-			symbols[found] = &symbol{Symbol: model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size}, function: f}
+			sym := &symbol{Symbol: model.Symbol{Name: found.Name, Addr: shown(site.Region, found.Addr), Size: found.Size}}
+			sym.function.identity = identity{kind: model.Kernel, module: found.Module}
+			sym.function.name, sym.function.signature = demangled(found.Name)
+			symbols[found] = sym
 		}
-		s.namings[i].symbol = symbols[found]
+		s.namings[row].symbol = symbols[found]
 	}
-}
-
-func (s *Symbolizer) kernelSymbol(site *image.Site) (kallsyms.Symbol, bool) {
-	region := site.Region
-	if region != nil && region.Generated != "" {
-		return kallsyms.Symbol{Name: region.Generated, Addr: region.Start, Size: region.End - region.Start}, true
-	}
-	table, err := s.images.Kernel.Symbols()
-	if err != nil || region == nil {
-		return kallsyms.Symbol{}, false
-	}
-	// A module may have been unloaded, or loaded elsewhere, since the recording.
-	found, ok := table.Lookup(site.Offset)
-	return found, ok && found.Module == region.Module && found.Addr >= region.Start
 }

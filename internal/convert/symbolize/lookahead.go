@@ -8,14 +8,16 @@ import (
 	"github.com/jitscope/jitscope/internal/code/image"
 )
 
-// maxWaiting batches make the replay wait for the lookups.
-const maxWaiting = 4096
+const (
+	batchSize = 256
+	// maxWaiting batches make the replay wait for the lookups.
+	maxWaiting = 4096
+)
 
 // A lookahead looks up batches of sites on the cores that the replay leaves idle.
 type lookahead struct {
-	queue   chan func()
+	queue   chan func() // nil once it has finished
 	lookUp  func([]image.Site, []naming)
-	results [][]naming
 	work    func()
 	workers sync.WaitGroup
 	cancel  context.CancelFunc
@@ -24,7 +26,8 @@ type lookahead struct {
 func (l *lookahead) start(ctx context.Context, lookUp func([]image.Site, []naming)) {
 	queue := make(chan func(), maxWaiting)
 	ctx, l.cancel = context.WithCancel(ctx)
-	l.queue, l.lookUp, l.work = queue, lookUp, func() {
+	l.queue, l.lookUp = queue, lookUp
+	l.work = func() {
 		for job := range queue {
 			if ctx.Err() == nil {
 				job()
@@ -36,29 +39,25 @@ func (l *lookahead) start(ctx context.Context, lookUp func([]image.Site, []namin
 	}
 }
 
-func (l *lookahead) add(sites []image.Site) {
+// add returns the namings of some sites, which are filled in once finish has returned.
+func (l *lookahead) add(sites []image.Site) []naming {
 	namings := make([]naming, len(sites))
-	l.results = append(l.results, namings)
 	l.queue <- func() { l.lookUp(sites, namings) }
+	return namings
 }
 
-// finish helps with the batches that are left, and returns each site's naming.
-func (l *lookahead) finish() []*naming {
+// finish helps with the batches that are left.
+func (l *lookahead) finish() {
+	if l.queue == nil {
+		return
+	}
 	close(l.queue)
 	l.queue = nil
 	l.work()
 	l.workers.Wait()
-	all := make([]*naming, 0, len(l.results)*image.BatchSize)
-	for _, namings := range l.results {
-		for i := range namings {
-			all = append(all, &namings[i])
-		}
-	}
-	return all
 }
 
 func (l *lookahead) stop() {
-	if l.cancel(); l.queue != nil {
-		l.finish()
-	}
+	l.cancel()
+	l.finish()
 }

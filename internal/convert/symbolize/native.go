@@ -17,6 +17,7 @@ import (
 // A nativeNamer makes one function of all its copies in a binary.
 type nativeNamer struct {
 	binary    *image.Binary
+	runtimes  runtimes.List
 	functions map[debuginfo.Function]*sourceFunction
 	names     sync.Map // demangled, by symbol
 
@@ -28,7 +29,8 @@ func (s *Symbolizer) namer(binary *image.Binary) *nativeNamer {
 	known, ok := s.natives.Load(binary)
 	if !ok {
 		known, _ = s.natives.LoadOrStore(binary, &nativeNamer{
-			binary: binary, functions: map[debuginfo.Function]*sourceFunction{}, symbols: map[[2]uint64]*symbol{},
+			binary: binary, runtimes: s.images.Runtimes,
+			functions: map[debuginfo.Function]*sourceFunction{}, symbols: map[[2]uint64]*symbol{},
 		})
 	}
 	return known.(*nativeNamer)
@@ -71,10 +73,12 @@ func (n *nativeNamer) symbol(found objfile.Symbol) *symbol {
 	key := [2]uint64{found.Addr, found.Size}
 	sym, known := n.symbols[key]
 	if !known {
-		sym = &symbol{Symbol: model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size}, unit: found.Unit, binary: n.binary}
+		sym = &symbol{unit: found.Unit, binary: n.binary}
+		sym.Symbol = model.Symbol{Name: found.Name, Addr: found.Addr, Size: found.Size}
 		n.symbols[key] = sym
 	}
-	if n.mu.Unlock(); !known {
+	n.mu.Unlock()
+	if !known {
 		n.demangled(found.Name)
 	}
 	return sym
@@ -130,7 +134,7 @@ func sortByOffset(sites []*naming) {
 func (n *nativeNamer) outOfLine(found objfile.Symbol, frames []debuginfo.Frame) function {
 	f := function{identity: identity{kind: model.Native, module: n.binary.Name}}
 	f.name, f.signature = n.demangled(found.Name)
-	f.plumbing = runtimes.IsPlumbing(n.binary.Name, found.Name)
+	f.plumbing = n.runtimes.IsPlumbing(n.binary.Name, found.Name)
 	if len(frames) == 0 || frames[0].Function.File == "" {
 		f.unit = unitOf(found)
 		return f
@@ -166,7 +170,8 @@ func isNameOf(name string, source debuginfo.Function, qualified string) bool {
 		return name == qualified
 	}
 	plain, _, _ := strings.Cut(source.Name, "<")
-	if name = strings.TrimLeft(name, "_"); plain == "" || name == "" {
+	name = strings.TrimLeft(name, "_")
+	if plain == "" || name == "" {
 		return false
 	}
 	return strings.Contains(name, "::"+plain) || strings.HasPrefix(name, plain+"<") || name == plain ||
@@ -189,7 +194,7 @@ func (n *nativeNamer) shared(source debuginfo.Function) *sourceFunction {
 		// Without a signature, only their places tell overloads and lambdas apart.
 		f.name, f.line, f.column = source.Scope+cmp.Or(source.Name, source.Linkage), source.Line, source.Column
 	}
-	f.plumbing = runtimes.IsPlumbing(n.binary.Name, in.symbol)
+	f.plumbing = n.runtimes.IsPlumbing(n.binary.Name, in.symbol)
 	in.function, in.spelled, n.functions[source] = f, f.name, in
 	return in
 }

@@ -1,27 +1,41 @@
 package symbolize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
+var errEdited = errors.New("it has changed since the program read it, so its lines would not match the samples; " +
+	"to show it anyway, name its folder with --symbol-dir")
+
 // sourceReader implements model.Sources.
 type sourceReader struct {
-	p     *model.Profile
-	files locate.Locator
-	off   bool
-	// functions has the names of the sampled functions in each file. Only these files are read.
-	functions map[string][]string
-	read      map[string]sourceResult
+	*Symbolizer
+	edits editClock
+	// uses has the files that sampled functions are in. Only these are read.
+	uses map[string]*sourceUse
+	read map[string]sourceResult
+}
+
+// A sourceUse is what the samples say about a file.
+type sourceUse struct {
+	// functions has the names of those that it defines.
+	functions []string
+	// lineEnds is runtimes.Runtime.LineEnds, if a runtime is known to have compiled it.
+	lineEnds string
+	// loads has, for each feed with code from it, the time of the first such code that was sampled.
+	loads map[*image.Feed]uint64
 }
 
 type sourceResult struct {
@@ -29,37 +43,58 @@ type sourceResult struct {
 	err  error
 }
 
-// Sources returns the reader of a symbolized profile's source. If off, it reads nothing.
-func Sources(p *model.Profile, files locate.Locator, off bool) model.Sources {
-	return &sourceReader{p: p, files: files, off: off, read: map[string]sourceResult{}}
-}
-
-func (s *sourceReader) sampled() map[string][]string {
-	if s.functions != nil || s.off {
-		return s.functions
+func (s *sourceReader) sampled() map[string]*sourceUse {
+	if s.uses != nil || s.options.NoSource {
+		return s.uses
 	}
-	type use struct {
-		file     string
-		function int32
-	}
-	seen := map[use]bool{}
-	s.functions = map[string][]string{}
-	for _, frame := range s.p.Frames {
-		f := &s.p.Functions[frame.Function]
-		for _, file := range []string{f.File, frame.File} {
-			if file == "" || seen[use{file, frame.Function}] {
-				continue
-			}
-			seen[use{file, frame.Function}] = true
-			// A function that was only inlined from a file says nothing about what the file holds.
-			if names := s.functions[file]; file == f.File && locate.SourceWord(f.Name) != "" {
-				s.functions[file] = append(names, f.Name)
-			} else {
-				s.functions[file] = names
+	s.uses = map[string]*sourceUse{}
+	defined := map[[2]string]bool{}
+	// A function that was only inlined from a file says nothing about what the file holds.
+	define := func(f *function) {
+		if key := [2]string{f.file, f.name}; f.file != "" && !defined[key] {
+			defined[key] = true
+			if use := s.use(f.file); locate.SourceWord(f.name) != "" {
+				use.functions = append(use.functions, f.name)
 			}
 		}
 	}
-	return s.functions
+	for row, n := range s.namings {
+		sym := n.symbol
+		if site := s.view.Site(row); site.Doubt != nil && !site.Feed.Superseded {
+			sym = s.codes.byCode[site.Doubt.Codes[0]]
+		}
+		if sym != nil {
+			define(&sym.function)
+			s.noteLoad(sym.function.file, sym)
+		}
+		s.noteLoad(n.file, sym)
+		for _, in := range n.inlined {
+			define(in.function)
+			s.use(in.file)
+		}
+	}
+	delete(s.uses, "")
+	return s.uses
+}
+
+func (s *sourceReader) use(file string) *sourceUse {
+	if s.uses[file] == nil {
+		s.uses[file] = &sourceUse{loads: map[*image.Feed]uint64{}}
+	}
+	return s.uses[file]
+}
+
+func (s *sourceReader) noteLoad(file string, sym *symbol) {
+	use := s.use(file)
+	if sym == nil || sym.code == nil {
+		return
+	}
+	if first, seen := use.loads[sym.feed]; !seen || sym.Time < first {
+		use.loads[sym.feed] = sym.Time
+	}
+	if sym.runtime != nil {
+		use.lineEnds = cmp.Or(use.lineEnds, sym.runtime.LineEnds)
+	}
 }
 
 func (s *sourceReader) Paths() []string { return slices.Sorted(maps.Keys(s.sampled())) }
@@ -73,17 +108,35 @@ func (s *sourceReader) Read(path string) (*model.SourceFile, error) {
 	return result.file, result.err
 }
 
+// texts returns the text of each file that can be shown.
+func (s *sourceReader) texts() (texts []string) {
+	for _, path := range s.Paths() {
+		if file, err := s.Read(path); err == nil {
+			texts = append(texts, strings.Join(file.Lines, "\n"))
+		}
+	}
+	return texts
+}
+
 func (s *sourceReader) find(path string) (*model.SourceFile, error) {
-	functions, sampled := s.sampled()[path]
+	use := s.sampled()[path]
 	switch {
-	case s.off:
+	case s.options.NoSource:
 		return nil, errors.New("source is left out (--no-source)")
-	case !sampled:
+	case use == nil:
 		return nil, fmt.Errorf("no sampled function is in %s", path)
-	case strings.HasPrefix(path, "node:") || strings.HasPrefix(path, "<") || strings.HasPrefix(path, "[") || strings.HasPrefix(path, "evalmachine."):
+	case s.images.Runtimes.IsMemoryScript(path):
 		return nil, fmt.Errorf("%s is not a file: its source was only in the runtime's memory", path)
 	}
-	f, err := s.files.Find(locate.Request{Kind: locate.Source, Path: path, Functions: functions}, nil)
+	var edited bool
+	request := locate.Request{Kind: locate.Source, Path: path, Functions: use.functions}
+	f, err := s.images.Files.Find(request, func(f *locate.File) error {
+		edited = f.Edited || s.edits.isAfterLoad(f.ModTime, path, use)
+		if edited && !f.Vouched {
+			return errEdited
+		}
+		return nil
+	})
 	var content []byte
 	if err == nil {
 		content, err = io.ReadAll(io.LimitReader(f.Reader(), locate.MaxSource))
@@ -94,18 +147,24 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)
 	}
-	return &model.SourceFile{Lines: splitLines(string(content)), Modified: f.Newer || s.afterRecording(f.ModTime)}, nil
+	lines := splitLines(string(content), cmp.Or(use.lineEnds, usualLineEnds(path)))
+	return &model.SourceFile{Lines: lines, Modified: edited, Private: f.Private}, nil
 }
 
-func (s *sourceReader) afterRecording(t time.Time) bool {
-	m := &s.p.Meta
-	return !m.Wall.IsZero() && t.After(m.Wall.Add(time.Duration(m.End-m.Start)))
-}
-
-func splitLines(text string) []string {
-	lines := strings.Split(strings.TrimSuffix(strings.TrimPrefix(text, "\uFEFF"), "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimSuffix(line, "\r")
+// usualLineEnds is for a file that no known runtime has compiled. Most compilers count a lone CR.
+func usualLineEnds(file string) string {
+	if extension := path.Ext(file); extension == ".go" || extension == ".rs" {
+		return ""
 	}
-	return lines
+	return "\r"
+}
+
+// splitLines ends a line at LF, at CR LF and at each of the further ends.
+func splitLines(text, further string) []string {
+	pairs := []string{"\r\n", "\n"}
+	for _, end := range further {
+		pairs = append(pairs, string(end), "\n")
+	}
+	text = strings.NewReplacer(pairs...).Replace(strings.TrimPrefix(text, "\uFEFF"))
+	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 }

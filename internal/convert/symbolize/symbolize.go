@@ -5,13 +5,17 @@ package symbolize
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/format/debuginfo"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // Options says how much to resolve and what to merge.
@@ -19,13 +23,21 @@ type Options struct {
 	NoLines    bool
 	SplitTiers bool
 	AllFrames  bool // keep interpreters' plumbing in the calls
+	NoSource   bool
+	// KeepPrivate keeps the kernel's addresses, and patterns that were made at run time.
+	KeepPrivate bool
+	// Saved is when the recording's file was last written to, or zero.
+	Saved time.Time
 }
 
 // A symbol is one compiled version of a function, before it has a row in the profile.
 type symbol struct {
 	model.Symbol
 	function function
+	feed     *image.Feed
 	code     *jitcode.Code
+	runtime  *runtimes.Runtime // whose grammar its name has, if any
+	pattern  string            // the regular expression in its name, if any
 	binary   *image.Binary
 	row      int32 // one past its index in the profile; 0 until it has one
 	counted  bool
@@ -49,7 +61,8 @@ type inlined struct {
 
 // A naming is what became of a site.
 type naming struct {
-	symbol *symbol // nil if it has no name
+	symbol *symbol  // nil if it has no name
+	open   *opening // for a site in doubt
 	offset uint64
 	position
 	inlined []inlined // outermost first
@@ -57,30 +70,49 @@ type naming struct {
 	frames []debuginfo.Frame
 }
 
-// Symbolizer names a registry's sites. It starts on them while the replay still adds more.
+// Symbolizer names the sites of one profile. It can start on them while the replay still adds more.
+// It belongs to one goroutine, and runs others until Finish or Stop.
 type Symbolizer struct {
 	images  *image.Registry
 	options Options
 	ahead   lookahead
 	natives sync.Map // *image.Binary to *nativeNamer
 	codes   codeSymbols
-	namings []*naming // by site
+	// prepared has the namings of the registry's first sites, in batches. seen is how many sites it knows of.
+	prepared  [][]naming
+	seen      int
+	hasKernel bool
+
+	// These are set by Finish.
+	view    *image.View
+	namings []*naming // by row
+	symbols []*symbol // by row
+	targets jitTargets
+	units   map[model.Compilation]string
 }
 
-// Start begins to watch an empty registry. The caller must call Stop.
+// Start returns a Symbolizer. The caller must call Stop.
 func Start(ctx context.Context, images *image.Registry, options Options) *Symbolizer {
 	s := &Symbolizer{images: images, options: options}
 	s.ahead.start(ctx, s.lookUp)
-	images.Watch = s.ahead.add
-	// The kernel is slow to list its symbols. A later call reports any failure.
-	images.WatchKernel = func() { s.ahead.queue <- func() { _, _ = images.Kernel.Symbols() } }
 	return s
 }
 
 // Stop ends the background work.
-func (s *Symbolizer) Stop() {
-	s.images.Watch, s.images.WatchKernel = nil, nil
-	s.ahead.stop()
+func (s *Symbolizer) Stop() { s.ahead.stop() }
+
+// Prepare takes the registry's sites so far, and starts on the new ones in the background. It only saves time.
+func (s *Symbolizer) Prepare(sites []image.Site) {
+	for ; s.seen < len(sites); s.seen++ {
+		if sites[s.seen].Kind == model.Kernel && !s.hasKernel {
+			s.hasKernel = true
+			// The kernel is slow to list its symbols. A later call reports any failure.
+			s.ahead.queue <- func() { _, _ = s.images.Kernel.Symbols() }
+		}
+		if end := s.seen + 1; end%batchSize == 0 {
+			s.prepared = append(s.prepared, s.ahead.add(sites[end-batchSize:end]))
+		}
+	}
 }
 
 // lookUp does the part of the naming that reads files. Any goroutine may call it.
@@ -93,57 +125,89 @@ func (s *Symbolizer) lookUp(sites []image.Site, namings []naming) {
 	s.nameJIT(sites, namings)
 }
 
-// Finish completes the profile that the replay has begun.
-func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile) error {
-	sites := s.images.Sites
-	s.ahead.add(sites[len(sites)-len(sites)%image.BatchSize:])
-	s.namings = s.ahead.finish()
+// Finish completes the profile of a window.
+func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.View) error {
+	s.view = view
+	s.gather()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	inParallel(ctx, s.jobs())
-	if err := ctx.Err(); err != nil {
+	if err := s.merge(ctx); err != nil {
 		return err
 	}
-	t := newTables(p, s.options, s.namings)
-	for i := range sites {
-		t.addSite(&sites[i], s.namings[i])
+	sources := &sourceReader{Symbolizer: s, edits: newEditClock(&p.Meta, s.options.Saved), read: map[string]sourceResult{}}
+	s.screenPatterns(sources)
+	for row, n := range s.namings {
+		if site := view.Site(row); site.Doubt != nil && !site.Feed.Superseded {
+			n.open = s.open(site.Doubt)
+		}
 	}
+	t := newTables(p, view, s.options, s.namings)
+	for row, n := range s.namings {
+		t.addSite(view.Site(row), n)
+	}
+	s.symbols = t.symbols
 	// These three write to different fields.
-	inParallel(context.WithoutCancel(ctx), []func(){func() { s.diagnose(p) }, func() { expandCalls(p, s.options.AllFrames) }, t.label})
-	p.Code = &codeReader{images: s.images, options: s.options, symbols: t.symbols}
+	var jobs sync.WaitGroup
+	jobs.Go(func() { diagnose(p, view, s.namings) })
+	jobs.Go(func() { expandCalls(p, s.options.AllFrames) })
+	jobs.Go(t.label)
+	jobs.Wait()
+	p.Code, p.Sources = &codeReader{Symbolizer: s}, sources
 	return nil
 }
 
-// jobs lists the part of the naming that needs all sites to be known.
-func (s *Symbolizer) jobs() (jobs []func()) {
-	var kernel []int32
-	natives := map[*image.Binary][]*naming{}
-	for i, site := range s.images.Sites {
-		switch {
-		case site.Kind == model.Kernel:
-			kernel = append(kernel, int32(i))
-		case site.Kind == model.Native:
-			natives[site.Binary] = append(natives[site.Binary], s.namings[i])
-		case site.Kind == model.JIT && site.Log.Superseded:
-			*s.namings[i] = naming{}
+// gather looks up the view's sites that were not prepared, and waits for all.
+func (s *Symbolizer) gather() {
+	s.namings = make([]*naming, len(s.view.Sites))
+	var rest []int
+	for row, number := range s.view.Sites {
+		if batch := int(number / batchSize); batch < len(s.prepared) {
+			s.namings[row] = &s.prepared[batch][number%batchSize]
+		} else {
+			rest = append(rest, row)
 		}
 	}
-	for binary, namings := range natives {
-		jobs = append(jobs, func() { s.namer(binary).merge(namings) })
+	for rows := range slices.Chunk(rest, batchSize) {
+		sites := make([]image.Site, len(rows))
+		for i, row := range rows {
+			sites[i] = *s.view.Site(row)
+		}
+		namings := s.ahead.add(sites)
+		for i, row := range rows {
+			s.namings[row] = &namings[i]
+		}
 	}
-	return append(jobs, func() { s.nameKernel(kernel) })
+	s.ahead.finish()
 }
 
-func inParallel(ctx context.Context, jobs []func()) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(jobs)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				jobs[i]()
+// merge does the part of the naming that needs all sites to be known.
+func (s *Symbolizer) merge(ctx context.Context) error {
+	var kernel []int
+	natives := map[*image.Binary][]*naming{}
+	for row, n := range s.namings {
+		switch site := s.view.Site(row); {
+		case site.Kind == model.Kernel:
+			kernel = append(kernel, row)
+		case site.Kind == model.Native:
+			natives[site.Binary] = append(natives[site.Binary], n)
+		case site.Kind == model.JIT && site.Feed.Superseded:
+			*n = naming{}
+		}
+	}
+	var jobs errgroup.Group
+	jobs.SetLimit(runtime.GOMAXPROCS(0))
+	jobs.Go(func() error {
+		s.nameKernel(kernel)
+		return nil
+	})
+	for binary, namings := range natives {
+		jobs.Go(func() error {
+			if ctx.Err() == nil {
+				s.namer(binary).merge(namings)
 			}
+			return ctx.Err()
 		})
 	}
-	workers.Wait()
+	return jobs.Wait()
 }

@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"cmp"
 	"debug/elf"
 	"hash/maphash"
 	"path"
@@ -9,7 +10,6 @@ import (
 	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // An identity decides which code counts as one function.
@@ -31,9 +31,10 @@ type function struct {
 
 // tables gives rows to what the jobs have found, in the order of the sites, so that they are reproducible.
 type tables struct {
-	p          *model.Profile
-	splitTiers bool
-	modules    map[any]int32
+	p       *model.Profile
+	view    *image.View
+	options Options
+	modules map[any]int32
 	// functions is keyed by hash, and goes on to the next key after a collision.
 	// Identities themselves would make it many times as large.
 	functions  map[uint64]int32
@@ -42,7 +43,7 @@ type tables struct {
 	symbols    []*symbol
 }
 
-func newTables(p *model.Profile, options Options, namings []*naming) *tables {
+func newTables(p *model.Profile, view *image.View, options Options, namings []*naming) *tables {
 	frames, symbols := len(namings), 0
 	for i := range namings {
 		frames += len(namings[i].inlined)
@@ -53,7 +54,7 @@ func newTables(p *model.Profile, options Options, namings []*naming) *tables {
 	p.Sites, p.Frames = make([]model.Site, 0, len(namings)), make([]model.Frame, 0, frames)
 	p.Symbols, p.Functions = make([]model.Symbol, 0, symbols), make([]model.Function, 0, symbols+symbols/8+64)
 	return &tables{
-		p: p, splitTiers: options.SplitTiers, modules: map[any]int32{},
+		p: p, view: view, options: options, modules: map[any]int32{},
 		functions: make(map[uint64]int32, symbols), seed: maphash.MakeSeed(), symbols: make([]*symbol, 0, symbols),
 	}
 }
@@ -65,13 +66,17 @@ func (t *tables) addSite(site *image.Site, n *naming) {
 		Frame: int32(len(p.Frames)), FrameCount: int32(1 + len(n.inlined)),
 	}
 	frame := model.Frame{Site: int32(len(p.Sites)), File: n.file, Line: n.line, Column: n.column}
-	if n.symbol == nil {
+	switch {
+	case n.open != nil:
+		frame.Function, frame.Symbol = t.function(&n.open.function, row.Module), n.open.symbol
+	case n.symbol == nil:
 		frame.Function = t.unnamed(row)
-	} else {
+	default:
 		row.Symbol = t.symbol(n.symbol, row.Module)
 		frame.Function, frame.Symbol = n.symbol.Function, n.symbol.Name
 	}
-	p.Sites, p.Frames = append(p.Sites, row), append(p.Frames, frame)
+	p.Sites = append(p.Sites, row)
+	p.Frames = append(p.Frames, frame)
 	for i, in := range n.inlined {
 		p.Frames = append(p.Frames, model.Frame{
 			Site: frame.Site, Function: t.function(in.function, row.Module), Depth: int32(i + 1),
@@ -85,18 +90,19 @@ func (t *tables) unnamed(site model.Site) int32 {
 	f := function{identity: identity{kind: site.Kind}}
 	if site.Module != model.None {
 		f.module = t.p.Modules[site.Module].Name
-		f.plumbing = site.Kind == model.Native && runtimes.IsPlumbing(f.module, "")
+		f.plumbing = site.Kind == model.Native && t.view.Images.Runtimes.IsPlumbing(f.module, "")
 	}
 	return t.function(&f, site.Module)
 }
 
 func (t *tables) symbol(s *symbol, module int32) int32 {
 	if s.row == 0 {
-		if t.splitTiers {
+		if t.options.SplitTiers {
 			s.function.tier = s.Tier.Name
 		}
 		s.Function, s.Module = t.function(&s.function, module), module
-		t.p.Symbols, t.symbols = model.Append(t.p.Symbols, s.Symbol), append(t.symbols, s)
+		t.p.Symbols = model.Append(t.p.Symbols, s.Symbol)
+		t.symbols = append(t.symbols, s)
 		s.row = int32(len(t.symbols))
 	}
 	return s.row - 1
@@ -110,7 +116,8 @@ func (t *tables) function(f *function, module int32) int32 {
 	}
 	if !seen {
 		row = int32(len(t.identities))
-		t.functions[hash], t.identities = row, model.Append(t.identities, &f.identity)
+		t.functions[hash] = row
+		t.identities = model.Append(t.identities, &f.identity)
 		t.p.Functions = model.Append(t.p.Functions, model.Function{
 			Name: f.name, File: f.file, Line: f.start, Column: f.column, Kind: f.kind, Module: module,
 			Managed: f.managed, Plumbing: f.plumbing, Variant: f.signature + f.unit, Tier: f.tier,
@@ -123,11 +130,12 @@ func (t *tables) module(site *image.Site) int32 {
 	var key any
 	switch site.Kind {
 	case model.JIT:
-		key = site.Log
+		key = site.Feed
 	case model.Native:
 		key = site.Binary
 	case model.Kernel:
-		if key = perfdata.KernelPath; site.Region != nil {
+		key = perfdata.KernelPath
+		if site.Region != nil {
 			key = site.Region.Path
 		}
 	default:
@@ -136,27 +144,33 @@ func (t *tables) module(site *image.Site) int32 {
 	row, seen := t.modules[key]
 	if !seen {
 		row = int32(len(t.p.Modules))
-		t.modules[key], t.p.Modules = row, append(t.p.Modules, t.describeModule(site))
+		t.modules[key] = row
+		t.p.Modules = append(t.p.Modules, t.describeModule(site))
 	}
 	return row
 }
 
 func (t *tables) describeModule(site *image.Site) model.Module {
-	m := model.Module{Kind: site.Kind, Path: perfdata.KernelPath, Arch: t.p.Meta.Arch, Process: model.None}
+	m := model.Module{Kind: site.Kind, Path: perfdata.KernelPath, Arch: t.p.Meta.Arch}
 	switch {
 	case site.Kind == model.JIT:
-		m.Path, m.Process = site.Log.Request.Path, site.Log.Program.Process
-		if arch := objfile.Arch(elf.Machine(site.Log.Source.Header.Machine)); arch != "" {
-			m.Arch = arch
+		m.Path = site.Feed.Request.Path
+		m.Arch = cmp.Or(objfile.Arch(elf.Machine(site.Feed.Catalog.Machine)), m.Arch)
+		if r := site.Feed.Program.Runtime; r != nil {
+			m.FrameType = r.FrameType
 		}
 	case site.Kind == model.Native:
 		m.Path, m.Name, m.BuildID = site.Binary.Request.Path, site.Binary.Name, site.Binary.Request.BuildID
 		if object, err := site.Binary.Open(); err == nil {
 			m.BuildID, m.Base, m.Arch = object.BuildID, object.Base(), objfile.Arch(object.ELF.Machine)
+			m.Private = site.Binary.File().Private
 		}
 		return m
 	case site.Region != nil:
-		m.Path, m.Base = site.Region.Path, site.Region.Start
+		m.Path = site.Region.Path
+		if t.options.KeepPrivate {
+			m.Base = site.Region.Start
+		}
 	}
 	m.Name = path.Base(m.Path)
 	return m

@@ -2,20 +2,19 @@ package symbolize
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 	"sort"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
-	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // jitTargets names the code that JIT code calls. The zero value is ready for use.
 type jitTargets struct {
-	indexes  map[*jitcode.Source]*placeIndex
-	names    map[*jitcode.Code]string
-	programs map[*jitcode.Source]*image.Program
+	indexes map[*jitcode.Catalog]*placeIndex
+	names   map[*jitcode.Code]string
 }
 
 // A place is where some code lay from a time on.
@@ -28,7 +27,7 @@ type place struct {
 // Places overlap, but within a list only a short run can hold a given address.
 type placeIndex [65][]place
 
-func newPlaceIndex(source *jitcode.Source) *placeIndex {
+func newPlaceIndex(source *jitcode.Catalog) *placeIndex {
 	var x placeIndex
 	for _, e := range source.Events {
 		if e.Action != jitcode.Close {
@@ -44,19 +43,28 @@ func newPlaceIndex(source *jitcode.Source) *placeIndex {
 }
 
 // find returns the code that was at addr at a time, or else the first to come there.
+// With a time of 0, which is not known, it returns only code that has had the address alone.
 func (x *placeIndex) find(addr, time uint64) *jitcode.Code {
 	var last, next place
+	holders := 0
 	for class, places := range x {
 		end := sort.Search(len(places), func(i int) bool { return places[i].addr > addr })
 		for i := end - 1; i >= 0 && bits.Len64(addr-places[i].addr) <= class; i-- {
-			switch p := places[i]; {
-			case addr-p.addr >= p.code.Size:
+			p := places[i]
+			if addr-p.addr >= p.code.Size {
+				continue
+			}
+			holders++
+			switch {
 			case p.time <= time && (last.code == nil || p.time > last.time):
 				last = p
 			case p.time > time && (next.code == nil || p.time < next.time):
 				next = p
 			}
 		}
+	}
+	if time == 0 && holders > 1 {
+		return nil
 	}
 	// A module's functions are announced one by one, so a callee can come after its
 	// caller. Calls go to a function's start, which tells it from dead code there.
@@ -66,32 +74,27 @@ func (x *placeIndex) find(addr, time uint64) *jitcode.Code {
 	return last.code
 }
 
-// name names the code at addr as seen from other code, or returns "".
-func (t *jitTargets) name(images *image.Registry, from *jitcode.Code, addr uint64) string {
+// Callee names the code at addr as seen from generated code, or returns "".
+func (s *Symbolizer) Callee(feed *image.Feed, from *jitcode.Code, addr uint64) string {
+	if feed.Summary != nil {
+		return feed.Summary.Callees[image.Call{From: from, To: addr}]
+	}
+	t := &s.targets
 	if t.indexes == nil {
-		t.indexes, t.names = map[*jitcode.Source]*placeIndex{}, map[*jitcode.Code]string{}
-		t.programs = map[*jitcode.Source]*image.Program{}
-		for _, log := range images.Logs {
-			t.programs[log.Source] = log.Program
-		}
+		t.indexes, t.names = map[*jitcode.Catalog]*placeIndex{}, map[*jitcode.Code]string{}
 	}
-	if t.indexes[from.Source] == nil {
-		t.indexes[from.Source] = newPlaceIndex(from.Source)
+	if t.indexes[feed.Catalog] == nil {
+		t.indexes[feed.Catalog] = newPlaceIndex(feed.Catalog)
 	}
-	time := from.Time
-	if time == 0 { // the dump's times are unusable, so the last code wins
-		time = ^time
-	}
-	target := t.indexes[from.Source].find(addr, time)
+	target := t.indexes[feed.Catalog].find(addr, from.Time)
 	if target == nil {
-		return nativeTarget(t.programs[from.Source], addr, time)
+		return nativeTarget(feed.Program, addr, cmp.Or(from.Time, math.MaxUint64))
 	}
-	name, known := t.names[target]
-	if !known {
-		name = runtimes.Parse(target.Name()).Function
-		t.names[target] = name
+	if _, known := t.names[target]; !known {
+		name := feed.Runtimes.Parse(target.Name())
+		t.names[target] = withoutPattern(name.Function, name.Pattern)
 	}
-	return name
+	return t.names[target]
 }
 
 // nativeTarget names the function of a runtime or library that was at addr at a time.

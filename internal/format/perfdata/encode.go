@@ -171,6 +171,11 @@ func (e *Encoder) Sample(mode uint16, s *Sample) {
 		e.U64(uint64(len(s.Callchain)))
 		e.U64(s.Callchain...)
 	}
+	if has&SampleRaw != 0 {
+		padding := -(len(s.Raw) + 4) & 7
+		e.U32(uint32(len(s.Raw) + padding))
+		e.Buf = append(append(e.Buf, s.Raw...), make([]byte, padding)...)
+	}
 	if has&SampleBranchStack != 0 {
 		e.U64(uint64(len(s.Branches) / 24))
 		e.Buf = append(e.Buf, s.Branches...)
@@ -181,7 +186,8 @@ func (e *Encoder) Sample(mode uint16, s *Sample) {
 	}
 	if has&SampleStackUser != 0 {
 		padding := -len(s.Stack) & 7
-		if e.U64(uint64(len(s.Stack) + padding)); len(s.Stack) > 0 {
+		e.U64(uint64(len(s.Stack) + padding))
+		if len(s.Stack) > 0 {
 			e.Buf = append(append(e.Buf, s.Stack...), make([]byte, padding)...)
 			e.U64(uint64(len(s.Stack)))
 		}

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/jitscope/jitscope/internal/format/binread"
 )
@@ -34,6 +35,14 @@ type Info struct {
 	// WallTime is the Unix time in nanoseconds when the recording's clock read ClockTime.
 	WallTime, ClockTime uint64
 	TimeConv            *TimeConv
+}
+
+// Date returns the date at a time of the recording, or zero if it is not known.
+func (i *Info) Date(at uint64) time.Time {
+	if i.WallTime == 0 || at == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(i.WallTime+at-i.ClockTime))
 }
 
 // TimeConv relates the CPU's counter to perf's default clock.

@@ -50,6 +50,7 @@ const (
 	MiscForkExec    = 1 << 13
 	MiscSwitchOut   = 1 << 13
 	MiscMmapBuildID = 1 << 14
+	MiscPreempted   = 1 << 14
 )
 
 // Bits of Mmap.Prot and Mmap.Flags.
@@ -153,6 +154,9 @@ type Mmap struct {
 	Prot, Flags        uint32
 	Path               string
 }
+
+// End returns the address after the mapping.
+func (m *Mmap) End() uint64 { return m.Addr + min(m.Size, ^m.Addr) }
 
 // Mmap decodes a RecordMmap or RecordMmap2.
 func (r *Record) Mmap() (Mmap, error) {

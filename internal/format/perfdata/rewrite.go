@@ -35,7 +35,7 @@ func (e *Event) WithChains(o binread.Order) *Event {
 // without its user registers and stack. All its other fields stay.
 func (e *Encoder) SampleWithChain(r *Record, chain []uint64) {
 	c, has := r.Body(), r.Event.SampleType
-	c.Bytes(uint64(r.Event.size(SampleIdentifier | SampleIP | SampleTID | SampleTime | SampleAddr | SampleID | SampleStreamID | SampleCPU | SamplePeriod)))
+	c.Bytes(uint64(r.Event.size(headFields)))
 	if has&SampleRead != 0 {
 		skipCounters(&c, r.Event.ReadFormat)
 	}

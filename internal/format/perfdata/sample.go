@@ -11,11 +11,24 @@ import (
 
 // Callchain entries from ContextMin up are markers, not addresses.
 const (
-	ContextMin      = 1<<64 - 4095
-	ContextKernel   = 1<<64 - 128
-	ContextUser     = 1<<64 - 512
-	ContextDeferred = 1<<64 - 640
+	ContextMin         = 1<<64 - 4095
+	contextHypervisor  = 1<<64 - 32
+	ContextKernel      = 1<<64 - 128
+	ContextUser        = 1<<64 - 512
+	ContextDeferred    = 1<<64 - 640
+	contextGuest       = 1<<64 - 2048
+	contextGuestKernel = 1<<64 - 2176
+	contextGuestUser   = 1<<64 - 2560
 )
+
+// IsContext reports whether a callchain entry is a marker that the kernel writes.
+func IsContext(entry uint64) bool {
+	switch entry {
+	case contextHypervisor, ContextKernel, ContextUser, ContextDeferred, contextGuest, contextGuestKernel, contextGuestUser:
+		return true
+	}
+	return false
+}
 
 // Sample holds the fields of a RecordSample that a profile needs. Its slices
 // are reused by the next decoding, or point into the record.
@@ -26,6 +39,7 @@ type Sample struct {
 	CPU       uint32
 	Period    uint64
 	Callchain []uint64 // innermost first, with markers
+	Raw       []byte
 	Branches  []byte   // 24 bytes each: from, to, flags
 	RegsABI   uint64   // 0 none, 1 32-bit, 2 64-bit
 	Regs      []uint64 // one for each bit of Attr.RegsUser, lowest first
@@ -67,13 +81,14 @@ func (r *Record) Sample(s *Sample) error {
 		s.Callchain = words(s.Callchain, c.Array(c.U64(), 8), r.Order)
 	}
 	if has&SampleRaw != 0 {
-		c.Bytes(uint64(c.U32()))
+		s.Raw = c.Bytes(uint64(c.U32()))
 	}
 	if has&SampleBranchStack != 0 {
 		s.Branches = branches(&c, e.BranchSampleType)
 	}
 	if has&SampleRegsUser != 0 {
-		if s.RegsABI = c.U64(); s.RegsABI != 0 {
+		s.RegsABI = c.U64()
+		if s.RegsABI != 0 {
 			s.Regs = words(s.Regs, c.Array(uint64(bits.OnesCount64(e.RegsUser)), 8), r.Order)
 		}
 	}
@@ -81,6 +96,9 @@ func (r *Record) Sample(s *Sample) error {
 		if size := c.U64(); size != 0 {
 			stack := c.Bytes(size)
 			s.Stack = stack[:min(c.U64(), uint64(len(stack)))]
+			if has&^SampleIdentifier < SampleWeight { // No field follows.
+				s.takeBack(stack, c.Bytes(uint64(c.Len())), r.Order)
+			}
 		}
 	}
 	return c.Err()
@@ -132,4 +150,13 @@ func (r *Record) DeferredCallchain(chain []uint64) (cookie uint64, _ []uint64, _
 	cookie = c.U64()
 	chain = words(chain, c.Array(c.U64(), 8), r.Order)
 	return cookie, chain, c.Err()
+}
+
+// DeferredCookie returns what ties the sample to the record with its user callchain, if that comes later.
+func (s *Sample) DeferredCookie() (cookie uint64, deferred bool) {
+	n := len(s.Callchain)
+	if n < 2 || s.Callchain[n-2] != ContextDeferred {
+		return 0, false
+	}
+	return s.Callchain[n-1], true
 }

@@ -6,8 +6,8 @@ import (
 	"io"
 	"maps"
 
-	"github.com/jitscope/jitscope/internal/convert/replay"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/stack/walk"
 )
 
 // readPipeHeader learns the events of a recording in the pipe layout, where
@@ -32,7 +32,7 @@ func (w *rewriter) planEvents(file *perfdata.File) (events []*perfdata.Event, er
 		if len(e.Raw) != len(file.Events[0].Raw) {
 			return nil, errors.New("its events are described in different sizes, which perf never does")
 		}
-		unwound := replay.Unwinds(e, file.Info.Arch)
+		unwound := walk.Unwinds(e, file.Info.Arch)
 		if unwound {
 			e, w.unwinds = e.WithChains(file.Order), true
 		}

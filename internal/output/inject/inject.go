@@ -16,13 +16,15 @@ import (
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/convert/replay"
+	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
 // Options controls a rewrite.
 type Options struct {
-	Replay  replay.Options
+	// Play replays the recording for an observer.
+	Play    func(replay.Observer) (*window.Result, error)
 	NoLines bool
 	// Beside is the output's absolute path. The ELF files are named for its folder.
 	Beside string
@@ -32,6 +34,7 @@ type Options struct {
 type Result struct {
 	// Profile has no names, and its stacks only the sites that may call for a warning.
 	Profile *model.Profile
+	View    *image.View
 	Samples int
 	Objects []*Object
 	// Unwound reports whether stack copies were turned into callchains.
@@ -55,10 +58,11 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, dst i
 		return nil, err
 	}
 	w.dst = out
-	w.library = newLibrary(func(index int) string { return w.objectPath(options.Beside, index) }, func() string { return file.Info.Arch }, options.NoLines)
-	options.Replay.Observer = w
-	result.Profile, err = replay.Run(ctx, file, images, options.Replay)
+	pathOf := func(index int) string { return w.objectPath(options.Beside, index) }
+	w.library = newLibrary(pathOf, func() string { return file.Info.Arch }, options.NoLines)
+	cut, err := options.Play(w)
 	if err == nil {
+		result.Profile, result.View = cut.Profile, cut.View
 		err = w.flush()
 	}
 	if err := cmp.Or(err, w.library.close(), w.wait()); err != nil {

@@ -55,7 +55,7 @@ type function struct {
 
 type origin struct {
 	code *jitcode.Code
-	log  *image.Log
+	feed *image.Feed
 }
 
 // Object is an ELF file that the rewritten recording refers to.
@@ -95,20 +95,21 @@ func newLibrary(name func(int) string, arch func() string, noLines bool) *librar
 	return l
 }
 
-// function returns the function of a site, or nil if it is in no JIT code.
+// function returns the function of a site, or nil if it is in no JIT code or in doubt.
 func (l *library) function(site *image.Site) *function {
 	if site.Code == nil || site.Code.Size >= maxFunction {
 		return nil
 	}
-	key := origin{site.Code, site.Log}
+	key := origin{site.Code, site.Feed}
 	f := l.functions[key]
 	if f == nil {
-		o := l.object(site.Code.Source)
+		o := l.object(site.Code.Catalog)
 		f = &function{origin: key, object: o, offset: o.next}
 		o.next += site.Code.Size + -site.Code.Size%functionAlignment
 		o.Functions++
 		l.functions[key] = f
-		if l.batch = append(l.batch, f); len(l.batch) == batchSize {
+		l.batch = append(l.batch, f)
+		if len(l.batch) == batchSize {
 			l.queue <- l.batch
 			l.batch = nil
 		}
@@ -116,8 +117,8 @@ func (l *library) function(site *image.Site) *function {
 	return f
 }
 
-func (l *library) object(s *jitcode.Source) *Object {
-	t := target{machineOf(s.Header.Machine, l.arch()), s.Header.BigEndian, s.IsMap}
+func (l *library) object(s *jitcode.Catalog) *Object {
+	t := target{machineOf(s.Machine, l.arch()), s.BigEndian, s.NamesOnly}
 	for _, o := range l.objects {
 		if o.elf.target == t {
 			return o
@@ -137,10 +138,10 @@ func (l *library) encode(f *function) error {
 	}
 	code, err := f.code.Bytes()
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.code.Source.File.Path, err)
+		return fmt.Errorf("%s: %w", f.code.Catalog.Path, err)
 	}
 	if o.elf.is32() && f.offset+size >= 1<<31 {
-		return fmt.Errorf("%s: the sampled code is too large for a 32-bit ELF file", f.code.Source.File.Path)
+		return fmt.Errorf("%s: the sampled code is too large for a 32-bit ELF file", f.code.Catalog.Path)
 	}
 	o.elf.addCode(f.offset, size, code)
 	if name := model.Printable(f.code.Name()); name != "" {
@@ -160,7 +161,7 @@ func (l *library) close() error {
 	for _, o := range l.objects {
 		// Only now is it known which maps a later process with the same pid rewrote.
 		for _, f := range o.listed {
-			if !f.log.Superseded {
+			if !f.feed.Superseded {
 				o.elf.addSymbol(model.Printable(f.code.Name()), f.offset, f.code.Size)
 			}
 		}

@@ -3,9 +3,9 @@ package inject
 import (
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/convert/replay"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
@@ -35,7 +35,7 @@ type rewriter struct {
 
 	// These are about the latest stack.
 	stack    replay.Stack
-	doubtful []int32
+	doubtful []image.Frame
 	current  *view
 	chain    []uint64
 }
@@ -121,12 +121,12 @@ func (w *rewriter) follow(r *perfdata.Record) bool {
 // isReadDump reports whether m is the marker of a dump that has been used.
 // Without the marker, no tool injects that code a second time.
 func (w *rewriter) isReadDump(m *perfdata.Mmap) bool {
-	if !strings.Contains(m.Path, ".dump") {
+	if locate.BackingOf(m.Path) != locate.ByDump {
 		return false
 	}
-	for _, log := range slices.Backward(w.images.Logs) {
-		if log.Request.Path == m.Path && log.Request.PID == m.PID {
-			return log.Err == nil
+	for _, feed := range slices.Backward(w.images.Feeds) {
+		if feed.Request.Path == m.Path && feed.Request.PID == m.PID {
+			return feed.Err == nil
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/convert/replay"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
@@ -29,11 +30,12 @@ func (w *rewriter) addSite(record *perfdata.Record, id int32) {
 		w.first.pid, w.first.time = uint64(w.stack.PID), record.Time
 	}
 	site := &w.images.Sites[id]
-	state := siteState{function: w.library.function(site), kind: site.Kind, seen: true, doubtful: site.Anonymous, edge: site.Anonymous}
+	nameless := site.Anonymous || site.Doubt != nil
+	state := siteState{function: w.library.function(site), kind: site.Kind, seen: true, doubtful: nameless, edge: nameless}
 	switch {
 	case state.function != nil:
 		state.at, state.edge = site.Offset, site.Offset+1 == site.Code.Size
-		state.doubtful = site.Log.Map != nil || site.Log.Untimed != ""
+		state.doubtful = site.Feed.Catalog.NamesOnly
 	case site.Kind == model.Native && w.unwinds:
 		_, err := site.Binary.Open()
 		state.doubtful = err != nil
@@ -44,20 +46,20 @@ func (w *rewriter) addSite(record *perfdata.Record, id int32) {
 
 // Stack implements replay.Observer. The profile serves only to count the
 // samples behind each warning, so it keeps just the doubtful sites.
-func (w *rewriter) Stack(record *perfdata.Record, s replay.Stack) []int32 {
+func (w *rewriter) Stack(record *perfdata.Record, s replay.Stack) []image.Frame {
 	w.stack, w.current, w.doubtful = s, w.view(s.PID), w.doubtful[:0]
-	for i, id := range s.Sites {
-		state := w.reveal(record, id, s.Addrs[i])
+	for i, frame := range s.Frames {
+		state := w.reveal(record, frame.Site, frame.Addr)
 		if state.doubtful {
-			w.doubtful = append(w.doubtful, id)
+			w.doubtful = append(w.doubtful, frame)
 		}
 		// perf looks a return address up as it is, though it may lie past the caller's end.
-		if state.edge && i > 0 && i < len(s.Sites)-s.Rebuilt {
-			w.revealAt(record, s.Addrs[i]+1)
+		if state.edge && i > 0 && i < len(s.Frames)-s.Rebuilt {
+			w.revealAt(record, frame.Addr+1)
 		}
 	}
 	// A precise event's address is not its callchain's.
-	if record.Mode() == perfdata.ModeUser && (len(s.Sites) == 0 || s.IP != s.Addrs[0]) {
+	if record.Mode() == perfdata.ModeUser && (len(s.Frames) == 0 || s.IP != s.Frames[0].Addr) {
 		w.revealAt(record, s.IP)
 	}
 	for branches := s.Branches; len(branches) > 0; branches = branches[branchSize:] {
@@ -68,8 +70,8 @@ func (w *rewriter) Stack(record *perfdata.Record, s replay.Stack) []int32 {
 }
 
 func (w *rewriter) revealAt(record *perfdata.Record, addr uint64) {
-	if int64(addr) > 0 { // neither missing nor the kernel's
-		w.reveal(record, w.stack.Site(addr), addr)
+	if int64(addr) > 0 && w.stack.Space != nil { // It is neither missing nor the kernel's.
+		w.reveal(record, w.stack.Space.Site(addr), addr)
 	}
 }
 
@@ -114,6 +116,9 @@ func (w *rewriter) unwoundChain() []uint64 {
 		}
 		w.chain = append(w.chain, entry)
 	}
-	w.chain = append(append(w.chain, perfdata.ContextUser), s.Addrs[len(s.Addrs)-s.Rebuilt:]...)
+	w.chain = append(w.chain, perfdata.ContextUser)
+	for _, frame := range s.Frames[len(s.Frames)-s.Rebuilt:] {
+		w.chain = append(w.chain, frame.Addr)
+	}
 	return w.chain
 }

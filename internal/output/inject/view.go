@@ -39,7 +39,7 @@ func (v *view) evict(start, end uint64) {
 }
 
 func (v *view) record(m *perfdata.Mmap) {
-	end := m.Addr + min(m.Size, ^m.Addr)
+	end := m.End()
 	v.evict(m.Addr, end)
 	v.recorded.Set(m.Addr, end, m)
 }
@@ -55,7 +55,8 @@ func (v *view) show(f *function, base, addr uint64, overFile bool) *perfdata.Mma
 	}
 	v.evict(base, end)
 	v.injected.Set(base, end, want)
-	if f.mappedIn, f.base = v, base; overFile {
+	f.mappedIn, f.base = v, base
+	if overFile {
 		v.covers++
 	}
 	return &perfdata.Mmap{Addr: base, Size: f.code.Size, Offset: f.offset, Prot: protReadExec, Flags: mapPrivate, Path: f.object.Path}

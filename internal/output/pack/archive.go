@@ -12,9 +12,11 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
 )
 
 // An entry is a file on its way into the archive.
@@ -35,10 +37,8 @@ func entryName(folder string, n int, recorded string) string {
 			return r
 		}
 		return '_'
-	}, path.Base(strings.TrimSuffix(recorded, " (deleted)")))
-	if base = strings.Trim(base[max(len(base)-100, 0):], "._"); base == "" {
-		base = "file"
-	}
+	}, path.Base(locate.Undeleted(recorded)))
+	base = cmp.Or(strings.Trim(base[max(len(base)-100, 0):], "._"), "file")
 	return fmt.Sprintf("%s/%d/%s", folder, n, base)
 }
 
@@ -100,11 +100,13 @@ func (d *deflater) Close() error {
 func (e *entry) build(ctx context.Context, scratch *store) (err error) {
 	const firstOf1980 = 1<<5 | 1 // a fixed date keeps packs reproducible
 	e.packed.store = scratch
-	e.header = zip.FileHeader{Name: e.name, ModifiedDate: firstOf1980, ReaderVersion: 20} //nolint:staticcheck // CreateRaw reads no other date
+	//nolint:staticcheck // CreateRaw reads no other date.
+	e.header = zip.FileHeader{Name: e.name, ModifiedDate: firstOf1980, ReaderVersion: 20}
 	e.header.SetMode(0o600)
 	m := &meter{ctx: ctx, dst: io.Discard}
 	if e.inPlace != nil {
-		if err = e.inPlace(&e.packed); err == nil {
+		err = e.inPlace(&e.packed)
+		if err == nil {
 			_, err = io.Copy(m, e.packed.reader())
 		}
 	} else {
@@ -120,7 +122,7 @@ func (e *entry) build(ctx context.Context, scratch *store) (err error) {
 func writeArchive(ctx context.Context, dst io.Writer, entries []*entry, jsonSize uint64) error {
 	var scratch store
 	defer scratch.Close()
-	if err := forEach(len(entries), func(i int) error { return entries[i].build(ctx, &scratch) }); err != nil {
+	if err := forEach(ctx, entries, func(e *entry) error { return e.build(ctx, &scratch) }); err != nil {
 		return err
 	}
 	var inflated, packed uint64
@@ -156,25 +158,17 @@ func writeArchive(ctx context.Context, dst io.Writer, entries []*entry, jsonSize
 	return buffer.Flush()
 }
 
-// forEach runs job for 0 to n-1 on all cores, until one fails. It returns the error of the first.
-func forEach(n int, job func(int) error) error {
-	errs := make([]error, n)
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
-				if errs[i] = job(int(i)); errs[i] != nil {
-					next.Store(int64(n))
-				}
+// forEach runs job for each item on all cores, until one fails.
+func forEach[T any](ctx context.Context, items []T, job func(T) error) error {
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.SetLimit(runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		jobs.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
+			return job(item)
 		})
 	}
-	workers.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return jobs.Wait()
 }

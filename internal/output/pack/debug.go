@@ -3,13 +3,10 @@ package pack
 import (
 	"cmp"
 	"errors"
-	"maps"
-	"regexp"
 	"slices"
 	"sort"
 
 	"github.com/jitscope/jitscope/internal/format/debuginfo"
-	"github.com/jitscope/jitscope/internal/format/disasm"
 	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -19,7 +16,7 @@ const maxInlining = 1024
 
 // A lineTable is the content of a module's "lines" entry. Addresses are link-time ones.
 type lineTable struct {
-	Symbols   []symbol   `json:"symbols"` // by address
+	Symbols   []symbol   `json:"symbols,omitempty"` // by address; only in version 1
 	Files     []text     `json:"files"`
 	Functions []function `json:"functions"`
 	Frames    []frame    `json:"frames"`
@@ -59,7 +56,8 @@ type interned[T comparable] struct {
 func (t *interned[T]) add(v T) int32 {
 	i, seen := t.index[v]
 	if !seen {
-		i, *t.rows = int32(len(*t.rows)), append(*t.rows, v)
+		i = int32(len(*t.rows))
+		*t.rows = append(*t.rows, v)
 		t.index[v] = i
 	}
 	return i
@@ -67,19 +65,17 @@ func (t *interned[T]) add(v T) int32 {
 
 func intern[T comparable](rows *[]T) *interned[T] { return &interned[T]{rows, map[T]int32{}} }
 
-// excerpt returns the lines of the sampled functions, or nil if they have none.
-func (s *storedBinary) excerpt(noLines bool) *lineTable {
-	t, source := &lineTable{Symbols: []symbol{}, Files: []text{}, Functions: []function{}, Frames: []frame{}, Ranges: []lineRow{}}, s.sampled.Source()
+// excerpt returns the lines of the sampled functions.
+func (s *storedBinary) excerpt() *lineTable {
+	t := &lineTable{}
 	files, functions, frames := intern(&t.Files), intern(&t.Functions), intern(&t.Frames)
 	for _, code := range merge(s.native) {
-		if noLines {
-			break
-		}
-		for _, row := range source.Spans(code[0], code[1]) {
+		for _, row := range s.binary.Source().Spans(code[0], code[1]) {
 			inner := int32(model.None)
 			for _, f := range row.Frames[:min(len(row.Frames), maxInlining)] {
 				of := f.Function
-				id := functions.add(function{text(of.Name), text(of.Linkage), text(of.Scope), files.add(text(of.File)), of.Line, of.Column})
+				file := files.add(text(of.File))
+				id := functions.add(function{text(of.Name), text(of.Linkage), text(of.Scope), file, of.Line, of.Column})
 				inner = frames.add(frame{inner, id, files.add(text(f.File)), f.Line, f.Column})
 			}
 			if inner != model.None {
@@ -87,45 +83,7 @@ func (s *storedBinary) excerpt(noLines bool) *lineTable {
 			}
 		}
 	}
-	symbols := s.symbolsFromDWARF()
-	for _, addr := range slices.Sorted(maps.Keys(symbols)) {
-		found := symbols[addr]
-		t.Symbols = append(t.Symbols, symbol{text(found.Name), address(addr), found.Size, text(found.Unit)})
-	}
-	if len(t.Ranges)+len(t.Symbols) == 0 {
-		return nil
-	}
 	return t
-}
-
-// symbolsFromDWARF returns the sampled functions and their callees, for a binary that has no table to name them.
-func (s *storedBinary) symbolsFromDWARF() map[uint64]objfile.Symbol {
-	symbols, source := map[uint64]objfile.Symbol{}, s.sampled.Source()
-	if separate := s.sampled.DebugFile(); s.object.HasFullSymbols() || separate != nil && separate.HasFullSymbols() {
-		return nil
-	}
-	add := func(addr uint64) {
-		if _, listed := s.object.Lookup(addr); !listed {
-			if found, ok := source.Symbol(addr); ok {
-				symbols[found.Addr] = found
-			}
-		}
-	}
-	for _, code := range s.native {
-		add(code[0])
-		bytes, err := s.object.ReadAddr(code[0], code[1]-code[0])
-		if err != nil {
-			continue
-		}
-		if decoded, err := disasm.Decode(objfile.Arch(s.object.ELF.Machine), bytes, code[0]); err == nil {
-			for _, in := range decoded.Instructions {
-				if in.Target != 0 && !decoded.Holds(in.Target) {
-					add(in.Target)
-				}
-			}
-		}
-	}
-	return symbols
 }
 
 // check makes a table that was read safe to use.
@@ -143,7 +101,8 @@ func (t *lineTable) check() error {
 			return bad
 		}
 		if f[0] != model.None {
-			if depths[i] = depths[f[0]] + 1; depths[i] >= maxInlining {
+			depths[i] = depths[f[0]] + 1
+			if depths[i] >= maxInlining {
 				return errors.New("its frames nest too deeply")
 			}
 		}
@@ -179,7 +138,8 @@ func (p packedLines) Frames(addr uint64) []debuginfo.Frame {
 
 func (p packedLines) Spans(start, end uint64) (spans []debuginfo.Span) {
 	t := p.t
-	for _, row := range t.Ranges[sort.Search(len(t.Ranges), func(i int) bool { return t.Ranges[i][0]+t.Ranges[i][1] > start }):] {
+	first := sort.Search(len(t.Ranges), func(i int) bool { return t.Ranges[i][0]+t.Ranges[i][1] > start })
+	for _, row := range t.Ranges[first:] {
 		if row[0] >= end {
 			break
 		}
@@ -195,23 +155,4 @@ func (p packedLines) Spans(start, end uint64) (spans []debuginfo.Span) {
 		spans = append(spans, debuginfo.Span{Start: max(row[0], start), End: min(row[0]+row[1], end), Frames: frames})
 	}
 	return spans
-}
-
-// A warning is about a module's debug data, which the pack has no more of than was readable.
-type warning struct {
-	Code    warningCode `json:"code"`
-	Path    text        `json:"path,omitempty"`
-	Message text        `json:"message"`
-	Fix     text        `json:"fix"`
-}
-
-// A warningCode is printed as it is, unlike the other fields.
-type warningCode string
-
-func (c *warningCode) UnmarshalText(b []byte) error {
-	if plain, _ := regexp.Match(`^[a-z0-9-]{1,64}$`, b); !plain {
-		return errors.New("a warning has a malformed code")
-	}
-	*c = warningCode(b)
-	return nil
 }

@@ -3,19 +3,18 @@ package pack
 import (
 	"cmp"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/objfile"
-	"github.com/jitscope/jitscope/internal/model"
 )
 
 type fileKey struct {
@@ -29,17 +28,21 @@ type candidate struct {
 	file    *locate.File
 	missing *absence
 	buildID string
+	// variant, if not empty, tells it from other modules of its path.
+	variant string
 	started time.Time
 }
 
 func (p *Pack) buildIndex() error {
 	p.index = map[fileKey][]candidate{}
 	add := func(key fileKey, stored content, c candidate) {
-		if c.missing = stored.Missing; c.file == nil {
+		c.missing = stored.Missing
+		if c.file == nil {
 			c.file = p.files[stored.Entry]
 		}
 		// Every forked process lists the dumps that it inherits.
-		if repeated := c.file != nil && slices.Contains(p.index[key], c); !repeated && (c.file != nil || c.missing != nil) {
+		repeated := c.file != nil && slices.Contains(p.index[key], c)
+		if !repeated && (c.file != nil || c.missing != nil) {
 			p.index[key] = append(p.index[key], c)
 		}
 	}
@@ -48,10 +51,13 @@ func (p *Pack) buildIndex() error {
 		add(fileKey{kind: locate.KernelSymbols}, m.Kernel.content, candidate{})
 	}
 	tables := map[string]*lineTable{}
-	for _, module := range m.Modules {
+	for i, module := range m.Modules {
 		key, c := fileKey{kind: locate.Binary, path: module.Path}, candidate{buildID: module.BuildID}
-		if module.Path == image.VDSOPath {
+		if module.Path == locate.VDSOPath {
 			key.kind = locate.VDSO
+		}
+		if p.Walked() {
+			c.variant = strconv.Itoa(i)
 		}
 		if f := p.files[module.Entry]; f != nil {
 			excerpt, err := p.readExcerpt(module.moduleParts, tables)
@@ -59,10 +65,14 @@ func (p *Pack) buildIndex() error {
 				return err
 			}
 			c.file = &locate.File{ReaderAt: &reduced{f, merge(module.Omitted), excerpt}, Size: f.Size, Path: f.Path}
+			c.file.Private = module.Private
 		}
 		add(key, module.content, c)
 	}
 	for _, process := range m.Processes {
+		if p.Walked() {
+			break // Its dumps and maps have only the sampled code, which the sites refer to.
+		}
 		for _, l := range process.Dumps {
 			add(fileKey{locate.Dump, l.Path, l.PID}, l.content, candidate{})
 		}
@@ -73,7 +83,7 @@ func (p *Pack) buildIndex() error {
 	for _, s := range m.Sources {
 		var c candidate
 		if f := p.files[s.Entry]; f != nil {
-			c.file = &locate.File{ReaderAt: f, Size: f.Size, Path: f.Path, Newer: s.Modified}
+			c.file = &locate.File{ReaderAt: f, Size: f.Size, Path: f.Path, Vouched: true, Edited: s.Modified, Private: !s.Public}
 		}
 		add(fileKey{kind: locate.Source, path: s.Path}, s.content, c)
 	}
@@ -82,27 +92,22 @@ func (p *Pack) buildIndex() error {
 
 // readExcerpt decodes what stands for a module's DWARF. tables holds the entries that were decoded before.
 func (p *Pack) readExcerpt(m moduleParts, tables map[string]*lineTable) (e image.Excerpt, err error) {
-	for _, w := range m.Warnings {
-		e.Problems = append(e.Problems, model.Diagnostic{Code: string(w.Code), Path: string(w.Path), Message: string(w.Message), Fix: string(w.Fix)})
-	}
+	e.Problems = diagnosticsOf(m.Warnings)
 	if f := p.files[m.Debug]; f != nil {
-		if e.DebugFile, err = objfile.Open(f, f.Size); err != nil {
+		e.DebugFile, err = objfile.Open(f, f.Size)
+		if err != nil {
 			return e, damaged("its entry %q is unreadable (%v)", m.Debug, err)
 		}
 	}
-	f := p.files[m.Lines]
-	if f == nil {
+	if m.Lines == "" {
 		return e, nil
 	}
 	if tables[m.Lines] == nil {
-		if err := jsonInflation.charge(&p.jsonSize, m.Lines, uint64(f.Size), p.size); err != nil {
+		t := &lineTable{}
+		if err := p.decode(m.Lines, t); err != nil {
 			return e, err
 		}
-		t := &lineTable{}
-		if err = json.NewDecoder(f.Reader()).Decode(t); err == nil {
-			err = t.check()
-		}
-		if err != nil {
+		if err := t.check(); err != nil {
 			return e, damaged("its entry %q is not valid (%v)", m.Lines, err)
 		}
 		tables[m.Lines] = t
@@ -144,7 +149,9 @@ func (p *Pack) candidates(r locate.Request) []candidate {
 	case locate.Binary, locate.VDSO:
 		// Recorders cut build ids, or pad them with zeros.
 		id := strings.TrimRight(hex.EncodeToString(r.BuildID), "0")
-		matches = func(c candidate) bool { return strings.HasPrefix(c.buildID, id) }
+		matches = func(c candidate) bool {
+			return strings.HasPrefix(c.buildID, id) && (c.variant == "" || c.variant == r.Variant)
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(p.index[key]), func(c candidate) bool { return !matches(c) })
 }

@@ -1,8 +1,8 @@
-// Package pack writes and reads .jitpack archives: a recording with all that it
-// takes to convert it on another machine. An open pack is a locate.Locator, so
-// it goes through the same pipeline as the files that it stands for.
+// Package pack writes and reads .jitpack archives: walked stacks, with all that it
+// takes to name them on another machine, and none of the program's data. An open pack
+// fills a window and is a locate.Locator, so the same code names it as names a recording.
 //
-// The format is frozen, and docs/packs.md describes it. A field may be added
+// Each version is frozen, and docs/packs.md describes it. A field may be added
 // if readers that ignore it stay right; any other change needs a new version.
 package pack
 
@@ -23,23 +23,31 @@ import (
 
 const (
 	formatName    = "jitpack"
-	formatVersion = 1
+	formatVersion = 2
 	manifestName  = "manifest.json"
 )
 
 type manifest struct {
-	Format    string    `json:"format"`
-	Version   int       `json:"version"`
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	// Private marks a pack that was written with --keep-private.
+	Private   bool      `json:"private,omitempty"`
 	Recording recording `json:"recording"`
 	Kernel    *kernel   `json:"kernel,omitempty"`
 	Modules   []module  `json:"modules"`
 	Processes []process `json:"processes"`
+	Threads   []thread  `json:"threads,omitempty"`
+	Feeds     []feed    `json:"feeds,omitempty"`
 	Sources   []source  `json:"sources"`
 }
 
 type recording struct {
 	Entry string `json:"entry"`
-	// Damage says what was unreadable in the original, since the copy is sound.
+	// Sites is the entry with the table of sites.
+	Sites    string    `json:"sites,omitempty"`
+	Lost     uint64    `json:"lost,omitempty"`
+	Warnings []warning `json:"warnings,omitempty"`
+	// Damage says, in version 1, what was unreadable in the original.
 	Damage []string `json:"damage,omitempty"`
 }
 
@@ -52,6 +60,18 @@ type content struct {
 type kernel struct {
 	BuildID string `json:"buildId,omitempty"`
 	content
+	Anchor     text     `json:"anchor,omitempty"`
+	AnchorAddr address  `json:"anchorAddress,omitzero"`
+	Regions    []region `json:"regions,omitempty"`
+}
+
+type region struct {
+	Path      text    `json:"path"`
+	Module    text    `json:"module,omitempty"`
+	Generated text    `json:"generated,omitempty"`
+	Start     address `json:"start"`
+	End       address `json:"end"`
+	Base      address `json:"base"`
 }
 
 type module struct {
@@ -59,10 +79,12 @@ type module struct {
 	BuildID string `json:"buildId,omitempty"`
 	content
 	moduleParts
+	// Private marks a file that some users could not read.
+	Private bool `json:"private,omitempty"`
 }
 
 type moduleParts struct {
-	// Debug and Lines are the entries of a reduced debug file, and of a lineTable.
+	// Debug and Lines are the entries of a reduced debug file, in version 1, and of a lineTable.
 	Debug    string    `json:"debug,omitempty"`
 	Lines    string    `json:"lines,omitempty"`
 	Warnings []warning `json:"warnings,omitempty"`
@@ -78,9 +100,25 @@ type process struct {
 	Name     text      `json:"name,omitempty"`
 	Start    uint64    `json:"start,omitempty,string"`
 	End      uint64    `json:"end,omitempty,string"`
+	Parent   *int      `json:"parent,omitempty"`
+	Runtime  string    `json:"runtime,omitempty"`
 	Mappings []mapping `json:"mappings"`
-	Dumps    []log     `json:"dumps"`
-	Maps     []log     `json:"maps"`
+	Dumps    []feedUse `json:"dumps"`
+	Maps     []feedUse `json:"maps"`
+}
+
+type thread struct {
+	Process int          `json:"process"`
+	TID     int32        `json:"tid"`
+	Name    text         `json:"name,omitempty"`
+	Earlier []formerName `json:"earlier,omitempty"`
+	Start   uint64       `json:"start,omitempty,string"`
+	End     uint64       `json:"end,omitempty,string"`
+}
+
+type formerName struct {
+	Until uint64 `json:"until,string"`
+	Name  text   `json:"name"`
 }
 
 type mapping struct {
@@ -92,11 +130,32 @@ type mapping struct {
 	Bias   *address `json:"bias,omitempty"`
 }
 
-// A log is a jitdump or a perf map.
-type log struct {
+// A feed is an image.Feed. Its entry is a jitdump or, with NamesOnly, a perf map.
+type feed struct {
+	Kind    string `json:"kind"`
+	Path    text   `json:"path"`
+	PID     int32  `json:"pid"`
+	Time    uint64 `json:"time,omitempty,string"`
+	Process *int   `json:"process,omitempty"`
+	// Runtime is that of its process. Grammar is the runtime that parses its names first.
+	Runtime string `json:"runtime,omitempty"`
+	Grammar string `json:"grammar,omitempty"`
+	content
+	NamesOnly bool   `json:"namesOnly,omitempty"`
+	Summary   string `json:"summary,omitempty"`
+	// These say what was wrong with the original.
+	Damage     text    `json:"damage,omitempty"`
+	Untimed    text    `json:"untimed,omitempty"`
+	Superseded bool    `json:"superseded,omitempty"`
+	Cut        []int32 `json:"cut,omitempty"`
+}
+
+// A feedUse is a jitdump or a perf map that a process has.
+type feedUse struct {
 	Path text  `json:"path"`
 	PID  int32 `json:"pid"`
-	// Started tells apart the programs that had a pid, and so a map's name, in turn.
+	Feed *int  `json:"feed,omitempty"`
+	// In version 1, Started tells apart the programs that had a pid, and so a map's name, in turn.
 	Started time.Time `json:"started,omitzero"`
 	content
 }
@@ -104,8 +163,10 @@ type log struct {
 type source struct {
 	Path text `json:"path"`
 	content
-	// Modified marks a file that was written to after the recording.
+	// Modified marks a file that was written to after the program had read it.
 	Modified bool `json:"modified,omitempty"`
+	// Public marks one that all users could read.
+	Public bool `json:"public,omitempty"`
 }
 
 // An address is a hexadecimal string, since many JSON readers round large numbers.

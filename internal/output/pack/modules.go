@@ -6,145 +6,137 @@ import (
 	"fmt"
 
 	"github.com/jitscope/jitscope/internal/code/image"
-	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/disasm"
 	"github.com/jitscope/jitscope/internal/format/objfile"
-	"github.com/jitscope/jitscope/internal/model"
 )
 
-// margin is kept around sampled code, since the unwinder looks at the instructions next to a frame.
-const margin = 64
-
-// A storedBinary is one entry, for all the modules that have its content.
+// A storedBinary is what the pack keeps of a binary that has samples.
 type storedBinary struct {
 	reduction
-	name    string
-	modules []int
-	// sampled is one of those modules with samples, if any. native holds their functions' addresses.
-	sampled *image.Binary
-	native  []span
-	seen    map[uint64]bool
-
-	lines    []byte
-	debug    *reduction
-	problems []model.Diagnostic
+	binary *image.Binary
+	module int
+	// native holds the addresses whose lines are kept.
+	native []span
+	lines  []byte
 }
 
-// moduleOf returns a binary's index in the manifest.
-func (w *writer) moduleOf(b *image.Binary) int {
-	index, seen := w.modules[b]
-	if seen {
-		return index
+// store returns what is kept of a binary. Its object is nil if there is no such file.
+func (w *writer) store(b *image.Binary) *storedBinary {
+	if stored := w.stored[b]; stored != nil {
+		return stored
 	}
+	stored := &storedBinary{binary: b, module: len(w.manifest.Modules)}
 	m := module{Path: text(b.Request.Path), BuildID: hex.EncodeToString(b.Request.BuildID)}
 	if object, err := b.Open(); err != nil {
 		m.content = missing(err)
 	} else {
-		m.BuildID = hex.EncodeToString(object.BuildID)
-	}
-	index = len(w.manifest.Modules)
-	w.modules[b], w.manifest.Modules = index, append(w.manifest.Modules, m)
-	return index
-}
-
-// store has a binary's tables go into the pack. It returns nil if there is no such file.
-func (w *writer) store(b *image.Binary) *storedBinary {
-	stored, seen := w.stored[b]
-	if seen {
-		return stored
-	}
-	index := w.moduleOf(b)
-	if object, err := b.Open(); err == nil {
-		fresh := &storedBinary{name: entryName("modules", index, b.Request.Path), reduction: newReduction(object), seen: map[uint64]bool{}}
-		fresh.whole = b.Request.Kind == locate.VDSO
-		if stored = w.distinctBinaries.first(fresh.file, fresh); stored == fresh {
-			w.binaries = append(w.binaries, stored)
-		}
-		stored.modules = append(stored.modules, index)
+		stored.reduction = reduction{object: object, symbols: map[objfile.Symbol]bool{}}
+		m.BuildID, m.Private = hex.EncodeToString(object.BuildID), b.File().Private
+		m.Warnings = warningsOf(b.DebugProblems())
+		w.binaries = append(w.binaries, stored)
 	}
 	w.stored[b] = stored
+	w.manifest.Modules = append(w.manifest.Modules, m)
 	return stored
 }
 
-// keep keeps the function around a site.
-func (s *storedBinary) keep(site *image.Site) {
-	if s.sampled == nil {
-		s.sampled, s.problems = site.Binary, site.Binary.DebugProblems()
+// keep keeps the function around a file offset.
+func (s *storedBinary) keep(offset uint64) {
+	addr, mapped := s.object.Addr(offset)
+	if !mapped {
+		return
 	}
-	offset := site.FileOffset
-	start, mapped := s.object.Addr(offset)
-	size := uint64(1)
-	if mapped {
-		if symbol, named := site.Binary.Source().Symbol(start); named && start-symbol.Addr <= offset {
-			offset, start, size = offset-(start-symbol.Addr), symbol.Addr, symbol.Size
-		}
+	lines := span{addr, addr + 1}
+	symbol, named := s.binary.Source().Symbol(addr)
+	if named && !s.symbols[symbol] && addr-symbol.Addr <= offset {
+		s.symbols[symbol] = true
+		start := offset - (addr - symbol.Addr)
+		s.code = append(s.code, span{start, start + symbol.Size})
+		lines = span{symbol.Addr, symbol.Addr + symbol.Size}
 	}
-	s.code = append(s.code, s.within(offset-min(offset, margin), size+2*margin))
-	if mapped && site.Kind == model.Native && !s.seen[start] {
-		s.seen[start], s.native = true, append(s.native, span{start, start + size})
+	// The linker's stubs have no lines, though a line table may reach over them.
+	if !s.object.InPLT(addr) {
+		s.native = append(s.native, lines)
 	}
 }
 
-// prepare does the slow part: it reads the debug data.
-func (s *storedBinary) prepare(noLines bool) (err error) {
-	if err := s.plan(); err != nil || s.sampled == nil {
-		return err
+// callTargets returns the addresses that a listing of some code would name.
+func callTargets(decoder *disasm.Decoder, arch string, code []byte, addr uint64) (targets []uint64) {
+	decoded, err := decoder.Decode(arch, code, addr)
+	if err != nil {
+		return nil // A listing says why.
 	}
-	if table := s.excerpt(noLines); table != nil {
-		if s.lines, err = encodeJSON(table); err != nil {
-			return err
+	for _, in := range decoded.Instructions {
+		if in.Target != 0 && (in.Target == addr || !decoded.Holds(in.Target)) {
+			targets = append(targets, in.Target)
 		}
 	}
-	separate := s.sampled.DebugFile()
-	if separate != nil && (separate.HasFullSymbols() || separate.DebugSection("frame") != nil) {
-		s.debug = new(newReduction(separate))
-		return s.debug.plan()
+	return targets
+}
+
+// prepare does the slow part: it reads the code and the debug data.
+func (s *storedBinary) prepare(noLines bool) (err error) {
+	for _, sample := range s.offsets {
+		s.keep(sample[0])
 	}
-	return nil
+	var targets []uint64
+	var decoder disasm.Decoder
+	arch := objfile.Arch(s.object.ELF.Machine)
+	for symbol := range s.symbols {
+		if code, err := s.object.ReadAddr(symbol.Addr, symbol.Size); err == nil {
+			targets = append(targets, callTargets(&decoder, arch, code, symbol.Addr)...)
+		}
+	}
+	for _, target := range targets {
+		if callee, named := s.binary.Source().Symbol(target); named {
+			s.symbols[callee] = true
+		}
+	}
+	s.plan()
+	if noLines {
+		return nil
+	}
+	if table := s.excerpt(); len(table.Ranges) > 0 {
+		s.lines, err = encodeJSON(table)
+	}
+	return err
 }
 
 func (w *writer) addBinaries() error {
-	for i := range w.Images.Sites {
-		if site := &w.Images.Sites[i]; site.Binary != nil {
-			if stored := w.store(site.Binary); stored != nil {
-				stored.keep(site)
-			}
+	err := forEach(w.ctx, w.binaries, func(s *storedBinary) error {
+		if err := s.prepare(w.NoLines); err != nil {
+			return fmt.Errorf("%s: %w", s.binary.Request.Path, err)
 		}
-	}
-	if err := forEach(len(w.binaries), func(i int) error {
-		if err := w.binaries[i].prepare(w.NoLines); err != nil {
-			return fmt.Errorf("%s: %w", w.manifest.Modules[w.binaries[i].modules[0]].Path, err)
-		}
-		return w.ctx.Err()
-	}); err != nil {
-		return err
-	}
+		return nil
+	})
 	for _, s := range w.binaries {
-		w.entries = append(w.entries, &entry{name: s.name, deflated: s.write})
-		parts := moduleParts{Omitted: s.omitted}
-		if s.debug != nil {
-			parts.Debug = s.name + ".debug"
-			w.entries = append(w.entries, &entry{name: parts.Debug, deflated: s.debug.write})
-		}
+		m := &w.manifest.Modules[s.module]
+		m.Entry, m.Omitted = entryName("modules", s.module, s.binary.Request.Path), s.omitted
+		w.entries = append(w.entries, &entry{name: m.Entry, deflated: s.write})
 		if s.lines != nil {
-			parts.Lines = w.addJSON(s.name+".lines.json", s.lines)
-		}
-		for _, d := range s.problems {
-			parts.Warnings = append(parts.Warnings, warning{warningCode(d.Code), text(d.Path), text(d.Message), text(d.Fix)})
-		}
-		for _, index := range s.modules {
-			m := &w.manifest.Modules[index]
-			m.Entry, m.moduleParts = s.name, parts
+			m.Lines = w.addJSON(m.Entry+".lines.json", s.lines)
 		}
 	}
-	return nil
+	return err
 }
 
-func (w *writer) describeMapping(m image.Mapping) mapping {
-	row := mapping{Module: w.moduleOf(m.Binary), Time: m.Time, Start: address(m.Start), End: address(m.End), Offset: address(m.Offset)}
-	if object, err := m.Binary.Open(); err == nil {
-		row.Bias = loadBias(object, m)
+// mappingsOf returns a program's mappings of the binaries that have samples.
+func (w *writer) mappingsOf(p *image.Program) []mapping {
+	rows := []mapping{}
+	for _, m := range p.Mappings {
+		stored := w.stored[m.Binary]
+		if stored == nil || !w.View.Sampled(p) {
+			continue
+		}
+		row := mapping{
+			Module: stored.module, Time: m.Time, Start: address(m.Start), End: address(m.End), Offset: address(m.Offset),
+		}
+		if stored.object != nil {
+			row.Bias = loadBias(stored.object, m)
+		}
+		rows = append(rows, row)
 	}
-	return row
+	return rows
 }
 
 // loadBias returns what was added to the link-time addresses of the code in a mapping.
@@ -152,7 +144,8 @@ func loadBias(object *objfile.File, m image.Mapping) (bias *address) {
 	// A mapping is of whole pages, so it can begin with the end of another segment.
 	for _, p := range object.ELF.Progs {
 		if p.Type == elf.PT_LOAD && p.Off+p.Filesz > m.Offset && p.Off < m.Offset+(m.End-m.Start) {
-			if bias = new(address(m.Start - m.Offset + p.Off - p.Vaddr)); p.Flags&elf.PF_X != 0 {
+			bias = new(address(m.Start - m.Offset + p.Off - p.Vaddr))
+			if p.Flags&elf.PF_X != 0 {
 				break
 			}
 		}

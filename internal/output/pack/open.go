@@ -2,13 +2,17 @@ package pack
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 
@@ -36,8 +40,9 @@ func (l limit) leastSize(inflated uint64) uint64 {
 // charge adds an entry to what has been inflated from a pack of some size.
 func (l limit) charge(used *uint64, name string, inflated, size uint64) error {
 	if most := l.free + l.ratio*size; inflated > most-*used {
-		return fmt.Errorf("the pack is refused: with its entry %q, it inflates past the limit of %d MiB for %s (%d MiB plus %d times its size)",
-			name, most>>20, l.of, l.free>>20, l.ratio)
+		return fmt.Errorf(
+			"%w: with its entry %q, it inflates past the limit of %d MiB for %s (%d MiB plus %d times its size)",
+			errRefused, name, most>>20, l.of, l.free>>20, l.ratio)
 	}
 	*used += inflated
 	return nil
@@ -46,11 +51,13 @@ func (l limit) charge(used *uint64, name string, inflated, size uint64) error {
 // ErrDamaged marks a pack that is not as it was written.
 var ErrDamaged = errors.New("the pack is damaged")
 
+var errRefused = errors.New("the pack is refused")
+
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s; copy it again, or write it anew from the recording", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// Pack is an open archive. All of it has been checked, so no damage shows later.
+// Pack is an open archive. Every entry has been checked against its sum.
 type Pack struct {
 	name           string
 	size, jsonSize uint64
@@ -65,6 +72,21 @@ func Is(src io.ReaderAt) bool {
 	var magic [4]byte
 	_, err := src.ReadAt(magic[:], 0)
 	return err == nil && (string(magic[:]) == "PK\x03\x04" || string(magic[:]) == "PK\x05\x06")
+}
+
+// Wrote reports whether a file is a pack, of any version, and not just a zip archive.
+func Wrote(src io.ReaderAt, size int64) bool {
+	archive, err := zip.NewReader(src, size)
+	if err != nil {
+		return false
+	}
+	f, err := archive.Open(manifestName)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, 64)) // What is unreadable is no pack's.
+	return bytes.Contains(head, []byte(strconv.Quote(formatName)))
 }
 
 // Open checks and unpacks an archive. src must stay readable until Close.
@@ -90,7 +112,7 @@ func Open(ctx context.Context, name string, src io.ReaderAt, size int64) (*Pack,
 func inside(name string) bool { return fs.ValidPath(name) && !strings.ContainsAny(name, "\\:\x00") }
 
 func outside(name string) error {
-	return fmt.Errorf("the pack is refused: its entry %q points outside the archive", name)
+	return fmt.Errorf("%w: its entry %q points outside the archive", errRefused, name)
 }
 
 func checkEntries(archive *zip.Reader, size uint64) (map[string]*zip.File, error) {
@@ -128,17 +150,19 @@ func (p *Pack) load(ctx context.Context, src io.ReaderAt, entries map[string]*zi
 		if entries[name] == nil {
 			return damaged("it lacks the entry %q", name)
 		}
-		p.files[name], wanted = nil, append(wanted, entries[name])
+		p.files[name] = nil
+		wanted = append(wanted, entries[name])
 	}
-	files := make([]*locate.File, len(wanted))
-	if err := forEach(len(wanted), func(i int) (err error) {
-		files[i], err = p.unpack(ctx, src, wanted[i])
+	var mu sync.Mutex
+	err := forEach(ctx, wanted, func(f *zip.File) error {
+		file, err := p.unpack(ctx, src, f)
+		mu.Lock()
+		defer mu.Unlock()
+		p.files[f.Name] = file
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
-	}
-	for i, f := range wanted {
-		p.files[f.Name] = files[i]
 	}
 	return p.buildIndex()
 }
@@ -199,10 +223,10 @@ func (p *Pack) readManifest(ctx context.Context, src io.ReaderAt, f *zip.File) e
 	switch {
 	case err != nil:
 	case head.Version > formatVersion && (head.Format == formatName || head.Format == ""):
-		return fmt.Errorf("it is a pack of format version %v, and this jitscope reads version %d; upgrade to a newer jitscope", head.Version, formatVersion)
+		return fmt.Errorf("it is a pack of format version %v, and this jitscope reads up to version %d; upgrade to a newer jitscope", head.Version, formatVersion)
 	case head.Format != formatName:
 		return errors.New("it is a zip archive whose " + manifestName + " is not that of a pack")
-	case head.Version != formatVersion:
+	case head.Version < 1:
 		err = errors.New("it gives no format version")
 	default:
 		err = json.Unmarshal(encoded, &p.manifest)
@@ -216,6 +240,21 @@ func (p *Pack) readManifest(ctx context.Context, src io.ReaderAt, f *zip.File) e
 	return nil
 }
 
+// decode reads one of the JSON entries that the manifest refers to.
+func (p *Pack) decode(entry string, into any) error {
+	f := p.files[entry]
+	if f == nil {
+		return damaged("it lacks the entry %q", entry)
+	}
+	if err := jsonInflation.charge(&p.jsonSize, entry, uint64(f.Size), p.size); err != nil {
+		return err
+	}
+	if err := json.NewDecoder(f.Reader()).Decode(into); err != nil {
+		return damaged("its entry %q is not valid (%v)", entry, err)
+	}
+	return nil
+}
+
 // entries lists every entry that the manifest refers to.
 func (m *manifest) entries() (names []string) {
 	add := func(name string) {
@@ -224,6 +263,11 @@ func (m *manifest) entries() (names []string) {
 		}
 	}
 	add(m.Recording.Entry)
+	add(m.Recording.Sites)
+	for _, f := range m.Feeds {
+		add(f.Entry)
+		add(f.Summary)
+	}
 	if m.Kernel != nil {
 		add(m.Kernel.Entry)
 	}
@@ -233,10 +277,8 @@ func (m *manifest) entries() (names []string) {
 		add(module.Lines)
 	}
 	for _, p := range m.Processes {
-		for _, logs := range [][]log{p.Dumps, p.Maps} {
-			for _, l := range logs {
-				add(l.Entry)
-			}
+		for _, use := range slices.Concat(p.Dumps, p.Maps) {
+			add(use.Entry)
 		}
 	}
 	for _, s := range m.Sources {

@@ -1,191 +1,190 @@
 package pack
 
 import (
+	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
-	"errors"
 	"io"
+	"maps"
 	"slices"
-	"strings"
 
-	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/objfile"
 )
 
-// A reduction is an ELF file cut down to what naming and unwinding need. All
-// that is loaded keeps its place in the file, so the recording's offsets and
-// any tool's arithmetic still hold; what is not needed of it becomes zeros.
-// Other sections are dropped, or moved up behind it.
+// A reduction is a new ELF file with only the sampled part of a binary. The segments of
+// code keep their places, so the recording's offsets and any tool's arithmetic still hold.
+// What was not sampled in them is zeros.
 type reduction struct {
-	file   *io.SectionReader
 	object *objfile.File
-	// absent is what an earlier pack omitted already.
-	absent []span
-	// code holds the file ranges of sampled functions.
-	code []span
-	// whole keeps the file as it is.
-	whole bool
+	// offsets has the file offsets of the samples, and code the ranges of their functions.
+	offsets, code []span
+	symbols       map[objfile.Symbol]bool
 
+	// plan sets these. Zeros lie between the pieces.
 	pieces  []piece
 	omitted []span
 }
 
-func newReduction(object *objfile.File) reduction {
-	r := reduction{object: object}
-	src, size := object.Raw()
-	if f, ok := src.(*locate.File); ok {
-		if earlier, ok := f.ReaderAt.(*reduced); ok {
-			r.absent, src = earlier.omitted, earlier.ReaderAt
-		}
-	}
-	r.file = io.NewSectionReader(src, 0, size)
-	return r
-}
-
-// A piece of the new file is given bytes, or else a copy of from. Zeros lie between pieces.
 type piece struct {
 	at    uint64
-	from  span
 	bytes []byte
 }
 
-// layout gives the offsets of the header fields that change, and the size of an address.
-type layout struct{ word, header, phoff, shoff, phentsize, shentsize, offsetInSection uint64 }
+const (
+	headerSize  = 64
+	segmentSize = 56
+	sectionSize = 64
+)
 
-var layouts = map[elf.Class]layout{
-	elf.ELFCLASS32: {4, 52, 28, 32, 42, 46, 16},
-	elf.ELFCLASS64: {8, 64, 32, 40, 54, 58, 24},
-}
-
-func (l layout) get(b []byte, order binary.ByteOrder) uint64 {
-	if l.word == 4 {
-		return uint64(order.Uint32(b))
-	}
-	return order.Uint64(b)
-}
-
-func (l layout) put(b []byte, order binary.ByteOrder, value uint64) {
-	if l.word == 4 {
-		order.PutUint32(b, uint32(value))
-	} else {
-		order.PutUint64(b, value)
-	}
-}
-
-func needed(s *elf.Section) bool {
-	switch s.Type {
-	case elf.SHT_NOTE, elf.SHT_SYMTAB, elf.SHT_SYMTAB_SHNDX, elf.SHT_DYNSYM, elf.SHT_STRTAB, elf.SHT_DYNAMIC,
-		elf.SHT_GNU_VERSYM, elf.SHT_GNU_VERDEF, elf.SHT_GNU_VERNEED:
-		return true
-	case elf.SHT_RELA, elf.SHT_REL: // they name the linker's stubs
-		return s.Flags&elf.SHF_ALLOC != 0
-	}
-	return strings.HasPrefix(s.Name, ".plt") || slices.Contains([]string{
-		".eh_frame", ".eh_frame_hdr", ".debug_frame", ".zdebug_frame", ".sframe", ".ARM.exidx", ".ARM.extab",
-		".gopclntab", ".gnu_debugdata", ".gnu_debuglink", ".iplt", ".interp",
-	}, s.Name)
-}
-
-// within returns as much of size bytes at offset as the file has.
-func (r *reduction) within(offset, size uint64) span {
-	offset = min(offset, uint64(r.file.Size()))
-	return span{offset, offset + min(size, uint64(r.file.Size())-offset)}
-}
-
-func (r *reduction) plan() error {
-	f, l := r.object.ELF, layouts[r.object.ELF.Class]
-	if r.whole || len(f.Sections) == 0 {
-		r.pieces, r.omitted = []piece{{from: span{0, uint64(r.file.Size())}}}, r.absent
-		return nil
-	}
-	header, err := r.object.Read(0, l.header)
-	if err != nil {
-		return err
-	}
-	order := f.ByteOrder
-	stride := uint64(order.Uint16(header[l.shentsize:]))
-	table, err := r.object.Read(l.get(header[l.shoff:], order), stride*uint64(len(f.Sections)))
-	if err != nil {
-		return err
-	}
-	kept := []span{r.within(l.get(header[l.phoff:], order), uint64(order.Uint16(header[l.phentsize:]))*uint64(len(f.Progs)))}
-	end := max(l.header, kept[0][1])
-	for _, p := range f.Progs {
-		if p.Filesz > 0 {
-			end = max(end, r.within(p.Off, p.Filesz)[1])
+// segments returns those to keep. The first one stays too, but empty, since addresses are shown from its start.
+func (r *reduction) segments() (kept []elf.Prog64) {
+	_, fileSize := r.object.Raw()
+	for _, p := range r.object.ELF.Progs {
+		if p.Type != elf.PT_LOAD {
+			continue
 		}
-		if p.Type == elf.PT_NOTE || p.Type == elf.PT_GNU_EH_FRAME {
-			kept = append(kept, r.within(p.Off, p.Filesz))
+		s := elf.Prog64{Type: uint32(p.Type), Flags: uint32(p.Flags), Vaddr: p.Vaddr, Paddr: p.Vaddr, Memsz: p.Memsz, Align: 1}
+		holds := func(sample span) bool { return sample[0]-p.Off < p.Filesz }
+		if p.Flags&elf.PF_X != 0 || slices.ContainsFunc(r.offsets, holds) {
+			s.Off = min(p.Off, uint64(fileSize))
+			s.Filesz = min(p.Filesz, uint64(fileSize)-s.Off)
+		}
+		if s.Filesz > 0 || len(kept) == 0 {
+			kept = append(kept, s)
 		}
 	}
-	loaded := end
-	var code []span
-	var moved []piece
-	parts, rewritten := r.trimDynamic(), r.regroupSymbols(uint32(order.Uint16(header[l.header-2:])))
-	for i, s := range f.Sections {
-		row, place := table[uint64(i)*stride:], r.within(s.Offset, s.FileSize)
-		switch {
-		case s.Type == elf.SHT_NULL:
-		case s.Type == elf.SHT_NOBITS:
-			l.put(row[l.offsetInSection:], order, min(s.Offset, loaded))
-		case rewritten[s] != nil:
-			end = (end + 7) &^ 7
-			l.put(row[l.offsetInSection:], order, end)
-			l.put(row[l.offsetInSection+l.word:], order, uint64(len(rewritten[s])))
-			moved, end = append(moved, piece{at: end, bytes: rewritten[s]}), end+uint64(len(rewritten[s]))
-		case parts[s] != nil && place[1] <= loaded:
-			if kept = append(kept, parts[s]...); s.Type == elf.SHT_DYNSYM {
-				// Its zeros read as local symbols, which must lie below this index.
-				order.PutUint32(row[l.offsetInSection+2*l.word+4:], uint32(s.Size/elf.Sym64Size))
-			}
-		case needed(s) && place[1] <= loaded:
-			kept = append(kept, place)
-		case needed(s) && place[1]-place[0] == s.FileSize && end <= 2*uint64(r.file.Size()): // sections may overlap
-			end = (end + 7) &^ 7
-			l.put(row[l.offsetInSection:], order, end)
-			moved, end = append(moved, piece{at: end, from: place}), end+s.FileSize
-		case s.Flags&elf.SHF_EXECINSTR != 0 && place[1] <= loaded:
-			code = append(code, place)
-		default:
-			order.PutUint32(row[4:], uint32(elf.SHT_NOBITS))
-			l.put(row[8:], order, uint64(s.Flags&^elf.SHF_COMPRESSED))
-			l.put(row[l.offsetInSection:], order, min(s.Offset, loaded))
-		}
-	}
-	kept = subtract(merge(append(kept, r.code...)), merge(append([]span{{0, l.header}, {loaded, 1<<64 - 1}}, r.absent...)))
-	r.omitted = subtract(merge(code), kept)
-	end = (end + 7) &^ 7
-	l.put(header[l.shoff:], order, end)
-	r.pieces = []piece{{bytes: header}}
-	for _, s := range kept {
-		r.pieces = append(r.pieces, piece{at: s[0], from: s})
-	}
-	r.pieces = append(append(r.pieces, moved...), piece{at: end, bytes: table})
-	return nil
+	return kept
 }
 
-func (r *reduction) write(dst io.Writer) (err error) {
+// plan lays the file out, and reads the code.
+func (r *reduction) plan() {
+	segments := r.segments()
+	var loaded, read []span
+	end := uint64(headerSize)
+	for _, s := range segments {
+		loaded = append(loaded, span{s.Off, s.Off + s.Filesz})
+		end = max(end, s.Off+s.Filesz)
+	}
+	loaded = subtract(merge(loaded), []span{{0, headerSize}})
+	r.pieces = []piece{{}}
+	for _, s := range subtract(loaded, subtract(loaded, merge(r.code))) {
+		// An earlier pack may lack the code. It then stays omitted.
+		if code, err := r.object.Read(s[0], s[1]-s[0]); err == nil {
+			r.pieces = append(r.pieces, piece{s[0], code})
+			read = append(read, s)
+		}
+	}
+	r.omitted = subtract(loaded, read)
+	t := &tail{order: r.object.ELF.ByteOrder, at: (end + 7) &^ 7, names: []byte{0}, sections: []elf.Section64{{}}}
+	r.pieces[0].bytes = r.describe(t, segments)
+	r.pieces = append(r.pieces, piece{t.at, t.Bytes()})
+}
+
+// A tail is all that follows the code.
+type tail struct {
+	bytes.Buffer
+	order    binary.ByteOrder
+	at       uint64
+	sections []elf.Section64
+	names    []byte // of the sections and the symbols
+}
+
+func (t *tail) name(text string) uint32 {
+	t.names = append(append(t.names, text...), 0)
+	return uint32(len(t.names) - len(text) - 1)
+}
+
+// put appends data of a fixed layout, and returns its place.
+func (t *tail) put(data any) (offset, size uint64) {
+	t.Write(make([]byte, -t.Len()&7))
+	start := t.Len()
+	_ = binary.Write(t, t.order, data) // A buffer takes all.
+	return t.at + uint64(start), uint64(t.Len() - start)
+}
+
+func (t *tail) addSection(name string, s elf.Section64, content any) {
+	s.Name, s.Addralign = t.name(name), 1
+	if content != nil {
+		s.Off, s.Size = t.put(content)
+	}
+	t.sections = append(t.sections, s)
+}
+
+// describe fills in the tail, and returns the file's header.
+func (r *reduction) describe(t *tail, segments []elf.Prog64) []byte {
+	for _, s := range segments {
+		if s.Filesz > 0 {
+			const flags = uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR)
+			text := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addr: s.Vaddr, Off: s.Off, Size: s.Filesz}
+			t.addSection(".text", text, nil)
+		}
+	}
+	symbols, firstGlobal := r.symbolTable(t)
+	if id := r.object.BuildID; len(id) > 0 {
+		const gnuBuildID = 3
+		note, _ := binary.Append(nil, t.order, []uint32{4, uint32(len(id)), gnuBuildID}) // Numbers always encode.
+		note = slices.Concat(note, []byte("GNU\x00"), id, make([]byte, -len(id)&3))
+		t.addSection(".note.gnu.build-id", elf.Section64{Type: uint32(elf.SHT_NOTE)}, note)
+	}
+	names := len(t.sections) + 1
+	table := elf.Section64{Type: uint32(elf.SHT_SYMTAB), Link: uint32(names), Info: firstGlobal, Entsize: elf.Sym64Size}
+	t.addSection(".symtab", table, symbols)
+	t.addSection(".strtab", elf.Section64{Type: uint32(elf.SHT_STRTAB)}, nil)
+	t.sections[names].Off, t.sections[names].Size = t.put(t.names)
+
+	f := r.object.ELF
+	h := elf.Header64{
+		Type: uint16(f.Type), Machine: uint16(f.Machine), Version: uint32(elf.EV_CURRENT), Ehsize: headerSize,
+		Phentsize: segmentSize, Phnum: uint16(len(segments)),
+		Shentsize: sectionSize, Shnum: uint16(len(t.sections)), Shstrndx: uint16(names),
+	}
+	copy(h.Ident[:], append([]byte(elf.ELFMAG), byte(elf.ELFCLASS64), byte(f.Data), byte(elf.EV_CURRENT)))
+	h.Phoff, _ = t.put(segments)
+	h.Shoff, _ = t.put(t.sections)
+	header, _ := binary.Append(nil, t.order, h) // It has a fixed layout.
+	return header
+}
+
+// symbolTable puts the symbols with a source file first, each after that file's name, as local ones must be.
+func (r *reduction) symbolTable(t *tail) (table []elf.Sym64, firstGlobal uint32) {
+	table, firstGlobal = []elf.Sym64{{}}, 1
+	unit := ""
+	for _, s := range slices.SortedFunc(maps.Keys(r.symbols), func(a, b objfile.Symbol) int {
+		return cmp.Or(cmp.Compare(b.Unit, a.Unit), cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Size, b.Size))
+	}) {
+		section := slices.IndexFunc(t.sections, func(text elf.Section64) bool { return s.Addr-text.Addr < text.Size })
+		if section < 0 {
+			continue
+		}
+		if s.Unit != unit && s.Unit != "" {
+			unit = s.Unit
+			info := elf.ST_INFO(elf.STB_LOCAL, elf.STT_FILE)
+			table = append(table, elf.Sym64{Name: t.name(unit), Info: info, Shndx: uint16(elf.SHN_ABS)})
+		}
+		binding := elf.STB_GLOBAL
+		if s.Unit != "" {
+			binding, firstGlobal = elf.STB_LOCAL, uint32(len(table)+1)
+		}
+		table = append(table, elf.Sym64{
+			Name: t.name(s.Name), Info: elf.ST_INFO(binding, elf.STT_FUNC), Shndx: uint16(section), Value: s.Addr, Size: s.Size,
+		})
+	}
+	return table, firstGlobal
+}
+
+func (r *reduction) write(dst io.Writer) error {
 	var at uint64
-	buffer := make([]byte, pageSize)
 	for _, p := range r.pieces {
-		for ; at < p.at && err == nil; at += min(p.at-at, pageSize) {
-			_, err = dst.Write(zeroPage[:min(p.at-at, pageSize)])
+		for ; at < p.at; at += min(p.at-at, pageSize) {
+			if _, err := dst.Write(zeroPage[:min(p.at-at, pageSize)]); err != nil {
+				return err
+			}
 		}
-		if err == nil && p.bytes != nil {
-			_, err = dst.Write(p.bytes)
-		} else if err == nil {
-			err = copySpan(dst, r.file, p.from, buffer)
+		if _, err := dst.Write(p.bytes); err != nil {
+			return err
 		}
-		at += uint64(len(p.bytes)) + p.from[1] - p.from[0]
+		at += uint64(len(p.bytes))
 	}
-	return err
-}
-
-func copySpan(dst io.Writer, f io.ReaderAt, s span, buffer []byte) error {
-	size := int64(s[1] - s[0])
-	n, err := io.CopyBuffer(dst, io.NewSectionReader(f, int64(s[0]), size), buffer)
-	if err == nil && n < size {
-		return errors.New("it shrank while it was read")
-	}
-	return err
+	return nil
 }

@@ -5,60 +5,71 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/disasm"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 // Conversion is a finished conversion whose files are still open.
 type Conversion struct {
 	Profile   *model.Profile
-	Images    *image.Registry
-	Recording *perfdata.File
-	// Selects reports whether the conversion took in an event's samples.
-	Selects func(*perfdata.Event) bool
+	View      *image.View
+	Generated Generated
+	// Events has the recording's event for each of the profile's.
+	Events []*perfdata.Event
+	// Warnings are those about the recording itself, which a reader could not work out again.
+	// One without a Path is about the whole run.
+	Warnings []model.Diagnostic
 	// NoLines leaves out native code's lines and inlined calls.
 	NoLines bool
+	// Private says that the profile has kept the command line, the patterns and the kernel's addresses.
+	Private bool
 }
 
+// A writer builds a pack from what a profile is known to need. It copies nothing from the recording.
 type writer struct {
 	Conversion
 	ctx      context.Context
-	scope    *scope
 	manifest manifest
 	entries  []*entry
 	jsonSize uint64
 
-	modules          map[*image.Binary]int
-	stored           map[*image.Binary]*storedBinary
-	binaries         []*storedBinary
-	distinctBinaries distinct[*storedBinary]
-	logs             map[*image.Log]log
-	distinctLogs     distinct[string]
+	sites    []site
+	stored   map[*image.Binary]*storedBinary
+	binaries []*storedBinary
+	feedOf   map[*image.Feed]*storedFeed
+	feeds    []*storedFeed
+	decoder  disasm.Decoder
+	kernel   *storedKernel // nil without a sample there
 }
 
 // Write writes a pack from which the same conversion gives the same profile.
 func Write(ctx context.Context, dst io.Writer, c Conversion) error {
-	w := &writer{
-		Conversion: c, ctx: ctx, scope: newScope(c.Profile, c.Images),
-		manifest: manifest{Format: formatName, Version: formatVersion, Modules: []module{}, Processes: []process{}, Sources: []source{}},
-		modules:  map[*image.Binary]int{}, stored: map[*image.Binary]*storedBinary{}, logs: map[*image.Log]log{},
+	w := &writer{Conversion: c, ctx: ctx, stored: map[*image.Binary]*storedBinary{}, feedOf: map[*image.Feed]*storedFeed{}}
+	w.manifest = manifest{
+		Format: formatName, Version: formatVersion, Private: c.Private,
+		Recording: recording{Entry: "perf.data", Lost: c.Profile.Meta.Lost, Warnings: warningsOf(c.Warnings)},
+		Modules:   []module{}, Processes: []process{}, Sources: []source{},
 	}
-	w.manifest.Recording.Entry = "perf.data"
-	for _, d := range c.Recording.Damage {
-		w.manifest.Recording.Damage = append(w.manifest.Recording.Damage, d.Reason)
+	w.entries = []*entry{{name: w.manifest.Recording.Entry, inPlace: w.writeSamples}}
+	for _, p := range c.View.Programs {
+		for _, f := range w.feedsOf(p) {
+			w.feed(f)
+		}
 	}
-	w.entries = []*entry{{name: w.manifest.Recording.Entry, inPlace: w.copyRecording}}
-	w.addProcesses()
-	if err := w.addBinaries(); err != nil {
-		return err
+	for _, add := range []func() error{w.addSites, w.addBinaries, w.addFeeds} {
+		if err := add(); err != nil {
+			return err
+		}
 	}
+	w.addTasks()
 	w.addKernel()
 	w.addSources()
 	encoded, err := encodeJSON(&w.manifest)
@@ -66,7 +77,8 @@ func Write(ctx context.Context, dst io.Writer, c Conversion) error {
 		return err
 	}
 	const readable = 1 << 20
-	if indented := new(bytes.Buffer); len(encoded) < readable && json.Indent(indented, encoded, "", "\t") == nil {
+	var indented bytes.Buffer
+	if len(encoded) < readable && json.Indent(&indented, encoded, "", "\t") == nil {
 		encoded = indented.Bytes()
 	}
 	w.addJSON(manifestName, encoded)
@@ -85,74 +97,91 @@ func (w *writer) addJSON(name string, encoded []byte) string {
 }
 
 func (w *writer) addBytes(name string, content []byte) string {
-	return w.addFile(name, locate.InMemory(name, content))
-}
-
-func (w *writer) addFile(name string, f *locate.File) string {
 	w.entries = append(w.entries, &entry{name: name, deflated: func(dst io.Writer) error {
-		if err := copySpan(dst, f, span{0, uint64(f.Size)}, nil); err != nil {
-			return fmt.Errorf("%s: %w", f.Path, err)
-		}
-		return nil
+		_, err := dst.Write(content)
+		return err
 	}})
 	return name
 }
 
-func (w *writer) addProcesses() {
-	for i, program := range w.Images.Programs {
-		// Most forks lead straight to an exec, and would only repeat their parent's mappings.
-		idle := program.Forked && !program.Sampled && !slices.ContainsFunc(program.Logs, func(l *image.Log) bool { return l.Program == program })
-		if !program.Selected || idle {
-			continue
+// addSites lists the profile's sites, but for the first, which only roots cut stacks.
+func (w *writer) addSites() error {
+	w.sites = make([]site, len(w.View.Sites)-1)
+	for i := range w.sites {
+		switch s := w.View.Site(i + 1); s.Kind {
+		case model.JIT:
+			w.sites[i] = w.jitSite(s)
+		case model.Kernel:
+			w.sites[i] = w.kernelSite(s)
+		case model.Native:
+			stored := w.store(s.Binary)
+			stored.offsets = append(stored.offsets, span{s.FileOffset, s.FileOffset + 1})
+			w.sites[i] = site{Kind: nativeSite, Module: &stored.module, Offset: address(s.FileOffset)}
+		default:
+			process := optional(w.View.Row(s.Program))
+			w.sites[i] = site{Kind: unknownSite, Process: process, Executable: s.Anonymous, Offset: address(s.Offset)}
 		}
-		p := w.Profile.Processes[i]
-		row := process{PID: p.PID, Name: text(p.Name), Start: p.Start, End: p.End, Mappings: []mapping{}, Dumps: []log{}, Maps: []log{}}
-		for _, m := range program.Mappings {
-			if row.Mappings = append(row.Mappings, w.describeMapping(m)); program.Sampled {
-				w.store(m.Binary)
-			}
+	}
+	encoded, err := encodeJSON(w.sites)
+	w.manifest.Recording.Sites = w.addJSON("sites.json", encoded)
+	return err
+}
+
+func (w *writer) feedsOf(p *image.Program) []*image.Feed {
+	if !w.View.Sampled(p) {
+		return nil
+	}
+	return p.Feeds
+}
+
+func runtimeName(p *image.Program) string {
+	if p.Runtime == nil {
+		return ""
+	}
+	return p.Runtime.Name
+}
+
+func (w *writer) addTasks() {
+	for i, p := range w.Profile.Processes {
+		program := w.View.Programs[i]
+		row := process{
+			PID: p.PID, Name: text(p.Name), Start: p.Start, End: p.End, Parent: optional(p.Parent),
+			Runtime: runtimeName(program), Mappings: w.mappingsOf(program), Dumps: []feedUse{}, Maps: []feedUse{},
 		}
-		for _, l := range w.scope.logsOf(program) {
-			if l.Request.Kind == locate.Dump {
-				row.Dumps = append(row.Dumps, w.addLog("dumps", l))
+		for _, f := range w.feedsOf(program) {
+			index := w.feed(f).row
+			l := feedUse{Path: text(f.Request.Path), PID: f.Request.PID, content: w.manifest.Feeds[index].content, Feed: &index}
+			if f.Request.Kind == locate.PerfMap {
+				row.Maps = append(row.Maps, l)
 			} else {
-				row.Maps = append(row.Maps, w.addLog("maps", l))
+				row.Dumps = append(row.Dumps, l)
 			}
 		}
 		w.manifest.Processes = append(w.manifest.Processes, row)
 	}
-}
-
-func (w *writer) addLog(folder string, l *image.Log) log {
-	row, seen := w.logs[l]
-	if seen {
-		return row
-	}
-	row = log{Path: text(l.Request.Path), PID: l.Request.PID, Started: l.Request.Started.UTC()}
-	if l.Err != nil {
-		row.content = missing(l.Err)
-	} else {
-		f, name := w.scope.share(l), entryName(folder, len(w.logs), l.Request.Path)
-		if row.Entry = w.distinctLogs.first(f.Reader(), name); row.Entry == name {
-			w.addFile(name, f)
+	for _, t := range w.Profile.Threads {
+		row := thread{Process: int(t.Process), TID: t.TID, Name: text(t.Name), Start: t.Start, End: t.End}
+		for _, name := range t.Earlier {
+			row.Earlier = append(row.Earlier, formerName{name.Until, text(name.Name)})
 		}
+		w.manifest.Threads = append(w.manifest.Threads, row)
 	}
-	w.logs[l] = row
-	return row
 }
 
-// addSources stores what a report would show, so the same policy decides what leaves the machine.
+// addSources stores the lines that listings show, so the same policy decides what leaves the machine.
 func (w *writer) addSources() {
+	quoted := report.Quoted(w.Profile)
 	for _, path := range w.Profile.Sources.Paths() {
 		row := source{Path: text(path)}
 		file, err := w.Profile.Sources.Read(path)
 		if err == nil {
-			row.Modified = file.Modified
-			row.Entry = w.addBytes(entryName("sources", len(w.manifest.Sources), path), []byte(strings.Join(file.Lines, "\n")+"\n"))
+			row.Modified, row.Public = file.Modified, !file.Private
+			content := strings.Join(quoted.Only(path, file), "\n") + "\n"
+			row.Entry = w.addBytes(entryName("sources", len(w.manifest.Sources), path), []byte(content))
 		} else if refusal := errors.Unwrap(err); refusal != nil {
 			row.content = missing(refusal)
 		} else {
-			continue // there is no such file
+			continue // There is no such file.
 		}
 		w.manifest.Sources = append(w.manifest.Sources, row)
 	}

@@ -18,27 +18,32 @@ const shownVersions = 5
 // An annotator writes one function's listing, with the main event's samples.
 type annotator struct {
 	strings.Builder
-	p    *model.Profile
-	row  Row
-	self []int64 // by node of Calls
+	p     *model.Profile
+	event *model.Event
+	row   Row
+	self  []int64 // by node of Calls
 }
 
 // Annotate writes the samples of a function's lines and instructions. Unless
 // full, it leaves out the cold parts of long functions, and the coldest versions.
 func Annotate(dst io.Writer, p *model.Profile, row Row, full bool) error {
-	a := &annotator{p: p, row: row, self: p.SelfCounts(p.Meta.Event)}
+	a := &annotator{p: p, event: &p.Events[p.Meta.Event], row: row, self: p.SelfWeights(p.Meta.Event)}
 	lister := NewLister(p, Limits{Instructions: 300, Lines: 150})
 	if full {
 		lister.Limits = Limits{}
 	}
-	f, event := &p.Functions[row.Function], p.Events[p.Meta.Event]
+	f, event := &p.Functions[row.Function], a.event
 	fmt.Fprintf(a, "%s\n%s of %s in it (%s), %s with what it calls (%s)\n",
-		strings.TrimSpace(model.Printable(f.Label+"  "+Where(p, f))), Count(int(row.Self), "sample", "samples"), model.Printable(event.Name),
-		Share(row.Self, int64(event.Samples)), Count(int(row.Total), "sample", "samples"), Share(row.Total, int64(event.Samples)))
+		strings.TrimSpace(model.Printable(f.Label+"  "+Where(p, f))), a.samples(row.Self), model.Printable(event.Name),
+		Share(row.Self, event.Whole()), a.samples(row.Total), Share(row.Total, event.Whole()))
 	a.source(lister.Source(row.Function))
 	a.code(lister, full)
 	_, err := io.WriteString(dst, a.String())
 	return err
+}
+
+func (a *annotator) samples(weight int64) string {
+	return Count(a.event.InSamples(weight), "sample", "samples")
 }
 
 // count adds up the samples of each of keys groups of the function's frames.
@@ -74,10 +79,10 @@ func (a *annotator) countSites(keys int, keyOf map[int32]int32) []Row {
 func (a *annotator) line(r Row, format string, args ...any) {
 	var self, share, total string
 	if r.Self > 0 {
-		self, share = strconv.FormatInt(r.Self, 10), Share(r.Self, a.row.Self)
+		self, share = strconv.Itoa(a.event.InSamples(r.Self)), Share(r.Self, a.row.Self)
 	}
 	if r.Total > 0 {
-		total = strconv.FormatInt(r.Total, 10)
+		total = strconv.Itoa(a.event.InSamples(r.Total))
 	}
 	text := fmt.Sprintf("%7s %6s %7s  ", self, share, total) + model.Printable(fmt.Sprintf(format, args...))
 	a.WriteString(strings.TrimRight(text, " ") + "\n")
@@ -111,7 +116,8 @@ func (a *annotator) source(listing Listing) {
 	for _, e := range listing.Excerpts {
 		a.WriteString("\n")
 		a.note("Source: " + e.File)
-		if a.note(e.Note); len(e.Lines) > 0 {
+		a.note(e.Note)
+		if len(e.Lines) > 0 {
 			a.heading("  Line")
 		}
 		for i, line := range e.Lines {
@@ -171,11 +177,12 @@ func (a *annotator) describe(v *Version, r Row) string {
 	if s.Time > a.p.Meta.Start {
 		parts = append(parts, fmt.Sprint("compiled after ", time.Duration(s.Time-a.p.Meta.Start).Round(time.Millisecond)))
 	}
-	return strings.Join(append(parts, Count(int(r.Self), "sample", "samples")), ", ")
+	return strings.Join(append(parts, a.samples(r.Self)), ", ")
 }
 
 func (a *annotator) instructions(v *Version) {
-	if a.note(v.Note); v.Note != "" { // the offsets still show where the time goes
+	a.note(v.Note)
+	if v.Note != "" { // the offsets still show where the time goes
 		for _, site := range v.Sites {
 			offset := uint32(SiteOffset(a.p, site))
 			if n := len(v.Instructions); n == 0 || v.Instructions[n-1].Offset != offset {
@@ -203,7 +210,8 @@ func (a *annotator) instructions(v *Version) {
 			text += " <" + Clip(in.Target, 100) + ">"
 		}
 		if in.Line > 0 {
-			if line = fmt.Sprint(in.Line); in.File != a.p.Functions[a.row.Function].File {
+			line = fmt.Sprint(in.Line)
+			if in.File != a.p.Functions[a.row.Function].File {
 				text += "  ; " + path.Base(in.File)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -14,27 +13,24 @@ const blockedRows = 5
 // blocked lists where threads waited. Every wait ends in the kernel's scheduler, so the leaf would tell nothing.
 func blocked(b *strings.Builder, p *model.Profile, event int) {
 	samples := map[int32]int64{}
-	for call, count := range p.SelfCounts(event) {
+	for call, count := range p.SelfWeights(event) {
 		if count > 0 {
 			samples[waiter(p, int32(call))] += count
 		}
 	}
 	e := p.Events[event]
 	timeOf := func(n int64) time.Duration {
-		return time.Duration(float64(e.Period) * float64(n) / float64(e.Samples)).Round(time.Millisecond)
+		return time.Duration(float64(e.Period) * float64(n) / float64(e.Whole())).Round(time.Millisecond)
 	}
-	fmt.Fprintf(b, "\nBlocked for %v, summed over threads; --event %s shows the stacks\n", timeOf(int64(e.Samples)), model.Printable(e.Name))
+	fmt.Fprintf(b, "\nBlocked for %v, summed over threads; --event %s shows the stacks\n", timeOf(e.Whole()), model.Printable(e.Name))
 	functions := byCount(samples)
 	functions = functions[:min(len(functions), blockedRows)]
-	width := 0
+	var table functionTable
 	for _, function := range functions {
-		width = max(width, utf8.RuneCountInString(Clip(p.Functions[function].Label, nameWidth)))
+		f, weight := &p.Functions[function], samples[function]
+		table.add(fmt.Sprintf("%7s %9v", Share(weight, e.Whole()), timeOf(weight)), f.Label, Where(p, f))
 	}
-	for _, function := range functions {
-		f := &p.Functions[function]
-		line := fmt.Sprintf("%7s %9v  %-*s  %s", Share(samples[function], int64(e.Samples)), timeOf(samples[function]), width, Clip(f.Label, nameWidth), Clip(Where(p, f), 60))
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
+	table.write(b)
 }
 
 // waiter returns the innermost function of the runtime's language, or else the innermost one outside the kernel.

@@ -22,6 +22,9 @@ type Diff struct {
 	Profiles [2]*model.Profile
 	Events   [2]int   // the one compared in each; of the same name if both have one
 	Samples  [2]int64 // of those events
+	Whole    [2]int64 // their weight
+	// Effective is how many samples of equal weight would tell as much.
+	Effective [2]float64
 	// Changes has a row for each function of either profile. The largest change in self share is first.
 	Changes []Change
 	// ChangeOf gives the index in Changes for each function of each profile.
@@ -44,6 +47,8 @@ func Compare(before, after *model.Profile) *Diff {
 	var rows [2][]Row
 	for side, p := range d.Profiles {
 		d.Samples[side] = int64(p.Events[d.Events[side]].Samples)
+		d.Whole[side] = p.Events[d.Events[side]].Whole()
+		d.Effective[side] = effectiveSamples(p, d.Events[side])
 		d.ChangeOf[side], rows[side] = make([]int32, len(p.Functions)), make([]Row, len(p.Functions))
 		for _, row := range Top(p, d.Events[side]) {
 			rows[side][row.Function] = row
@@ -88,18 +93,33 @@ func commonEvent(before, after *model.Profile) [2]int {
 	return [2]int{b, a}
 }
 
-// Shift returns the change in share between two counts of samples, and whether
+// effectiveSamples is Kish's effective sample size.
+func effectiveSamples(p *model.Profile, event int) float64 {
+	var sum, squares float64
+	for i, e := range p.Samples.Event {
+		if int(e) == event {
+			weight := float64(p.Weight(i))
+			sum += weight
+			squares += weight * weight
+		}
+	}
+	return max(sum*sum/max(squares, 1), 1)
+}
+
+// Shift returns the change in share between two weights, and whether
 // it is within sampling noise, by a two-proportion z-test.
-func (d *Diff) Shift(counts [2]int64) (delta float64, noise bool) {
-	n, m := float64(max(d.Samples[Before], 1)), float64(max(d.Samples[After], 1))
-	delta = (float64(counts[After])*n - float64(counts[Before])*m) / (n * m)
-	pooled := float64(counts[Before]+counts[After]) / (n + m)
+func (d *Diff) Shift(weights [2]int64) (delta float64, noise bool) {
+	wholeBefore, wholeAfter := float64(max(d.Whole[Before], 1)), float64(max(d.Whole[After], 1))
+	before, after := float64(weights[Before]), float64(weights[After])
+	delta = (after*wholeBefore - before*wholeAfter) / (wholeBefore * wholeAfter)
+	n, m := d.Effective[Before], d.Effective[After]
+	pooled := min((before/wholeBefore*n+after/wholeAfter*m)/(n+m), 1)
 	// Half a sample on each side allows for counts being whole, which matters when they are small.
 	return delta, math.Abs(delta)-(1/n+1/m)/2 <= NoiseLimit*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
 }
 
 // Tree merges the calls of both profiles. Its items are indexes into Changes.
-// self has, for each side, the samples that end at each node.
+// self has, for each side, the weight that ends at each node.
 func (d *Diff) Tree() (tree model.Tree, self [2][]int64) {
 	var merged model.Interner
 	var nodeOf [2][]int32
@@ -114,7 +134,7 @@ func (d *Diff) Tree() (tree model.Tree, self [2][]int64) {
 	}
 	for side, p := range d.Profiles {
 		self[side] = make([]int64, merged.Len())
-		for call, count := range p.SelfCounts(d.Events[side]) {
+		for call, count := range p.SelfWeights(d.Events[side]) {
 			self[side][nodeOf[side][call]] += count
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -23,30 +22,29 @@ func (d *Diff) Write(dst io.Writer, most int) error {
 	if most > 0 {
 		rows = rows[:min(len(rows), most)]
 	}
-	width := len("Function")
-	for _, c := range rows {
-		width = max(width, utf8.RuneCountInString(Clip(c.Label, nameWidth)))
-	}
-	const layout = "%7s %-5s %7s %7s  %-*s  %s"
-	fmt.Fprintf(&b, "\n"+layout+"\n", "Change", "", "Before", "After", width, "Function", "Where")
+	const figures = "%7s %-5s %7s %7s"
+	var table functionTable
+	table.add(fmt.Sprintf(figures, "Change", "", "Before", "After"), "Function", "Where")
 	for _, c := range rows {
 		shares, mark := [2]string{"-", "-"}, ""
 		for side, total := range c.Total {
 			if total > 0 {
-				shares[side] = Share(c.Self[side], d.Samples[side])
+				shares[side] = Share(c.Self[side], d.Whole[side])
 			}
 		}
 		if c.Noise {
 			mark = "noise"
 		}
-		line := fmt.Sprintf(layout, signedShare(c.Delta), mark, shares[Before], shares[After], width, Clip(c.Label, nameWidth), Clip(c.Where, 60))
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
+		table.add(fmt.Sprintf(figures, signedShare(c.Delta), mark, shares[Before], shares[After]), c.Label, c.Where)
 	}
+	b.WriteString("\n")
+	table.write(&b)
 	b.WriteString("\nEach figure is a function's own share of its run's samples.\n")
 	if slices.ContainsFunc(rows, func(c Change) bool { return c.Noise }) {
 		b.WriteString("noise: the change is within what sampling alone would cause; longer runs tell more.\n")
 	}
-	if rest -= len(rows); rest > 0 {
+	rest -= len(rows)
+	if rest > 0 {
 		fmt.Fprintf(&b, "Not shown: %s that changed less; --top 0 lists all.\n", Count(rest, "function", "functions"))
 	}
 	_, err := io.WriteString(dst, b.String())

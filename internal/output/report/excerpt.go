@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,7 +71,11 @@ func (l *Lister) excerpt(f *model.Function, path string, frames map[int32][]int3
 		add(n-lineContext, min(n, count)+lineContext)
 	}
 	if path == f.File {
-		if first = cmp.Or(f.Line, definition(source.Lines, f.Name)); first > 0 && first <= count {
+		first = f.Line
+		if first == 0 {
+			first, e.owner = definition(source.Lines, f.Name)
+		}
+		if first > 0 && first <= count {
 			last := bodyEnd(source.Lines, first)
 			if l.Lines > 0 && int(last-first) >= l.Lines {
 				last = first + 2*lineContext
@@ -118,15 +121,15 @@ func lineText(line string) string {
 	return line[:end] + "…"
 }
 
-// definition returns the line that defines a function, for runtimes such as
-// CPython that name only the file, or 0 if that is not clear.
-func definition(lines []string, function string) (found int32) {
+// definition returns the line that defines a function, for runtimes that name
+// only the file, or 0 if that is not clear. It also returns the line of the function's owner, if any.
+func definition(lines []string, function string) (found, foundOwner int32) {
 	parts := strings.Split(function, ".")
 	word, owner := locate.SourceWord(function), ""
 	if len(parts) > 1 {
 		owner = parts[len(parts)-2]
 	}
-	ownerIndent := -1
+	ownerIndent, ownerLine := -1, int32(0)
 	for i, line := range lines {
 		text := strings.TrimPrefix(strings.TrimLeft(line, " \t"), "async ")
 		keyword, rest, _ := strings.Cut(text, " ")
@@ -140,15 +143,15 @@ func definition(lines []string, function string) (found int32) {
 		switch {
 		case name == "":
 		case name == owner:
-			ownerIndent = indent(line)
+			ownerIndent, ownerLine = indent(line), int32(i+1)
 		case name != word, owner == "" && indent(line) > 0, owner != "" && owner != "<locals>" && ownerIndent < 0:
 		case found != 0:
-			return 0
+			return 0, 0
 		default:
-			found = int32(i + 1)
+			found, foundOwner = int32(i+1), ownerLine
 		}
 	}
-	return found
+	return found, foundOwner
 }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
@@ -161,7 +164,8 @@ func bodyEnd(lines []string, first int32) int32 {
 		text := strings.TrimSpace(line)
 		switch {
 		case text == "" || text[0] == '#':
-		case indent(line) > level, text[0] == '{', strings.IndexByte(")}", text[0]) >= 0 && strings.IndexByte("{:", text[len(text)-1]) >= 0:
+		case indent(line) > level, text[0] == '{',
+			strings.IndexByte(")}", text[0]) >= 0 && strings.IndexByte("{:", text[len(text)-1]) >= 0:
 			last = n
 		case strings.IndexByte("})]", text[0]) >= 0 || text == "end":
 			return n

@@ -27,6 +27,8 @@ type Excerpt struct {
 	Note    string
 	Missing bool
 	Lines   []Line // ascending; the numbers may skip
+	// owner is the line of the class by which the function was found, or 0.
+	owner int32
 }
 
 // Line is a line of source.

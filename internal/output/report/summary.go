@@ -9,15 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-const (
-	summaryRows = 15
-	nameWidth   = 56
-)
+const summaryRows = 15
 
 // Share formats part of a whole as a percentage. Something is never shown as nothing.
 func Share(part, whole int64) string {
@@ -40,23 +36,13 @@ func Count(n int, one, many string) string {
 	return digits + " " + many
 }
 
-// Clip makes an untrusted name printable, and cuts its middle to fit width.
-func Clip(name string, width int) string {
-	name = model.Printable(name)
-	if runes := []rune(name); len(runes) > width {
-		tail := width / 2
-		return string(runes[:width-tail-1]) + "…" + string(runes[len(runes)-tail:])
-	}
-	return name
-}
-
 // Summary writes the overview of a profile's main event.
 func Summary(dst io.Writer, p *model.Profile) error {
 	var b strings.Builder
-	total := int64(p.Events[p.Meta.Event].Samples)
+	total := p.Events[p.Meta.Event].Whole()
 	headline(&b, p)
 	if total > 0 {
-		self, byFrame := p.SelfCounts(p.Meta.Event), make([]int64, len(p.Frames))
+		self, byFrame := p.SelfWeights(p.Meta.Event), make([]int64, len(p.Frames))
 		for call, count := range self {
 			byFrame[p.Calls.Item[call]] += count
 		}
@@ -106,16 +92,15 @@ func Where(p *model.Profile, f *model.Function) string {
 }
 
 func hottest(b *strings.Builder, p *model.Profile, rows []Row, total int64) {
-	width := len("Function")
-	for _, r := range rows {
-		width = max(width, utf8.RuneCountInString(Clip(p.Functions[r.Function].Label, nameWidth)))
-	}
-	fmt.Fprintf(b, "\n%7s %7s  %-*s  %s\n", "Self", "Total", width, "Function", "Where")
+	const figures = "%7s %7s"
+	var table functionTable
+	table.add(fmt.Sprintf(figures, "Self", "Total"), "Function", "Where")
 	for _, r := range rows {
 		f := &p.Functions[r.Function]
-		line := fmt.Sprintf("%7s %7s  %-*s  %s", Share(r.Self, total), Share(r.Total, total), width, Clip(f.Label, nameWidth), Clip(Where(p, f), 60))
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
+		table.add(fmt.Sprintf(figures, Share(r.Self, total), Share(r.Total, total)), f.Label, Where(p, f))
 	}
+	b.WriteString("\n")
+	table.write(b)
 }
 
 func breakdown(b *strings.Builder, p *model.Profile, byFrame []int64, total int64) {
@@ -132,7 +117,7 @@ func breakdown(b *strings.Builder, p *model.Profile, byFrame []int64, total int6
 	}
 	for i, cut := range p.Samples.Cut {
 		if cut != model.NotCut && int(p.Samples.Event[i]) == p.Meta.Event {
-			cuts[cut]++
+			cuts[cut] += p.Weight(i)
 		}
 	}
 	fmt.Fprintf(b, "\nBy tier:    %s\n", shares(tiers, total, 10))

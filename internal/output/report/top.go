@@ -8,7 +8,7 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-// Row is a function's samples: those that end in it, and those that hold it.
+// Row is the weight of a function's samples: those that end in it, and those that hold it.
 type Row struct {
 	Function    int32
 	Self, Total int64
@@ -16,9 +16,10 @@ type Row struct {
 
 // Top returns the sampled functions of an event, those with the most samples of their own first.
 func Top(p *model.Profile, event int) []Row {
-	self := p.SelfCounts(event)
+	self := p.SelfWeights(event)
 	rows := make([]Row, len(p.Functions))
-	for function, total := range p.Calls.Totals(self, len(rows), func(frame int32) int32 { return p.Frames[frame].Function }) {
+	functionOf := func(frame int32) int32 { return p.Frames[frame].Function }
+	for function, total := range p.Calls.Totals(self, len(rows), functionOf) {
 		rows[function] = Row{Function: int32(function), Total: total}
 	}
 	for call, count := range self {
@@ -43,13 +44,16 @@ func hottestRows(p *model.Profile, byFrame, self []int64, n int) (rows []Row) {
 		own[p.Frames[frame].Function] += count
 	}
 	counts := slices.DeleteFunc(slices.Clone(own), func(count int64) bool { return count == 0 })
-	if slices.Sort(counts); len(counts) == 0 {
+	slices.Sort(counts)
+	if len(counts) == 0 {
 		return nil
 	}
 	rowOf := make([]int32, len(own))
 	for function, count := range own {
-		if rowOf[function] = model.None; count >= counts[max(len(counts)-n, 0)] {
-			rowOf[function], rows = int32(len(rows)), append(rows, Row{Function: int32(function), Self: count})
+		rowOf[function] = model.None
+		if count >= counts[max(len(counts)-n, 0)] {
+			rowOf[function] = int32(len(rows))
+			rows = append(rows, Row{Function: int32(function), Self: count})
 		}
 	}
 	rowOfFrame := make([]int32, len(p.Frames))

@@ -16,7 +16,8 @@ func Warnings(dst io.Writer, p *model.Profile) error {
 	var b strings.Builder
 	seen := map[string]int64{}
 	for _, d := range p.Diagnostics {
-		if seen[d.Code]++; seen[d.Code] > perCode {
+		seen[d.Code]++
+		if seen[d.Code] > perCode {
 			continue
 		}
 		text := d.Message
@@ -24,7 +25,7 @@ func Warnings(dst io.Writer, p *model.Profile) error {
 			text = d.Path + ": " + text
 		}
 		if d.Samples > 0 {
-			text += fmt.Sprintf(" (%s of samples)", Share(int64(d.Samples), int64(p.Samples.Len())))
+			text += fmt.Sprintf(" (%s of samples)", Share(d.Weight, p.FineWhole()))
 		}
 		fmt.Fprintf(&b, "warning[%s]: %s\n  fix: %s\n", d.Code, model.Printable(text), model.Printable(d.Fix))
 	}

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +17,8 @@ import (
 // Files follows processes through their records. Once Finish has returned it is a
 // locate.Locator, and until then it is for one goroutine.
 type Files struct {
-	setup *runtimes.Setup
+	known runtimes.List
+	setup *runtimes.Prepared
 	// boot is the date at which the recording's clock read zero.
 	boot  time.Time
 	began time.Time
@@ -31,7 +30,7 @@ type Files struct {
 	ownTmp    *dir
 	opened    []*os.File
 
-	awaitsMaps atomic.Bool
+	needsTimes atomic.Bool
 }
 
 // A binaryKey has the inode only if there is no build id.
@@ -41,9 +40,9 @@ type binaryKey struct {
 }
 
 // New returns Files for a command that is launched by the set-up. Without one, no file is blamed on it.
-func New(setup *runtimes.Setup, boot time.Time) *Files {
+func New(known runtimes.List, setup *runtimes.Prepared, boot time.Time) *Files {
 	h := &Files{
-		setup: setup, boot: boot, began: time.Now(),
+		known: known, setup: setup, boot: boot, began: time.Now(),
 		processes: map[int32][]*process{}, living: map[int32]*process{},
 		binaries: map[binaryKey]*file{}, dirs: map[identity]*dir{},
 	}
@@ -80,7 +79,8 @@ func (h *Files) Find(r locate.Request, accept func(*locate.File) error) (*locate
 		if err != nil || accept == nil {
 			return f, err
 		}
-		if failure = accept(f); failure == nil {
+		failure = accept(f)
+		if failure == nil {
 			return f, nil
 		}
 	}
@@ -127,12 +127,4 @@ func (h *Files) all() (processes []*process) {
 	}
 	slices.SortFunc(processes, func(a, b *process) int { return int(a.pid - b.pid) })
 	return processes
-}
-
-func withoutDeleted(recorded string) string { return strings.TrimSuffix(recorded, " (deleted)") }
-
-// IsDump reports whether a mapping announces a jitdump.
-func IsDump(recorded string) bool {
-	matches, _ := path.Match("jit-*.dump", path.Base(withoutDeleted(recorded))) // the pattern is sound
-	return matches
 }

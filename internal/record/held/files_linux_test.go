@@ -10,6 +10,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
 
 // pid is above the kernel's highest, so /proc has nothing on it.
@@ -17,7 +18,7 @@ const pid = 5_000_001
 
 // started returns Files with one process, and the path of its map in a /tmp of its own.
 func started(t *testing.T) (*Files, string) {
-	h, tmp := New(nil, time.Now()), t.TempDir()
+	h, tmp := New(all.Runtimes(), nil, time.Now()), t.TempDir()
 	t.Cleanup(func() { _ = h.Close() })
 	h.ownTmp = h.holdDir(tmp)
 	h.Apply([]Change{{kind: perfdata.RecordComm, task: perfdata.Task{PID: pid}}})

@@ -1,10 +1,12 @@
 package held
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
@@ -37,6 +39,9 @@ type dir struct{ fd string }
 
 func (d *dir) join(name string) string { return d.fd + "/" + name }
 
+// selfPath returns a path that leads to an open file, whatever has become of its name.
+func selfPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(f.Fd())) }
+
 // A file is an open file, with the path that its process knows it by.
 type file struct {
 	*os.File
@@ -45,10 +50,17 @@ type file struct {
 	dir  *dir // where a dump or map was found; may be nil
 	// writer is the runtime whose mark is in a dump, if any.
 	writer *runtimes.Runtime
-	// chosen is set for a dump that the program writes whatever the environment says.
-	chosen bool
+	// obeyed is set for a library's dump that the environment asked for.
+	obeyed bool
+	// protected is set once only its owner can read it.
+	protected bool
 	// skip is the length of an earlier process's map, to which this one has appended.
 	skip int64
+	// limit, if not 0, is where its content was given up to save room.
+	limit int64
+	watch watch
+	// start is the first bytes of a map, once it has any.
+	start string
 }
 
 // content returns what the file holds by now.
@@ -57,8 +69,11 @@ func (f *file) content() (*locate.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := max(info.Size()-f.skip, 0)
-	return &locate.File{ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, ModTime: info.ModTime()}, nil
+	size := max(min(info.Size(), cmp.Or(f.limit, math.MaxInt64))-f.skip, 0)
+	return &locate.File{
+		ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, ModTime: info.ModTime(),
+		Private: locate.IsPrivate(info), Growth: f.watch.growth,
+	}, nil
 }
 
 // A remnant is the end of a map that an earlier process left.
@@ -87,14 +102,15 @@ func (h *Files) holdDir(name string) *dir {
 	if err != nil {
 		return nil
 	}
-	d := &dir{"/proc/self/fd/" + strconv.Itoa(int(f.Fd()))}
-	h.dirs[identify(info)], h.opened = d, append(h.opened, f)
+	d := &dir{selfPath(f)}
+	h.dirs[identify(info)] = d
+	h.opened = append(h.opened, f)
 	return d
 }
 
 // openMapped opens the file behind a mapping, by whichever way still leads to it.
 func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
-	plain := withoutDeleted(m.Path)
+	plain := locate.Undeleted(m.Path)
 	try := func(name string, followLink bool) *file {
 		f, info, err := locate.OpenRegular(name, followLink)
 		if err != nil {
@@ -107,7 +123,8 @@ func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
 		h.opened = append(h.opened, f)
 		return &file{File: f, info: info, path: plain}
 	}
-	for _, name := range append([]string{procfs.Path(m.TID, "root"+plain), procfs.Path(m.PID, "root"+plain), plain}, more...) {
+	names := []string{procfs.Path(m.TID, "root"+plain), procfs.Path(m.PID, "root"+plain), plain}
+	for _, name := range append(names, more...) {
 		if f := try(name, false); f != nil {
 			return f
 		}
@@ -136,7 +153,7 @@ func descriptors(pid int32, base string) (links []string) {
 	const most = 256                                 // a runtime opens its files early
 	for _, name := range names[:min(len(names), most)] {
 		link := procfs.Path(pid, "fd/"+name)
-		if target, err := os.Readlink(link); err == nil && path.Base(withoutDeleted(target)) == base {
+		if target, err := os.Readlink(link); err == nil && path.Base(locate.Undeleted(target)) == base {
 			links = append(links, link)
 		}
 	}
@@ -152,8 +169,10 @@ func (h *Files) lookForMap(p *process, alive bool) {
 	try := func(name, shown string, in *dir) bool {
 		f, info, err := locate.OpenRegular(name, in == nil)
 		if err == nil {
-			if err = p.distrust(info, alive); err == nil {
-				p.perfMap, h.opened = &file{File: f, info: info, path: shown, dir: in}, append(h.opened, f)
+			err = p.distrust(info, alive)
+			if err == nil {
+				p.perfMap = &file{File: f, info: info, path: shown, dir: in}
+				h.opened = append(h.opened, f)
 				if remnantAt(f, p.stale.size) == p.stale {
 					p.perfMap.skip = p.stale.size
 				}
@@ -173,7 +192,8 @@ func (h *Files) lookForMap(p *process, alive bool) {
 		return
 	}
 	for _, dump := range p.dumps {
-		if dump.dir != nil && dump.dir != p.tmp && try(dump.dir.join(base), path.Join(path.Dir(dump.path), base), dump.dir) {
+		shown := path.Join(path.Dir(dump.path), base)
+		if dump.dir != nil && dump.dir != p.tmp && try(dump.dir.join(base), shown, dump.dir) {
 			return
 		}
 	}

@@ -2,17 +2,20 @@ package held
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/runtimes"
+	"github.com/jitscope/jitscope/jitdump"
 )
 
 // A process is looked at often while it is young, and then every maxSweep.
@@ -28,7 +31,7 @@ type process struct {
 	// launch is that of the current program, once it has been read.
 	launch        *runtimes.Launch
 	runtime       *runtimes.Runtime
-	caused        map[*runtimes.Runtime]runtimes.Files
+	blamed        map[*runtimes.Runtime]runtimes.Files
 	generatesCode bool
 
 	dumps   map[string]*file // by recorded path
@@ -51,7 +54,8 @@ type Change struct {
 // ChangeOf copies what matters from a record, if anything does.
 func ChangeOf(r *perfdata.Record) (c Change, matters bool) {
 	var err error
-	switch c.time, c.kind = r.Time, r.Type; r.Type {
+	c.time, c.kind = r.Time, r.Type
+	switch r.Type {
 	case perfdata.RecordFork, perfdata.RecordExit:
 		c.task, err = r.Task()
 	case perfdata.RecordMmap2:
@@ -73,21 +77,31 @@ func (h *Files) Apply(changes []Change) {
 	for i := range changes {
 		h.apply(&changes[i])
 	}
-	now, awaited := time.Now(), false
+	now, needsTimes := time.Now(), false
 	for _, p := range h.living {
-		if p.perfMap != nil || !p.generatesCode && p.runtime == nil {
-			continue
-		}
-		if awaited = true; now.After(p.nextSweep) {
+		if p.perfMap == nil && (p.generatesCode || p.runtime != nil) && now.After(p.nextSweep) {
 			p.nextSweep = now.Add(min(now.Sub(p.started)/4, maxSweep))
 			h.lookForMap(p, true)
 		}
+		p.tend()
+		needsTimes = needsTimes || p.perfMap != nil && !p.perfMap.watch.void && len(p.dumps) == 0
 	}
-	h.awaitsMaps.Store(awaited)
+	h.needsTimes.Store(needsTimes)
 }
 
-// AwaitsMaps reports whether Apply has work even without changes. Any goroutine may call it.
-func (h *Files) AwaitsMaps() bool { return h.awaitsMaps.Load() }
+// NeedsTimes reports whether a process has only a map, whose times are as fine as the rounds. Any goroutine may call it.
+func (h *Files) NeedsTimes() bool { return h.needsTimes.Load() }
+
+// tend watches a process's map, and keeps other users from reading the files that the set-up caused.
+func (p *process) tend() {
+	p.watchMap()
+	for _, f := range p.caused(runtimes.Dump | runtimes.Map) {
+		if !f.protected {
+			f.protected = true
+			_ = f.Chmod(0o600) // One that another user owns has to stay as it is.
+		}
+	}
+}
 
 func (h *Files) apply(c *Change) {
 	pid, at := c.task.PID, h.boot.Add(time.Duration(c.time))
@@ -100,25 +114,30 @@ func (h *Files) apply(c *Change) {
 	switch {
 	case isFork && at.Before(p.started):
 		p.started = at
-	case c.kind == perfdata.RecordFork && !isFork && p.caused[p.runtime]&runtimes.Log != 0:
+	case c.kind == perfdata.RecordFork && !isFork && p.blamed[p.runtime]&runtimes.Litter != 0:
 		p.addWorkDir(h.holdDir(procfs.Path(pid, "cwd")))
 	case c.kind == perfdata.RecordComm:
 		p.launch, p.runtime, p.generatesCode = nil, nil, false
+		if p.perfMap != nil && p.perfMap.watch.growth != nil && p.perfMap.watch.growth[0].Latest < c.time {
+			p.perfMap.watch = watch{void: true} // The new program may start the map afresh.
+		}
 		h.inspect(p)
 	case c.kind == perfdata.RecordMmap2:
 		h.mapped(p, &c.mmap)
 	case c.kind == perfdata.RecordExit && pid == c.task.TID:
 		h.lookForMap(p, false)
+		p.tend()
 		delete(h.living, pid)
 	}
 }
 
 func (h *Files) newProcess(pid int32, started time.Time, parent *process) *process {
-	p := &process{pid: pid, inner: pid, started: started, tmp: h.ownTmp, mapErr: fs.ErrNotExist, caused: map[*runtimes.Runtime]runtimes.Files{}}
+	p := &process{pid: pid, inner: pid, started: started, tmp: h.ownTmp, mapErr: fs.ErrNotExist, blamed: map[*runtimes.Runtime]runtimes.Files{}}
 	if parent != nil {
 		p.uids, p.tmp, p.launch, p.generatesCode = slices.Clip(parent.uids), parent.tmp, parent.launch, parent.generatesCode
-		if p.runtime = parent.runtime; p.runtime != nil {
-			p.caused[p.runtime] = parent.caused[p.runtime]
+		p.runtime = parent.runtime
+		if p.runtime != nil {
+			p.blamed[p.runtime] = parent.blamed[p.runtime]
 		}
 	}
 	h.processes[pid], h.living[pid] = append(h.processes[pid], p), p
@@ -152,21 +171,19 @@ func (p *process) addWorkDir(d *dir) {
 }
 
 func (h *Files) mapped(p *process, m *perfdata.Mmap) {
-	switch {
-	case IsDump(m.Path):
+	switch locate.BackingOf(m.Path) {
+	case locate.ByDump:
 		h.holdDump(p, m)
-	case m.Path == "[vdso]" || m.Path == "[vsyscall]" || m.Path == "[uprobes]":
-	case !strings.HasPrefix(m.Path, "/") || slices.ContainsFunc([]string{"//anon", "/memfd:", "/dev/zero", "/SYSV", "/anon_hugepage"},
-		func(prefix string) bool { return strings.HasPrefix(m.Path, prefix) }):
+	case locate.ByMemory:
 		p.generatesCode = true
-	default:
+	case locate.ByFile:
 		key := binaryKey{m.Path, string(m.BuildID), m.Inode}
 		if h.binaries[key] == nil {
 			if f := h.openMapped(m); f != nil {
 				h.binaries[key] = f
 			}
 		}
-		if r := runtimes.OfBinary(path.Base(withoutDeleted(m.Path))); r != nil && r != p.runtime {
+		if r := h.known.OfBinary(path.Base(locate.Undeleted(m.Path))); r != nil && r != p.runtime {
 			p.runtime = r
 			h.blame(p, r)
 		}
@@ -181,11 +198,13 @@ func (h *Files) blame(p *process, r *runtimes.Runtime) {
 	if p.launch == nil {
 		p.launch = &runtimes.Launch{Args: procfs.Words(p.pid, "cmdline"), Env: procfs.Words(p.pid, "environ")}
 		// The command's own stands in if the process has ended, or has written its title over its environment.
-		if !slices.ContainsFunc(p.launch.Env, func(entry string) bool { return strings.Contains(entry, "=") }) || p.launch.Args == nil {
+		isVariable := func(entry string) bool { return strings.Contains(entry, "=") }
+		if !slices.ContainsFunc(p.launch.Env, isVariable) || p.launch.Args == nil {
 			p.launch = &h.setup.Launch
 		}
 	}
-	if p.caused[r] = h.setup.Caused(r, *p.launch); p.caused[r]&runtimes.Log != 0 {
+	p.blamed[r] = h.setup.Caused(r, *p.launch)
+	if p.blamed[r]&runtimes.Litter != 0 {
 		p.addWorkDir(h.holdDir(procfs.Path(p.pid, "cwd")))
 	}
 }
@@ -194,13 +213,14 @@ func (h *Files) holdDump(p *process, m *perfdata.Mmap) {
 	if p.dumps[m.Path] != nil {
 		return
 	}
-	folder, base := path.Split(withoutDeleted(m.Path))
+	folder, base := path.Split(locate.Undeleted(m.Path))
 	in := h.holdDir(procfs.Path(p.pid, "root"+folder))
 	if in == nil && folder == "/tmp/" {
 		in = p.tmp
 	}
 	var more []string
-	if in = cmp.Or(in, h.holdDir(folder)); in != nil {
+	in = cmp.Or(in, h.holdDir(folder))
+	if in != nil {
 		more = []string{in.join(base)}
 	}
 	f := h.openMapped(m, more...)
@@ -212,14 +232,12 @@ func (h *Files) holdDump(p *process, m *perfdata.Mmap) {
 	}
 	f.dir, p.dumps[m.Path] = in, f
 	p.addWorkDir(in)
-	var header [32]byte
-	if _, err := f.ReadAt(header[:], 0); err == nil {
-		f.writer = runtimes.OfDump(binary.NativeEndian.Uint32(header[16:]))
-		// jitlog makes the header's time odd if the environment turned it on.
-		f.chosen = f.writer.IsLibrary() && binary.NativeEndian.Uint64(header[24:])%2 == 0
+	if dump, err := jitdump.NewReader(io.NewSectionReader(f, 0, math.MaxInt64)); err == nil {
+		f.writer = h.known.OfDump(dump.Header().Pad)
+		f.obeyed = f.writer.IsLibrary() && f.writer.SetUp.Obeyed(dump.Header())
 	}
 	// A runtime under another name shows by its dump and its log.
-	if f.writer.IsLibrary() || f.writer != nil && p.runtime == nil && in != nil && len(p.logsIn(in, listings{})) > 0 {
+	if f.writer.IsLibrary() || f.writer != nil && p.runtime == nil && in != nil && len(h.litterIn(p, in, listings{})) > 0 {
 		h.blame(p, f.writer)
 	}
 }
@@ -232,12 +250,13 @@ func (h *Files) Adopt(pid int32, started time.Time, mappings []perfdata.Mmap) (r
 		p = h.newProcess(pid, started, nil)
 	}
 	for _, m := range mappings {
-		if m.Prot&perfdata.ProtExec == 0 && !IsDump(m.Path) {
+		if m.Prot&perfdata.ProtExec == 0 && locate.BackingOf(m.Path) != locate.ByDump {
 			continue
 		}
 		h.mapped(p, &m)
 		if f := h.binaries[binaryKey{path: m.Path, inode: m.Inode}]; f != nil {
-			if m.BuildID = buildID(f.File, f.info); len(m.BuildID) > 0 {
+			m.BuildID = buildID(f.File, f.info)
+			if len(m.BuildID) > 0 {
 				h.binaries[binaryKey{path: m.Path, buildID: string(m.BuildID)}] = f
 			}
 		}
@@ -268,7 +287,7 @@ func (h *Files) Running() (list []Running) {
 // Ran reports whether a runtime that the set-up concerns was seen.
 func (h *Files) Ran(r *runtimes.Runtime) bool {
 	return slices.ContainsFunc(h.all(), func(p *process) bool {
-		_, seen := p.caused[r]
+		_, seen := p.blamed[r]
 		return seen
 	})
 }
@@ -281,10 +300,12 @@ func (h *Files) RequestMap(pid int32, ask func(pid int32) error) error {
 	if err := ask(pid); err != nil {
 		return err
 	}
-	if h.lookForMap(p, true); p.perfMap == nil {
+	h.lookForMap(p, true)
+	if p.perfMap == nil {
 		return fmt.Errorf("its map cannot be used: %w", p.mapErr)
 	}
 	p.mapIsOurs = p.mapIsOurs || isNew
+	p.tend()
 	return nil
 }
 
@@ -293,6 +314,7 @@ func (h *Files) Finish() {
 	for _, p := range h.all() {
 		if p.runtime != nil || p.generatesCode || h.living[p.pid] == p {
 			h.lookForMap(p, h.living[p.pid] == p)
+			p.tend()
 		}
 	}
 }

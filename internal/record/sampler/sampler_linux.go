@@ -199,7 +199,7 @@ func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) {
 		}
 	}
 	if at, ok := stackOffset(event, data); ok {
-		dst.AddSample(data, at)
+		dst.AddSample(event, data, at, int32(spool.Order.U32(data[sampleTID-4:])))
 	} else {
 		dst.Add(data)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
@@ -34,13 +35,14 @@ type batch struct {
 
 // Writer compresses and writes on a goroutine of its own, so that the rings are emptied meanwhile.
 type Writer struct {
-	file    *perfdata.Writer
-	records []byte
-	sent    time.Time
-	full    chan batch
-	free    chan []byte
-	done    chan struct{}
-	failure atomic.Pointer[error]
+	file       *perfdata.Writer
+	records    []byte
+	sent       time.Time
+	full       chan batch
+	free       chan []byte
+	done       chan struct{}
+	failure    atomic.Pointer[error]
+	generating map[int32]bool // by pid
 	// The sizes before and after compression.
 	plain, packed int
 }
@@ -68,7 +70,10 @@ func New(dst File, events []*perfdata.Event) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: file, sent: time.Now(), full: make(chan batch, backlog), free: make(chan []byte, backlog), done: make(chan struct{})}
+	w := &Writer{
+		file: file, sent: time.Now(), generating: map[int32]bool{},
+		full: make(chan batch, backlog), free: make(chan []byte, backlog), done: make(chan struct{}),
+	}
 	go w.compress()
 	return w, nil
 }
@@ -78,25 +83,42 @@ func (w *Writer) Add(records []byte) {
 	for len(records) > 0 {
 		size := int(Order.U16(records[6:]))
 		w.makeRoom()
-		w.records, records = append(w.records, records[:size]...), records[size:]
+		w.follow(records[:size])
+		w.records = append(w.records, records[:size]...)
+		records = records[size:]
 	}
 }
 
-// AddSample copies a sample whose last field is a stack copy, with that field's
-// size at stackAt. The bytes that the kernel did not fill are dropped.
-func (w *Writer) AddSample(record []byte, stackAt int) {
+// AddSample copies a sample whose last field is a stack copy, with that field's size at stackAt.
+// perf cannot unwind through generated code, so it is shown the callchain of a process that has any.
+func (w *Writer) AddSample(event *perfdata.Event, record []byte, stackAt int, pid int32) {
 	w.makeRoom()
-	used := Order.U64(record[len(record)-8:])
-	kept := min(int(used+7)&^7, len(record)-stackAt-16)
-	e := perfdata.Encoder{Buf: w.records, Order: Order}
-	start := len(e.Buf)
-	e.Buf = append(e.Buf, record[:stackAt]...)
-	if e.U64(uint64(kept)); kept > 0 {
-		e.Buf = append(e.Buf, record[stackAt+8:][:kept]...)
-		e.U64(used)
-	}
-	e.End(start)
+	e := perfdata.Encoder{Buf: w.records, Order: Order, Event: event}
+	e.CopiedSample(record, stackAt, w.generating[pid])
 	w.records = e.Buf
+}
+
+// follow notes which processes generate code.
+func (w *Writer) follow(data []byte) {
+	r := perfdata.Record{Type: Order.U32(data), Misc: Order.U16(data[4:]), Data: data, Order: Order}
+	switch r.Type {
+	case perfdata.RecordMmap2:
+		if m, err := r.Mmap(); err == nil && m.PID > 0 && locate.BackingOf(m.Path) == locate.ByMemory {
+			w.generating[m.PID] = true
+		}
+	case perfdata.RecordComm:
+		if c, err := r.Comm(); err == nil && c.Exec {
+			delete(w.generating, c.PID)
+		}
+	case perfdata.RecordFork:
+		if t, err := r.Task(); err == nil && w.generating[t.ParentPID] {
+			w.generating[t.PID] = true
+		}
+	case perfdata.RecordExit:
+		if t, err := r.Task(); err == nil && t.PID == t.TID {
+			delete(w.generating, t.PID)
+		}
+	}
 }
 
 func (w *Writer) makeRoom() {
@@ -149,7 +171,8 @@ func (w *Writer) compress() {
 			e.Buf = e.Buf[:0]
 			start := e.Begin(perfdata.RecordCompressed, 0)
 			e.Buf = append(e.Buf, stream.Next(maxPayload)...)
-			if e.End(start); b.endsRound && stream.Len() == 0 {
+			e.End(start)
+			if b.endsRound && stream.Len() == 0 {
 				e.FinishedRound()
 			}
 			_, err = w.file.Write(e.Buf)
@@ -172,7 +195,8 @@ func (w *Writer) Finish(info perfdata.Info, cpus int, start, end uint64) error {
 	e.FinishedRound()
 	w.full <- batch{e.Buf, false}
 	close(w.full)
-	if <-w.done; w.Err() != nil {
+	<-w.done
+	if w.Err() != nil {
 		return w.Err()
 	}
 	features := w.file.Describe(info)

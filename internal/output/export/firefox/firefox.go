@@ -143,7 +143,8 @@ func (w *writer) library(m *model.Module) {
 		{"codeId", hex.EncodeToString(m.BuildID)}, {"breakpadId", strings.ToUpper(hex.EncodeToString(id[:])) + "0"},
 	} {
 		w.raw(separator + `"` + field[0] + `":`)
-		if separator = ","; field[1] == "" {
+		separator = ","
+		if field[1] == "" {
 			w.raw("null")
 		} else {
 			w.text(field[1])
@@ -162,7 +163,8 @@ type idKey struct {
 func (w *writer) id(key idKey) string {
 	if w.ids[key] == "" {
 		number := idKey{key.isThread, key.number, model.None}
-		if w.ids[key] = strconv.Itoa(int(key.number)); w.uses[number] > 0 {
+		w.ids[key] = strconv.Itoa(int(key.number))
+		if w.uses[number] > 0 {
 			w.ids[key] += "." + strconv.Itoa(w.uses[number])
 		}
 		w.uses[number]++

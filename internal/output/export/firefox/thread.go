@@ -3,6 +3,7 @@ package firefox
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -78,7 +79,8 @@ func (w *writer) threadHead(samples []int32) {
 func (w *writer) lifetime(startKey, endKey string, start, end uint64) {
 	w.raw(`,"` + startKey + `":`)
 	w.time(max(start, w.zero))
-	if w.raw(`,"` + endKey + `":`); end == 0 {
+	w.raw(`,"` + endKey + `":`)
+	if end == 0 {
 		w.raw("null")
 	} else {
 		w.time(end)
@@ -99,7 +101,14 @@ func (w *writer) sampleTable(samples []int32) {
 	w.table("samples", len(samples))
 	w.column("stack", len(samples), func(i int) { w.index(leaves[i]) })
 	w.column("time", len(samples), func(i int) { w.time(p.Samples.Time[samples[i]]) })
-	w.raw(`,"weight":null,"weightType":"samples"}`)
+	if p.Events[p.Meta.Event].Varies {
+		w.column("weight", len(samples), func(i int) {
+			w.raw(strconv.FormatFloat(float64(p.Weight(int(samples[i])))/model.FineUnit, 'g', 6, 64))
+		})
+	} else {
+		w.raw(`,"weight":null`)
+	}
+	w.raw(`,"weightType":"samples"}`)
 }
 
 // numberCalls adds the calls on the way to some leaves, each after its caller.

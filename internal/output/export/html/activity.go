@@ -14,7 +14,7 @@ type activityData struct {
 	Size []uint64 `json:"size"`
 	Tier []int32  `json:"tier"`
 	Unit []int32  `json:"unit"`
-	// A unit is one process's function, sampled or not.
+	// A unit is one process's sampled function. One without a name stands for all its other code.
 	Units []unit `json:"units"`
 	// UnitOf pairs sampled functions with their units: function, unit, function, unit…
 	UnitOf []int32 `json:"unitOf"`
@@ -50,7 +50,8 @@ func newActivityData(p *model.Profile, tiers *table[tier]) *activityData {
 		d.Time[i], d.Size[i], d.Tier[i] = micros(p, c.Time), c.Size, tiers.row(tierOf(model.JIT, c.Tier))
 		function, found := sampled[load{c.Time, c.Size, c.Name}]
 		c.Time, c.Size, c.Tier = 0, 0, model.Tier{}
-		if d.Unit[i] = units.row(c); found {
+		d.Unit[i] = units.row(c)
+		if found {
 			pairs.row([2]int32{function, d.Unit[i]})
 		}
 	}

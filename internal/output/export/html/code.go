@@ -87,7 +87,7 @@ func newListings(p *model.Profile, tiers *table[tier]) []*listing {
 	l := lister{Lister: report.NewLister(p, hotLimits), p: p, tiers: tiers, inSite: make([]int64, len(p.Sites))}
 	for i := range p.Samples.Len() {
 		if call := p.Call(i); call != model.None {
-			l.inSite[p.Frames[p.Calls.Item[call]].Site]++
+			l.inSite[p.Frames[p.Calls.Item[call]].Site] += p.FineWeight(i)
 		}
 	}
 	heat, shown := make([]float64, len(p.Functions)), make([]int32, 0, len(p.Functions))
@@ -104,12 +104,13 @@ func newListings(p *model.Profile, tiers *table[tier]) []*listing {
 			if p.Functions[row.Function].Kind == model.JIT {
 				weight = 5*weight + float64(row.Total)/20
 			}
-			heat[row.Function] = max(heat[row.Function], weight/float64(e.Samples))
+			heat[row.Function] = max(heat[row.Function], weight/float64(e.Whole()))
 		}
 	}
 	slices.SortStableFunc(shown, func(a, b int32) int { return cmp.Compare(heat[b], heat[a]) })
 	for _, function := range shown {
-		if l.Limits = coldLimits; 1000*heat[function] >= hotPerMille {
+		l.Limits = coldLimits
+		if 1000*heat[function] >= hotPerMille {
 			l.Limits = hotLimits
 		}
 		listings[function] = l.list(function)
@@ -139,11 +140,13 @@ func (l *lister) list(function int32) *listing {
 	for rank, i := range order {
 		v := &versions[i]
 		onlyCalls := own[i] == 0 && l.p.Functions[function].Kind == model.Native
-		if rank >= mostVersions || l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes || onlyCalls && l.ofCallers >= mostCallerBytes {
+		full := l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes
+		if rank >= mostVersions || full || onlyCalls && l.ofCallers >= mostCallerBytes {
 			v.Note = leftOut("machine code")
 			continue
 		}
-		if l.Disassemble(function, v); v.Note == "" {
+		l.Disassemble(function, v)
+		if v.Note == "" {
 			size := int(l.p.Symbols[v.Symbol].Size)
 			l.instructions, l.decoded = l.instructions+len(v.Instructions), l.decoded+size
 			if onlyCalls {

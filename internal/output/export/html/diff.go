@@ -18,9 +18,11 @@ type diffData struct {
 }
 
 type run struct {
-	Title   string `json:"title"`
-	Event   string `json:"event"`
-	Samples int64  `json:"samples"`
+	Title     string  `json:"title"`
+	Event     string  `json:"event"`
+	Samples   int64   `json:"samples"`
+	Whole     int64   `json:"whole"`
+	Effective float64 `json:"effective"`
 }
 
 type change struct {
@@ -38,7 +40,8 @@ func WriteDiff(dst io.Writer, diff *report.Diff) error {
 	}
 	for side, p := range diff.Profiles {
 		h := newHeading(p)
-		d.Runs[side] = run{h.Title, model.Printable(p.Events[diff.Events[side]].Name), diff.Samples[side]}
+		event := model.Printable(p.Events[diff.Events[side]].Name)
+		d.Runs[side] = run{h.Title, event, diff.Samples[side], diff.Whole[side], diff.Effective[side]}
 		for _, w := range h.Warnings {
 			w.Text = [...]string{"Before: ", "After: "}[side] + w.Text
 			d.Heading.Warnings = append(d.Heading.Warnings, w)

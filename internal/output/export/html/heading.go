@@ -35,11 +35,11 @@ func newHeading(p *model.Profile) heading {
 	if !p.Meta.Wall.IsZero() {
 		h.Facts = append(h.Facts, p.Meta.Wall.UTC().Format(time.DateTime)+" UTC")
 	}
-	all := int64(p.Samples.Len())
+	all := p.FineWhole()
 	for _, d := range p.Diagnostics {
 		text := d.Message
 		if d.Samples > 0 {
-			text = fmt.Sprintf("%s (%s of samples)", text, report.Share(int64(d.Samples), all))
+			text = fmt.Sprintf("%s (%s of samples)", text, report.Share(d.Weight, all))
 		}
 		if d.Path != "" {
 			text = d.Path + ": " + text
@@ -47,8 +47,8 @@ func newHeading(p *model.Profile) heading {
 		h.Warnings = append(h.Warnings, warning{d.Code, model.Printable(text), model.Printable(d.Fix)})
 	}
 	var cuts [256]int64
-	for _, cut := range p.Samples.Cut {
-		cuts[cut]++
+	for i, cut := range p.Samples.Cut {
+		cuts[cut] += p.FineWeight(i)
 	}
 	for cut, count := range cuts {
 		if model.Cut(cut) != model.NotCut && count > 0 && 100*count >= notableCutPercent*all {

@@ -7,6 +7,7 @@ package html
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -25,7 +26,8 @@ const head = `<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src '%s'; style-src '%s'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src '%s'; style-src '%s'; ` +
+	`base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>jitscope</title>
 <style>%s</style>
@@ -33,6 +35,13 @@ const head = `<!DOCTYPE html>
 <body>
 <p class="empty">Loading the profile… This page needs JavaScript.</p>
 `
+
+// Wrote reports whether a file is one of these pages, from any release.
+func Wrote(src io.ReaderAt, size int64) bool {
+	start, _ := io.ReadAll(io.NewSectionReader(src, 0, min(size, 1024))) // What is unreadable is no such page.
+	return bytes.HasPrefix(start, []byte("<!DOCTYPE html>\n")) &&
+		bytes.Contains(start, []byte("require-trusted-types-for")) && bytes.Contains(start, []byte("<title>jitscope</title>"))
+}
 
 // A block is data that the page unpacks when it first needs it.
 type block struct {

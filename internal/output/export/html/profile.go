@@ -30,6 +30,8 @@ type profileData struct {
 		Call   []int32  `json:"call"`
 		Thread []int32  `json:"thread"`
 		Event  []uint16 `json:"event"`
+		// Weight is in model.FineUnits, and is left out if no event's periods vary.
+		Weight []int64 `json:"weight,omitempty"`
 	} `json:"samples"`
 }
 
@@ -87,7 +89,8 @@ func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 				d.Functions[f.Function].Program = true
 			}
 		}
-		d.Frames.Function, d.Frames.Tier = append(d.Frames.Function, f.Function), append(d.Frames.Tier, tiers.row(tierOf(site.Kind, t)))
+		d.Frames.Function = append(d.Frames.Function, f.Function)
+		d.Frames.Tier = append(d.Frames.Tier, tiers.row(tierOf(site.Kind, t)))
 	}
 	d.addSamples(p, tiers)
 	return d
@@ -110,12 +113,19 @@ func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
 	used[outside] = true
 	var last int64
 	for i := range n {
-		if s.Call[i] = p.Call(i); s.Call[i] == model.None {
+		s.Call[i] = p.Call(i)
+		if s.Call[i] == model.None {
 			s.Call[i] = stackless
 		}
 		used[s.Call[i]] = true
 		now := max(last, micros(p, p.Samples.Time[i]))
 		s.Step[i], last = now-last, now
+	}
+	if slices.ContainsFunc(p.Events, func(e model.Event) bool { return e.Varies }) {
+		s.Weight = make([]int64, n)
+		for i := range s.Weight {
+			s.Weight[i] = p.FineWeight(i)
+		}
 	}
 	var rowOf []int32
 	d.Calls, rowOf = flatten(&calls, used)

@@ -27,7 +27,8 @@ func Write(dst io.Writer, p *model.Profile) error {
 		if b[len(b)-1] == ',' {
 			b = b[:len(b)-1]
 		}
-		if b = append(b, "]}\n"...); len(b) >= flushAt {
+		b = append(b, "]}\n"...)
+		if len(b) >= flushAt {
 			if _, err := dst.Write(b); err != nil {
 				return err
 			}
@@ -69,7 +70,8 @@ func encodeSite(p *model.Profile, site *model.Site) (b []byte) {
 		}
 		if site.Module != model.None {
 			b = appendText(b, `"module":`, p.Modules[site.Module].Name)
-			if site.Kind != model.JIT || site.Symbol != model.None {
+			// Without a symbol, JIT code has no start, and the kernel's may not be known.
+			if site.Symbol != model.None || site.Kind == model.Native || site.Kind == model.Kernel && site.Offset != 0 {
 				b = append(strconv.AppendUint(append(b, `"offset":"0x`...), site.Offset, 16), `",`...)
 			}
 		}

@@ -13,11 +13,6 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-// frameTypes holds the semantic conventions' words for the runtimes that they know.
-var frameTypes = map[string]string{
-	"Node": "v8js", "CPython": "cpython", "OpenJDK": "jvm", ".NET": "dotnet", "Mono": "dotnet", "Erlang": "beam", "PHP": "php",
-}
-
 // A dictionary builds the tables of one request. They hold each item once, and only if it is used.
 type dictionary struct {
 	*Profile
@@ -150,8 +145,8 @@ func (d *dictionary) frameType(site *model.Site) string {
 	switch {
 	case site.Kind == model.Kernel:
 		return "kernel"
-	case site.Kind == model.JIT && d.Runtime != nil:
-		return cmp.Or(frameTypes[d.Runtime(d.Modules[site.Module].Process)], "native")
+	case site.Kind == model.JIT:
+		return cmp.Or(d.Modules[site.Module].FrameType, "native")
 	}
 	return "native"
 }

@@ -43,6 +43,7 @@ func profile(t *testing.T) Profile {
 	r := testkit.New(t)
 	r.Info.Hostname, r.Info.WallTime, r.Info.ClockTime = "builder", 17e17, testkit.At(0)
 	dump := r.Runtime()
+	r.Map(0, testkit.PID, 0x400000, 0x1000, "/opt/bin/node", 0)
 	for i := range uint64(200) {
 		dump.Load(1, testkit.Code+i*16, 16, fmt.Sprintf("JS:*f%d\xff /app.js:%d:1", i, i+1))
 	}
@@ -55,7 +56,7 @@ func profile(t *testing.T) Profile {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = result.Close() })
-	return Profile{Profile: result.Profile, Runtime: func(int32) string { return "Node" }}
+	return Profile{Profile: result.Profile}
 }
 
 // A server keeps the requests that it gets, and answers each with the next handler, or else with success.

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +25,6 @@ import (
 // Profile is what gets sent: the main event of a converted recording.
 type Profile struct {
 	*model.Profile
-	// Runtime, if set, names the runtime of a process, or returns "".
-	Runtime func(process int32) string
 
 	limits []uint64 // by module: one past its highest sampled address
 }
@@ -40,7 +39,8 @@ func (p *Profile) address(site *model.Site) uint64 {
 // A series is the samples of one thread, under one name, at one node of Calls.
 type series struct {
 	seriesKey
-	times []uint64 // Unix nanoseconds
+	times  []uint64 // Unix nanoseconds
+	values []int64
 }
 
 type seriesKey struct {
@@ -62,6 +62,11 @@ func (p *Profile) series(start uint64) (all []series) {
 			row, index[key], all = len(all), len(all), append(all, series{seriesKey: key})
 		}
 		all[row].times = append(all[row].times, start+at-p.Meta.Start)
+		value := int64(1)
+		if p.Events[event].Varies {
+			value = int64(min(p.Samples.Period[i], math.MaxInt64))
+		}
+		all[row].values = append(all[row].values, value)
 	}
 	slices.SortStableFunc(all, func(a, b series) int { return cmp.Compare(p.Threads[a.thread].Process, p.Threads[b.thread].Process) })
 	return all
@@ -123,8 +128,9 @@ func (c *Config) eachRequest(p *Profile, now time.Time, send func(request) error
 	b.reset(p)
 	const mostPerSample = 32
 	for _, s := range p.series(b.start) {
-		for times := range slices.Chunk(s.times, max(c.MaxRequestSize/mostPerSample/4, 1)) {
-			if err := b.add(series{s.seriesKey, times}); err != nil {
+		for from, step := 0, max(c.MaxRequestSize/mostPerSample/4, 1); from < len(s.times); from += step {
+			to := min(from+step, len(s.times))
+			if err := b.add(series{s.seriesKey, s.times[from:to:to], s.values[from:to:to]}); err != nil {
 				return err
 			}
 		}
@@ -144,7 +150,7 @@ func (b *batcher) add(s series) error {
 		b.resources = append(b.resources, b.newResource(thread.Process))
 	}
 	key := rowKey{stack: b.stack(s.call)}
-	row := &profiles.Sample{StackIndex: key.stack, TimestampsUnixNano: s.times, Values: slices.Repeat([]int64{1}, len(s.times))}
+	row := &profiles.Sample{StackIndex: key.stack, TimestampsUnixNano: s.times, Values: s.values}
 	if thread.TID >= 0 {
 		key.thread = b.attribute("thread.id", int64(thread.TID))
 		row.AttributeIndices = append(row.AttributeIndices, key.thread)
@@ -153,7 +159,8 @@ func (b *batcher) add(s series) error {
 		key.name = b.attribute("thread.name", s.name)
 		row.AttributeIndices = append(row.AttributeIndices, key.name)
 	}
-	if b.size += b.measure(row); b.size+envelope > b.config.MaxRequestSize {
+	b.size += b.measure(row)
+	if b.size+envelope > b.config.MaxRequestSize {
 		if b.samples == 0 {
 			return fmt.Errorf("one stack alone takes %d bytes; raise --max-request-size", b.size+envelope)
 		}
@@ -188,7 +195,7 @@ func (b *batcher) flush(resources []*profiles.ResourceProfiles, tables *profiles
 func (b *batcher) newResource(process int32) *profiles.ResourceProfiles {
 	event := b.Events[b.Meta.Event]
 	profile := &profiles.Profile{
-		SampleType: b.valueType("samples", "count"), Period: int64(event.Period / uint64(max(event.Samples, 1))),
+		Period:       int64(event.Period / uint64(max(event.Samples, 1))),
 		TimeUnixNano: b.start, DurationNano: b.Meta.End - b.Meta.Start + 1, ProfileId: make([]byte, 16),
 	}
 	switch {
@@ -199,7 +206,13 @@ func (b *batcher) newResource(process int32) *profiles.ResourceProfiles {
 	default:
 		profile.PeriodType = b.valueType("cpu", "nanoseconds")
 	}
-	if _, _ = rand.Read(profile.ProfileId); b.config.json { // it cannot fail
+	// A count of samples of different periods would give wrong shares.
+	profile.SampleType = profile.PeriodType
+	if !event.Varies {
+		profile.SampleType = b.valueType("samples", "count")
+	}
+	_, _ = rand.Read(profile.ProfileId) // It cannot fail.
+	if b.config.json {
 		// OTLP's JSON has ids in hexadecimal, so these are the bytes whose base64 spells that.
 		profile.ProfileId, _ = base64.StdEncoding.DecodeString(hex.EncodeToString(profile.ProfileId))
 	}

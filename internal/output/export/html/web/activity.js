@@ -18,7 +18,7 @@ import { isFast, isSlow, legend, present, tierLabel } from './tiers.js';
  * @property {number[]} size
  * @property {number[]} tier
  * @property {number[]} unit
- * @property {{name: string, where: string, process: number}[]} units one process's functions, sampled or not
+ * @property {{name: string, where: string, process: number}[]} units one process's sampled functions; one without a name is all its other code
  * @property {number[]} unitOf pairs of a sampled function and its unit
  */
 
@@ -43,7 +43,7 @@ function findRecompiled({ profile: { data: { tiers } }, selection }, activity, l
     const unit = activity.unit[i];
     const { name, where } = activity.units[unit];
     // Nothing tells one nameless eval from the next.
-    if (tiers[activity.tier[i]].shade === 'stub' || (where === '' && name.startsWith('('))) continue;
+    if (tiers[activity.tier[i]].shade === 'stub' || name === '' || (where === '' && name.startsWith('('))) continue;
     const key = unit * tiers.length + activity.tier[i];
     const again = seen.has(key);
     seen.add(key);

@@ -145,7 +145,7 @@ export function codeView(store) {
     const bins = new Bins(tiers, selection.filter.from, selection.filter.to, columns);
     for (const i of selection.anyTime) {
       const call = inner[samples.call[i]];
-      if (call >= 0) bins.add(profile.time[i], profile.tierOf(call), 1);
+      if (call >= 0) bins.add(profile.time[i], profile.tierOf(call), profile.weightOf(i));
     }
     history.draw(bins, sampleCount);
   }

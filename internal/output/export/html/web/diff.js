@@ -20,7 +20,7 @@ import { figures } from './tooltip.js';
 /**
  * @typedef {object} DiffData
  * @property {Heading} heading
- * @property {{title: string, event: string, samples: number}[]} runs
+ * @property {{title: string, event: string, samples: number, whole: number, effective: number}[]} runs whole is the weight of the samples
  * @property {number} noiseLimit in standard errors
  * @property {Change[]} changes the largest change in self share first
  * @property {PackedTree} calls whose items are changes
@@ -33,18 +33,18 @@ class Comparison {
   /** @param {DiffData} data */
   constructor(data) {
     this.data = data;
-    this.samples = data.runs.map((run) => Math.max(run.samples, 1));
+    this.whole = data.runs.map((run) => Math.max(run.whole, 1));
     const lens = new Lens(new CallTree(data.calls, (item) => item));
     this.runs = data.self.map((self) => new Weights(lens, Float64Array.from(self)));
     /** Both runs at equal weight, so that what only one of them has is still drawn. */
-    this.both = new Weights(lens, this.runs[0].self.map((before, call) => before / this.samples[0] + data.self[1][call] / this.samples[1]));
+    this.both = new Weights(lens, this.runs[0].self.map((before, call) => before / this.whole[0] + data.self[1][call] / this.whole[1]));
     /** @type {Uint8Array | null} */
     this.matches = null;
   }
 
   /** @param {number[]} counts */
   delta(counts) {
-    return counts[1] / this.samples[1] - counts[0] / this.samples[0];
+    return counts[1] / this.whole[1] - counts[0] / this.whole[0];
   }
 
   /**
@@ -52,8 +52,8 @@ class Comparison {
    * @param {number[]} counts
    */
   isNoise(counts) {
-    const [n, m] = this.samples;
-    const pooled = (counts[0] + counts[1]) / (n + m);
+    const [n, m] = this.data.runs.map((run) => run.effective);
+    const pooled = Math.min((counts[0] / this.whole[0] * n + counts[1] / this.whole[1] * m) / (n + m), 1);
     return Math.abs(this.delta(counts)) - (1 / n + 1 / m) / 2 <= this.data.noiseLimit * Math.sqrt(pooled * (1 - pooled) * (1 / n + 1 / m));
   }
 
@@ -65,7 +65,7 @@ class Comparison {
 
   /** @param {number[]} counts */
   shares(counts) {
-    return counts.map((count, side) => share(count, this.samples[side]));
+    return counts.map((count, side) => share(count, this.whole[side]));
   }
 
   /**
@@ -74,7 +74,7 @@ class Comparison {
    */
   shade(counts) {
     if (this.isNoise(counts)) return 'same';
-    const change = this.delta(counts) / Math.max(...counts.map((count, side) => count / this.samples[side]));
+    const change = this.delta(counts) / Math.max(...counts.map((count, side) => count / this.whole[side]));
     return `${change > 0 ? 'more' : 'less'}-${Math.abs(change) >= 0.5 ? 3 : Math.abs(change) >= 0.2 ? 2 : 1}`;
   }
 }
@@ -105,7 +105,9 @@ function graphView(diff, showTable) {
     shades: (box) => [[diff.shade(counts(box)), box.weight]],
     describe: (box) => [
       h('b', { class: 'name' }, name(box)), h('div', { class: 'where' }, changes[box.fn]?.where),
-      figures(counts(box).map((count, side) => [SIDES[side], share(count, diff.samples[side]), sampleCount(count)])),
+      figures(counts(box).map((count, side) => [
+        SIDES[side], share(count, diff.whole[side]), sampleCount(count / diff.whole[side] * diff.data.runs[side].samples),
+      ])),
       h('div', {}, 'Change ', h('b', {}, verdict(box))),
     ],
     select: render,

@@ -4,7 +4,7 @@ const grouped = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
 
 /** @param {number} n */
 export function count(n) {
-  return grouped.format(n);
+  return grouped.format(n > 0 ? Math.max(n, 1) : n);
 }
 
 /**
@@ -12,7 +12,7 @@ export function count(n) {
  * @param {string} noun
  */
 export function counted(n, noun) {
-  return `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
+  return `${count(n)} ${noun}${count(n) === '1' ? '' : 's'}`;
 }
 
 /** @param {number} n */

@@ -21,7 +21,7 @@ import { share } from './format.js';
  * @property {{fn: number[], tier: number[]}} frames
  * @property {PackedTree} calls whose items are frames
  * @property {number} outside the call for samples without program code
- * @property {{step: number[], call: number[], thread: number[], event: number[]}} samples
+ * @property {{step: number[], call: number[], thread: number[], event: number[], weight?: number[]}} samples
  */
 
 /**
@@ -33,6 +33,9 @@ import { share } from './format.js';
  * @property {number} from the first time selected
  * @property {number} to the first time past the selection
  */
+
+/** The weight of a sample of the mean period, where periods vary. */
+const FINE_UNIT = 65536;
 
 export class Profile {
   /** @param {ProfileData} data */
@@ -54,6 +57,15 @@ export class Profile {
     const { functions, outside } = this.data;
     return this.lenses[Number(programOnly)] ??=
       programOnly ? new Lens(this.tree, (fn) => Boolean(functions[fn].program), outside) : new Lens(this.tree);
+  }
+
+  /**
+   * Returns how many samples of the mean period a sample stands for.
+   * @param {number} sample
+   */
+  weightOf(sample) {
+    const { weight } = this.data.samples;
+    return weight ? weight[sample] / FINE_UNIT : 1;
   }
 
   /** @param {number} call */
@@ -89,7 +101,9 @@ export class Selection {
     const lens = profile.lens(filter.programOnly);
     const self = new Float64Array(profile.tree.size);
     for (const i of this.anyTime) {
-      if (profile.time[i] >= filter.from && profile.time[i] < filter.to) self[lens.owner[samples.call[i]]]++;
+      if (profile.time[i] >= filter.from && profile.time[i] < filter.to) {
+        self[lens.owner[samples.call[i]]] += profile.weightOf(i);
+      }
     }
     this.weights = new Weights(lens, self);
     this.byFunction = this.weights.tally(functions.length, (call) => profile.tree.fn[call]);

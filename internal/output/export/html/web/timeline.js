@@ -9,7 +9,7 @@ import { isFast, isSlow, legend } from './tiers.js';
 /** @import { Selection } from './profile.js' */
 /** @import { Store } from './store.js' */
 
-/** @typedef {{process: number, thread: number, samples: number[]}} Lane */
+/** @typedef {{process: number, thread: number, samples: number[], weight: number}} Lane */
 /** @typedef {Lane & {chart: Chart, label: HTMLElement, stale: boolean, inSight: boolean}} Track */
 
 /** The quieter threads of a larger recording are still in the thread filter. */
@@ -17,7 +17,7 @@ const MOST_TRACKS = 500;
 const TRACK_HEIGHT = 19;
 
 /** @type {(a: Lane, b: Lane) => number} */
-const busierFirst = (a, b) => b.samples.length - a.samples.length;
+const busierFirst = (a, b) => b.weight - a.weight;
 
 /**
  * Groups an event's samples by process and thread, the busiest first.
@@ -27,13 +27,15 @@ const busierFirst = (a, b) => b.samples.length - a.samples.length;
 export function lanesOf({ profile, selection }) {
   const { processes, threads, samples } = profile.data;
   /** @type {(process: number, thread: number) => Lane} */
-  const lane = (process, thread) => ({ process, thread, samples: [] });
+  const lane = (process, thread) => ({ process, thread, samples: [], weight: 0 });
   const groups = processes.map((_, i) => ({ whole: lane(i, -1), threads: /** @type {Lane[]} */ ([]) }));
   const byThread = threads.map((thread, i) => lane(thread.process, i));
   for (const i of profile.samplesOf({ event: selection.filter.event, process: -1, thread: -1 })) {
     const own = byThread[samples.thread[i]];
-    own.samples.push(i);
-    groups[own.process].whole.samples.push(i);
+    for (const holder of [own, groups[own.process].whole]) {
+      holder.samples.push(i);
+      holder.weight += profile.weightOf(i);
+    }
   }
   for (const own of byThread.sort(busierFirst)) if (own.samples.length > 0) groups[own.process].threads.push(own);
   return groups.filter((group) => group.threads.length > 0).sort((a, b) => busierFirst(a.whole, b.whole));
@@ -153,7 +155,7 @@ export class Timeline {
   listTracks() {
     const { store } = this;
     const groups = lanesOf(store);
-    const sum = groups.reduce((weight, group) => weight + group.whole.samples.length, 0);
+    const sum = groups.reduce((weight, group) => weight + group.whole.weight, 0);
     // A track that would repeat the one above it is left out.
     const lanes = groups.flatMap(({ whole, threads }) =>
       [...(groups.length > 1 ? [whole] : []), ...(threads.length > 1 ? threads : [])]);
@@ -164,7 +166,7 @@ export class Timeline {
         const again = label.ariaPressed === 'true';
         store.filter({ process: again ? -1 : lane.process, thread: again ? -1 : lane.thread });
       }, { class: lane.thread < 0 ? 'process' : 'thread', title: `Show only ${name}` });
-      fill(label, [h('span', {}, name), h('small', {}, share(lane.samples.length, sum))]);
+      fill(label, [h('span', {}, name), h('small', {}, share(lane.weight, sum))]);
       const chart = new Chart(`Samples of ${name} over time`);
       this.observer.observe(chart.canvas);
       return { ...lane, chart, label, stale: true, inSight: false };
@@ -183,7 +185,7 @@ export class Timeline {
     const { profile } = this.store;
     const { samples, tiers } = profile.data;
     const bins = new Bins(tiers, this.from, this.to, this.binCount);
-    for (const i of chosen) bins.add(profile.time[i], profile.tierOf(owner[samples.call[i]]), 1);
+    for (const i of chosen) bins.add(profile.time[i], profile.tierOf(owner[samples.call[i]]), profile.weightOf(i));
     return bins;
   }
 

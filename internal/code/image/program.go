@@ -1,0 +1,70 @@
+package image
+
+import (
+	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// Program is the identity of a process from a fork or an exec up to the next exec.
+type Program struct {
+	// Number is its place in Registry.Programs, and so comes after its parent's.
+	Number int32
+	PID    int32
+	Name   string
+	// Parent forked or executed it. It is nil if that was before the recording.
+	Parent     *Program
+	Start, End uint64            // 0 if outside the recording
+	Runtime    *runtimes.Runtime // nil if none was recognised
+	// Feeds and Mappings hold what it made or inherited, in order.
+	Feeds    []*Feed
+	Mappings []Mapping
+}
+
+// Thread is the identity of a thread.
+type Thread struct {
+	Program    *Program
+	TID        int32
+	Name       string
+	Earlier    []model.FormerName
+	Start, End uint64 // 0 if outside the recording
+}
+
+// Mapping is a range of addresses that has shown a binary's code, from Offset on, since Time.
+type Mapping struct {
+	Binary                   *Binary
+	Start, End, Offset, Time uint64
+}
+
+// Feed is a source of names, such as a dump or a map, as one program's.
+type Feed struct {
+	Request locate.Request
+	Program *Program
+	// Time is when the program announced it, or 0.
+	Time uint64
+	// Runtimes parses its names, with its own runtime's grammar first.
+	Runtimes runtimes.List
+	Catalog  *jitcode.Catalog // nil with Err
+	Err      error
+	// Untimed says why a dump's times are not those of the recording.
+	Untimed string
+	// Superseded marks a map that a later program with the same pid rewrote.
+	Superseded bool
+	// Summary is set if the Catalog has only the sampled code.
+	Summary *Summary
+}
+
+// Summary is what a pack knows of the code that it left out of a feed.
+type Summary struct {
+	Callees map[Call]string
+	Loads   []model.Compilation
+	// Screened is set if the names hold no private patterns.
+	Screened bool
+}
+
+// Call is an address that some code calls or jumps to.
+type Call struct {
+	From *jitcode.Code
+	To   uint64
+}

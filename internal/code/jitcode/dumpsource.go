@@ -1,0 +1,106 @@
+package jitcode
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/jitdump"
+)
+
+// maxName is the length at which names are cut.
+const maxName = 64 << 10
+
+// The keys of a dump's Code are the offsets of its records, or 0.
+const (
+	loadKey = iota
+	linesKey
+	unwindKey
+)
+
+// Dialect is how one writer's dumps differ from the format. The zero value suits any writer.
+type Dialect struct {
+	// Biased is set for a writer that has added an ELF header's size to its line addresses, in some versions.
+	Biased bool
+	// Exact is set for one that never has, and whose tables need no checks.
+	Exact bool
+	// Columns is set if a line's discriminator is its column.
+	Columns bool
+	// NewRepairer is set for a writer that garbles its line tables.
+	NewRepairer func(*Catalog) Repairer
+}
+
+// Repairer reads one dump's garbled line tables. It is safe for concurrent use.
+type Repairer interface {
+	// Repair returns the entries in the body of a table's record.
+	Repair(c *Code, body []byte) []jitdump.DebugEntry
+}
+
+// Dump is a jitdump, and the Source of its own Catalog.
+type Dump struct {
+	Catalog
+	Header jitdump.Header
+
+	file     *locate.File
+	dialect  Dialect
+	repairer Repairer // nil without one
+	bias     uint64
+	readers  sync.Pool
+}
+
+// withRecord lends the record at offset to use.
+func (d *Dump) withRecord(offset int64, use func(*jitdump.Record) error) (err error) {
+	r, ok := d.readers.Get().(*jitdump.Reader)
+	if !ok {
+		r, err = jitdump.NewReader(d.file)
+		if err != nil {
+			return err
+		}
+	}
+	defer d.readers.Put(r)
+	record, err := r.RecordAt(offset)
+	if err != nil {
+		return err
+	}
+	return use(record)
+}
+
+func (d *Dump) withLoad(c *Code, use func(jitdump.Load)) error {
+	return d.withRecord(c.Keys[loadKey], func(r *jitdump.Record) error {
+		load, err := r.Load()
+		if err != nil {
+			return err
+		}
+		if load.Addr != c.Addr || uint64(len(load.Code)) != c.Size {
+			return errors.New("the dump changed while it was read")
+		}
+		use(load)
+		return nil
+	})
+}
+
+// Name implements Source.
+func (d *Dump) Name(c *Code) (name string) {
+	_ = d.withLoad(c, func(l jitdump.Load) { name = l.Name[:min(len(l.Name), maxName)] }) // An error leaves it empty.
+	return name
+}
+
+// Bytes implements Source.
+func (d *Dump) Bytes(c *Code) (code []byte, err error) {
+	err = d.withLoad(c, func(l jitdump.Load) { code = slices.Clone(l.Code) })
+	return code, err
+}
+
+// Unwinding implements Source.
+func (d *Dump) Unwinding(c *Code) (info jitdump.UnwindingInfo, ok bool) {
+	if c.Keys[unwindKey] == 0 {
+		return info, false
+	}
+	err := d.withRecord(c.Keys[unwindKey], func(r *jitdump.Record) (err error) {
+		info, err = r.UnwindingInfo()
+		info.Data = slices.Clone(info.Data)
+		return err
+	})
+	return info, err == nil
+}

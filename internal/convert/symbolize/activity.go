@@ -1,0 +1,57 @@
+package symbolize
+
+import (
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// unitOfName returns the fields of a Compilation that say which function it is of.
+func unitOfName(name runtimes.Name) model.Compilation {
+	return model.Compilation{
+		Name: name.Function, Variant: name.Signature, File: name.File, Line: name.Line, Column: name.Column,
+		Managed: name.Managed,
+	}
+}
+
+// sampledUnits returns the name that outputs show for each sampled function.
+func (s *Symbolizer) sampledUnits() map[model.Compilation]string {
+	if s.units == nil {
+		s.units = map[model.Compilation]string{}
+		for _, sym := range s.symbols {
+			if sym.code != nil {
+				s.units[unitOfName(sym.feed.Runtimes.Parse(sym.code.Name()))] = sym.function.name
+			}
+		}
+	}
+	return s.units
+}
+
+// Loads visits the loads of a feed, if it has times. Functions that were never sampled get no names.
+func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
+	show := func(c model.Compilation) {
+		time, size, tier := c.Time, c.Size, c.Tier
+		c.Process, c.Time, c.Size, c.Tier = 0, 0, 0, model.Tier{}
+		if name, sampled := s.sampledUnits()[c]; sampled {
+			c.Name = name
+		} else {
+			c = model.Compilation{}
+		}
+		c.Process, c.Time, c.Size, c.Tier = s.view.Row(feed.Program), time, size, tier
+		visit(c)
+	}
+	switch {
+	case feed.Summary != nil:
+		for _, c := range feed.Summary.Loads {
+			show(c)
+		}
+	case feed.Catalog != nil && feed.Catalog.Clock == nil:
+		for i := range feed.Catalog.Codes {
+			code := &feed.Catalog.Codes[i]
+			name := feed.Runtimes.Parse(code.Name())
+			c := unitOfName(name)
+			c.Time, c.Size, c.Tier = code.Time, code.Size, name.Tier
+			show(c)
+		}
+	}
+}

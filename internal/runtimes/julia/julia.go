@@ -1,0 +1,51 @@
+// Package julia describes Julia.
+package julia
+
+import (
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// Runtime is the description.
+var Runtime = &runtimes.Runtime{
+	Name:     "Julia",
+	Binaries: []string{"libjulia", "julia"},
+	Switch:   "run it with ENABLE_JITPROFILING=1",
+	SetUp:    &setUp,
+	Command:  runtimes.Command{Inline: "-e -E --eval --print", Valued: "-t --threads -p --procs"},
+	Parse:    parse,
+}
+
+// parse reads "julia_name_15", where the number counts compilations.
+func parse(symbol string) (runtimes.Name, bool) {
+	tag, rest, _ := strings.Cut(symbol, "_")
+	function, _, numbered := runtimes.CutNumber(rest, '_')
+	switch tag {
+	case "julia", "japi1", "japi3":
+		return runtimes.Name{Function: function, Managed: true}, numbered
+	case "jfptr", "jlcapi", "tojlinvoke":
+		return runtimes.Name{Function: tag + "_" + function, Tier: runtimes.Stub, Plumbing: true}, numbered
+	}
+	return runtimes.Name{}, false
+}
+
+// LLVM writes under the home folder. Other JITs obey JITDUMPDIR too, so it is set only where that would fail.
+var setUp = runtimes.SetUp{
+	Settings: func(l *runtimes.Launch, scratch string) []runtimes.Setting {
+		if l.Get("ENABLE_JITPROFILING") != "" {
+			return nil
+		}
+		settings := []runtimes.Setting{{Name: "ENABLE_JITPROFILING", Value: "1"}}
+		if home := l.Get("HOME"); l.Program("julia") != "" && (home == "" || !runtimes.CanWriteIn(home)) {
+			settings = append(settings, runtimes.Setting{Name: "JITDUMPDIR", Value: scratch})
+		}
+		return settings
+	},
+	Writes: func(l *runtimes.Launch) runtimes.Files {
+		return runtimes.FilesIf(runtimes.IsOn(l.Get("ENABLE_JITPROFILING")), runtimes.Dump)
+	},
+	DumpFolder: func(name string) bool {
+		return strings.HasPrefix(name, "llvm-IR-jit-") || name == "jit" || name == ".debug"
+	},
+}

@@ -1,0 +1,87 @@
+package runtimes
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Launch is how a process is started.
+type Launch struct{ Args, Env []string }
+
+// Lookup returns a variable of the environment, and whether it is set.
+func (l *Launch) Lookup(name string) (value string, set bool) {
+	for _, entry := range slices.Backward(l.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns a variable of the environment, or "".
+func (l *Launch) Get(name string) string {
+	value, _ := l.Lookup(name)
+	return value
+}
+
+func (l *Launch) set(name, value string) {
+	isOld := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	l.Env = append(slices.DeleteFunc(slices.Clone(l.Env), isOld), name+"="+value)
+}
+
+// Mentions reports whether text is in an argument, which may be a shell's script, or in one of the variables.
+func (l *Launch) Mentions(text string, variables ...string) bool {
+	return slices.ContainsFunc(l.Args, func(arg string) bool { return strings.Contains(arg, text) }) ||
+		slices.ContainsFunc(variables, func(name string) bool { return strings.Contains(l.Get(name), text) })
+}
+
+// Absent joins those of the options that the launch does not mention, whether to turn them on or off.
+// Each option is its prefix and one of the names.
+func (l *Launch) Absent(variable, prefix string, names ...string) string {
+	var options []string
+	for _, name := range names {
+		if !l.Mentions(name, variable) {
+			options = append(options, prefix+name)
+		}
+	}
+	return strings.Join(options, " ")
+}
+
+// Program returns the real path of the program of this name that the launch
+// would run: one that its arguments name, or else the one on PATH.
+func (l *Launch) Program(name string) string {
+	if at := slices.IndexFunc(l.Args, func(arg string) bool { return filepath.Base(arg) == name }); at >= 0 {
+		name = l.Args[at]
+	}
+	return RealPath(name)
+}
+
+// RealPath returns the absolute path, without links, of a program, or "".
+func RealPath(program string) string {
+	path, err := exec.LookPath(program)
+	if err != nil && path == "" {
+		return ""
+	}
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
+		return ""
+	}
+	path, _ = filepath.Abs(path) // It is empty after an error.
+	return path
+}
+
+// IsOn reads a variable that is a number.
+func IsOn(value string) bool { return value != "" && value != "0" }
+
+// CanWriteIn reports whether this user can make files in a folder.
+func CanWriteIn(dir string) bool {
+	f, err := os.CreateTemp(dir, ".jitscope-probe-")
+	if err != nil {
+		return false
+	}
+	_ = f.Close() // Nothing was written.
+	return os.Remove(f.Name()) == nil
+}

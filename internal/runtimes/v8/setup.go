@@ -1,0 +1,88 @@
+package v8
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// V8 buffers its dump and loses the end when it is killed. Its map has no times, but is written line by line.
+// Either one opens a log in the working folder. Where that fails, V8 aborts or logs to standard output.
+var setUp = runtimes.SetUp{
+	Settings: func(l *runtimes.Launch, _ string) []runtimes.Setting {
+		var options []string
+		logs := runtimes.CanWriteIn(".")
+		if logs && !hasFlag(l, "perf-prof", "no-perf-prof") {
+			options = append(options, "--perf-prof")
+		}
+		if logs && lacksMap(l) {
+			options = append(options, "--perf-basic-prof")
+		}
+		if !hasFlag(l, "jitless") {
+			options = append(options, l.Absent("NODE_OPTIONS", "--", "interpreted-frames-native-stack"))
+		}
+		value := strings.TrimSpace(strings.Join(options, " "))
+		return []runtimes.Setting{{Name: "NODE_OPTIONS", Value: value, Separator: " "}}
+	},
+	// Only the command line can move the log.
+	Arguments: func(l *runtimes.Launch, scratch string) []string {
+		isNode := slices.Contains([]string{"node", "nodejs"}, filepath.Base(l.Args[0]))
+		if !isNode || runtimes.CanWriteIn(".") || !lacksMap(l) {
+			return nil
+		}
+		return []string{"--perf-basic-prof", "--no-logfile-per-isolate", "--logfile=" + filepath.Join(scratch, "v8.log")}
+	},
+	Obstacle: func(l *runtimes.Launch) string {
+		if hasFlag(l, "perf-prof") || writesMap(l) || runtimes.CanWriteIn(".") {
+			return ""
+		}
+		return "it writes a log in the working folder, which this user cannot write to"
+	},
+	Writes: func(l *runtimes.Launch) runtimes.Files {
+		return runtimes.FilesIf(hasFlag(l, "perf-prof"), runtimes.Dump|runtimes.Litter) |
+			runtimes.FilesIf(writesMap(l), runtimes.Map|runtimes.Litter) |
+			runtimes.FilesIf(hasFlag(l, "prof", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"), runtimes.Litter)
+	},
+	LitterOwner: func(name string) (pid int32) {
+		if rest, ok := strings.CutSuffix(name, "-v8.log"); ok && strings.HasPrefix(name, "isolate-0x") {
+			_, pid, _ = runtimes.CutNumber(rest, '-')
+		}
+		return pid
+	},
+}
+
+func lacksMap(l *runtimes.Launch) bool {
+	return !writesMap(l) && !hasFlag(l, "no-perf-basic-prof") && canWriteMaps()
+}
+
+func hasFlag(l *runtimes.Launch, names ...string) bool {
+	text := strings.ReplaceAll(strings.Join(l.Args, " ")+" "+l.Get("NODE_OPTIONS"), "_", "-")
+	parts := func(c rune) bool { return strings.ContainsRune(" \t\n\"'=,;", c) }
+	for word := range strings.FieldsFuncSeq(text, parts) {
+		if name, ok := strings.CutPrefix(word, "--"); ok && slices.Contains(names, name) {
+			return true
+		}
+	}
+	return false
+}
+
+func writesMap(l *runtimes.Launch) bool {
+	return hasFlag(l, "perf-basic-prof", "perf-basic-prof-only-functions")
+}
+
+// canWriteMaps reports whether the next processes can create their maps. V8 aborts if it cannot.
+func canWriteMaps() bool {
+	const nextPIDs = 200
+	for pid := os.Getpid(); pid < os.Getpid()+nextPIDs; pid++ {
+		info, err := os.Lstat(fmt.Sprintf("/tmp/perf-%d.map", pid))
+		if err == nil && (!info.Mode().IsRegular() || !locate.IsOwn(info)) {
+			return false
+		}
+	}
+	return runtimes.CanWriteIn("/tmp")
+}
