@@ -51,7 +51,7 @@ var mayImport = map[string][]string{
 	"internal/format/cfi":    {"internal/format/binread"},
 	"internal/stack/unwind":  {"internal/format/binread", "internal/format/cfi", "golang.org/x/arch"},
 	"internal/output/export": {"internal/model", "internal/output/report", "github.com/google/pprof", "github.com/klauspost", "go.opentelemetry.io", "google.golang.org/protobuf"},
-	"internal/record":        {"internal/atomicfile", "internal/format/binread", "internal/code/locate", "internal/model", "internal/format/objfile", "internal/format/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
+	"internal/record":        {"jitdump", "internal/atomicfile", "internal/format/binread", "internal/code/locate", "internal/model", "internal/format/objfile", "internal/format/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
 }
 
 func TestImportRules(t *testing.T) {

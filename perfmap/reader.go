@@ -63,9 +63,8 @@ func (r *Reader) Next() (Entry, error) {
 		if r.line == 1 {
 			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
-		// A writer that goes on after a crash leaves the NULs at the start of its next line.
-		line = bytes.TrimLeft(line, "\x00 \t")
-		if at := bytes.IndexByte(line, 0); at >= 0 {
+		line = skipBlanks(line)
+		if at := bytes.IndexByte(line, 0); at > 0 {
 			line, r.cut = line[:at], true
 		}
 		line = bytes.TrimRight(line, "\n\r \t")

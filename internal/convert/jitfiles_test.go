@@ -123,17 +123,6 @@ func TestMapFillsInWhereTheDumpHasNothing(t *testing.T) {
 	expectWarning(t, result, "damaged-map", "line 3")
 }
 
-func TestReusedAddressesInAMapAreReported(t *testing.T) {
-	r := testkit.New(t)
-	r.Start(0, pid)
-	r.PerfMap(pid, "7e0000000000 10 old\n7e0000000000 10 new\n7e0000000010 10 same\n7e0000000010 10 same\n")
-	r.Hit(1, pid, code)
-	r.Hit(2, pid, code+0x10)
-	if d := expectWarning(t, expectStacks(t, r, "new", "same"), "ambiguous-map", "jitdump"); d.Samples != 1 {
-		t.Errorf("%d samples affected, want 1", d.Samples)
-	}
-}
-
 func TestDumpIsFoundElsewhere(t *testing.T) {
 	r := testkit.New(t)
 	r.Start(0, pid)

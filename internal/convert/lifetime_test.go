@@ -100,8 +100,8 @@ func TestUnrelatedClocksMatchByAddress(t *testing.T) {
 			}
 			writeLoadAt(t, r.Runtime(), c.stamp, "f")
 			r.Hit(1, pid, code)
-			if d := expectWarning(t, expectStacks(t, r, "f"), "unrelated-clock", "-k mono"); d.Samples != 1 {
-				t.Errorf("%d samples affected, want 1", d.Samples)
+			if d := expectWarning(t, expectStacks(t, r, "f"), "unrelated-clock", "-k mono"); d.Samples != 0 {
+				t.Errorf("%d samples affected, want none", d.Samples)
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/report"
@@ -64,5 +65,8 @@ func TestMapTakesOverWhereAKilledRuntimesDumpEnds(t *testing.T) {
 	r.Hit(2, testkit.PID, testkit.Code)
 	r.Hit(9, testkit.PID, testkit.Code)
 	r.Hit(9, testkit.PID, testkit.Code+16)
+	// Nothing tells when the map's last line was written, unless the recorder watched the map.
+	expectFolded(t, expectStacks(t, r, "freed", "?", "stays"), "vm;freed 1", "vm;freed or lost 1", "vm;stays 1")
+	r.MapTimes(testkit.PID, locate.Growth{Latest: testkit.At(3.5), Size: 44}, locate.Growth{Earliest: testkit.At(3.5), Latest: testkit.At(5), Size: 65})
 	expectStacks(t, r, "freed", "lost", "stays")
 }

@@ -62,10 +62,14 @@ func (l List) OfDump(mark uint32) *Runtime {
 	return l.first(func(r *Runtime) bool { return mark != 0 && r.Dumps.Mark == mark })
 }
 
-// Dialect returns the dialect of the dumps with a mark.
+// Dialect returns the dialect of the dumps with a mark. A dump with no known mark may
+// still be from a writer that garbles its tables, and a repair leaves other tables alone.
 func (l List) Dialect(mark uint32) jitcode.Dialect {
 	if r := l.OfDump(mark); r != nil {
 		return r.Dumps.Dialect
+	}
+	if r := l.first(func(r *Runtime) bool { return r.Dumps.Dialect.NewRepairer != nil }); r != nil {
+		return jitcode.Dialect{NewRepairer: r.Dumps.Dialect.NewRepairer}
 	}
 	return jitcode.Dialect{}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
@@ -80,6 +81,11 @@ func (r *Recording) Hit(ms float64, pid int32, chain ...uint64) {
 // PerfMap writes a process's map beside the recording.
 func (r *Recording) PerfMap(pid int32, content string) {
 	r.WriteFile(fmt.Sprintf("perf-%d.map", pid), []byte(content))
+}
+
+// MapTimes says when a process's map grew, as the recorder would.
+func (r *Recording) MapTimes(pid int32, growth ...locate.Growth) {
+	r.WriteFile(fmt.Sprintf("perf-%d.map%s", pid, locate.GrowthSuffix), locate.EncodeGrowth(growth))
 }
 
 // WriteFile writes a file under Dir, and returns its path.

@@ -87,7 +87,21 @@ func (o *ordered) candidates(addr uint64, end int) (events []int32, whole bool) 
 		return (!isEvicted || int(event) >= evicted.Value) && o.space.Owns(&o.catalog.Events[event])
 	}
 	o.buffer, whole = o.index.around(o.buffer[:0], addr, o.sure, end, counts)
+	if len(o.buffer) > 1 && int(o.buffer[0]) < o.sure && o.isFreed(o.buffer[0]) {
+		return o.buffer[1:], whole
+	}
 	return o.buffer, whole
+}
+
+// isFreed reports whether other code has surely been loaded across the start of an event's.
+// What is left of that can no longer run. Code wholly inside it may only be a part with a name of its own.
+func (o *ordered) isFreed(event int32) bool {
+	events := o.catalog.Events
+	start := events[event].Addr
+	crosses := func(other int32) bool { return events[other].Addr < start && o.space.Owns(&events[other]) }
+	var storage [1]int32
+	last, _ := o.index.around(storage[:0], start, o.sure, o.sure, crosses)
+	return len(last) > 0 && last[0] > event
 }
 
 func (o *ordered) At(addr uint64) Finding {

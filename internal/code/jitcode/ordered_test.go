@@ -40,12 +40,18 @@ type sample struct {
 func randomRun(random *rand.Rand) (r run) {
 	var owner [300]string
 	var looked uint64
+	starts := map[string]uint64{}
+	freed := map[string]bool{"": true}
 	for time := uint64(1); time < 200; time++ {
 		addr := random.Uint64N(250)
 		switch action := random.IntN(10); {
 		case action < 2:
 			size, name := 1+random.Uint64N(1+random.Uint64N(40)), fmt.Sprint("f", time)
 			r.text = fmt.Appendf(r.text, "%x %x %s\n", addr, size, name)
+			for old, start := range starts {
+				freed[old] = freed[old] || addr < start && start < addr+size
+			}
+			starts[name] = addr
 			for a := range size {
 				owner[addr+a] = name
 			}
@@ -54,7 +60,7 @@ func randomRun(random *rand.Rand) (r run) {
 				r.growth = append(r.growth, locate.Growth{Earliest: looked, Latest: time, Size: int64(len(r.text))})
 			}
 			looked = time
-		case owner[addr] != "":
+		case !freed[owner[addr]]:
 			r.samples = append(r.samples, sample{addr, time, owner[addr]})
 		}
 	}

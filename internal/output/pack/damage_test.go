@@ -69,7 +69,7 @@ func TestRefusals(t *testing.T) {
 		"another zip":       {zipped(with("manifest.json", nil), nil), "without a manifest.json"},
 		"another manifest":  {zipped(with("manifest.json", []byte(`{"name": "x"}`)), nil), "not that of a pack"},
 		"bad JSON":          {zipped(manifest("{", "["), nil), "damaged: its manifest.json is not valid"},
-		"newer":             {zipped(with("manifest.json", []byte(`{"format": "jitpack", "version": 2, "modules": 7}`)), nil), "version 2, and this jitscope reads version 1"},
+		"newer":             {zipped(with("manifest.json", []byte(`{"format": "jitpack", "version": 3, "modules": 7}`)), nil), "version 3, and this jitscope reads up to version 2"},
 		"no version":        {zipped(manifest(`"version"`, `"v"`), nil), "no format version"},
 		"lost entry":        {zipped(with("kallsyms", nil), nil), `lacks the entry "kallsyms"`},
 		"bad recording":     {zipped(with("perf.data", []byte("nothing")), nil), `damaged: its entry "perf.data"`},

@@ -1,10 +1,12 @@
 package pack_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jitscope/jitscope/internal/convert"
+	"github.com/jitscope/jitscope/internal/model"
 )
 
 // version1 must never be written anew: it stands for the packs that users keep.
@@ -29,10 +31,11 @@ func TestVersion1StillOpens(t *testing.T) {
 		if source, err := result.Sources.Read("/opt/ticks/ticks.c"); err != nil || !strings.Contains(source.Lines[8], "% 1000003") {
 			t.Errorf("source: %v, %v", source, err)
 		}
-		// The first sampled symbol is spin, whose second instruction is of line 20.
-		code, err := result.Code.Bytes(0)
-		if at := result.Code.Positions(0, 9); err != nil || len(code) != 107 || code[106] != 0xc3 || len(at) != 1 || at[0].Line != 20 {
-			t.Errorf("%s has the code %x at %v: %v", result.Symbols[0].Name, code, at, err)
+		// The second instruction of spin is of line 20.
+		spin := int32(slices.IndexFunc(result.Symbols, func(s model.Symbol) bool { return s.Name == "spin" }))
+		code, err := result.Code.Bytes(spin)
+		if at := result.Code.Positions(spin, 9); err != nil || len(code) != 107 || code[106] != 0xc3 || len(at) != 1 || at[0].Line != 20 {
+			t.Errorf("%s has the code %x at %v: %v", result.Symbols[spin].Name, code, at, err)
 		}
 	}
 	expectStacks(t, open(t, version1, convert.Options{NoLines: true}),

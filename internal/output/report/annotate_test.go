@@ -91,9 +91,9 @@ func TestAnnotate(t *testing.T) {
 func TestSourceThatIsNotAsRecorded(t *testing.T) {
 	later := time.Now().Add(time.Hour)
 	for want, change := range map[string]func(string) error{
-		"is missing":                        os.Remove,
-		"has changed since the recording, ": func(path string) error { return os.Chtimes(path, later, later) },
-		"line 8, and the file has only 1":   func(path string) error { return os.WriteFile(path, []byte("hot\n"), 0o600) },
+		"is missing": os.Remove,
+		"has changed since the program read it, ": func(path string) error { return os.Chtimes(path, later, later) },
+		"line 8, and the file has only 1":         func(path string) error { return os.WriteFile(path, []byte("hot\n"), 0o600) },
 	} {
 		r, source := twoTiers(t)
 		path := r.Save()

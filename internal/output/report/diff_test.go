@@ -84,7 +84,7 @@ func TestDiffLeadsWithTheLargestChange(t *testing.T) {
 
 func TestNoiseDependsOnTheNumberOfSamples(t *testing.T) {
 	for samples, want := range map[int64]bool{10: true, 100: true, 1000: false} {
-		d := report.Diff{Samples: [2]int64{samples, samples}}
+		d := report.Diff{Whole: [2]int64{samples, samples}, Effective: [2]float64{float64(samples), float64(samples)}}
 		if _, noise := d.Shift([2]int64{samples * 4 / 10, samples / 2}); noise != want {
 			t.Errorf("40%% to 50%% of %d samples: noise is %v", samples, noise)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/format/binread"
@@ -62,6 +63,8 @@ func (r *repairer) Repair(c *jitcode.Code, body []byte) (entries []jitdump.Debug
 			e.File = name
 		case keyOf(name) == keyOf(own):
 			e.File = own
+		case own == "" && !strings.ContainsFunc(name, unicode.IsControl):
+			e.File = name // The code is not V8's, and this is a path in another encoding.
 		default:
 			e.File = r.scripts()[keyOf(name)]
 			if e.File == "" {
