@@ -19,6 +19,19 @@ func (p *Process) Site(addr uint64) int32 {
 	return slot.site
 }
 
+// Sites gives frames the sites at their addresses. It spares the many that are cached a call.
+func (p *Process) Sites(frames []image.Frame) {
+	cache := &p.machine.cache
+	for i := range frames {
+		f := &frames[i]
+		if slot, hit := cache.find(p.space, f.Addr); hit {
+			f.Site = slot.site
+		} else {
+			f.Site = p.Site(f.Addr)
+		}
+	}
+}
+
 // UnknownSite returns the site of whatever is not code of the process.
 func (p *Process) UnknownSite() int32 {
 	return p.machine.images.Intern(image.Site{Kind: model.Unknown, Program: p.Program})
@@ -35,7 +48,10 @@ func (p *Process) AddressBits() int { return bits.Len64(p.machine.highestCode - 
 func (p *Process) Ran(addr uint64) {
 	cache := &p.machine.cache
 	p.Site(addr) // This opens a map that is needed.
-	if slot, _ := cache.find(p.space, addr); !p.unsure || slot.ran {
+	if !p.unsure {
+		return
+	}
+	if slot, _ := cache.find(p.space, addr); slot.ran {
 		return
 	}
 	// Code inside a file can run before a runtime announces it.

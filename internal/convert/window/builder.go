@@ -1,6 +1,7 @@
 package window
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/code/image"
@@ -86,9 +87,10 @@ func (t *interned) add(last *lastStack, stack []int32) int32 {
 // queue returns the stack's ticket.
 func (b *treeBuilder) queue(thread int32, frames []image.Frame, cut model.Cut) int32 {
 	q := b.batch
-	sites := q.sites
+	sites := slices.Grow(q.sites, len(frames)+1)[:len(q.sites)+len(frames)]
+	added := sites[len(q.sites):][:len(frames)]
 	for i := range frames {
-		sites = append(sites, frames[i].Site)
+		added[i] = frames[i].Site
 	}
 	if cut != model.NotCut {
 		sites = append(sites, model.TruncatedSite)

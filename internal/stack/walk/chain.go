@@ -54,33 +54,52 @@ func (w *Walker) siteIn(context, addr uint64) int32 {
 	return w.space.UnknownSite()
 }
 
+// isAddress reports whether a callchain entry is neither a marker nor the 0 that ends a chain.
+func isAddress(entry uint64) bool { return entry-1 < perfdata.ContextMin-1 }
+
 // followChain appends the frames of a callchain.
 func (w *Walker) followChain(chain []uint64, context uint64) model.Cut {
-	// The first address of a context is a pc. The others are return addresses,
-	// which can lie past the end of their function.
-	back, start := uint64(0), len(w.frames)
-	for _, entry := range chain {
+	start := len(w.frames)
+	for {
+		chain = chain[w.addRun(chain, context):]
 		switch {
-		case entry-1 < perfdata.ContextMin-1 && context == perfdata.ContextUser:
-			w.addFrame(w.space.Site(entry-back), entry-back)
-			back = 1
-		case entry-1 < perfdata.ContextMin-1:
-			w.addFrame(w.siteIn(context, entry-back), entry-back)
-			back = 1
-		case entry == perfdata.ContextDeferred:
-			return model.CutUserPartMissing
-		case perfdata.IsContext(entry):
-			context, back, start = entry, 0, len(w.frames)
-		case entry == 0:
+		case len(chain) == 0 && context != perfdata.ContextUser:
+			return model.NotCut
+		case len(chain) == 0, chain[0] == 0:
 			return w.dropJunk(start, false)
-		default:
+		case chain[0] == perfdata.ContextDeferred:
+			return model.CutUserPartMissing
+		case !perfdata.IsContext(chain[0]):
 			return w.dropJunk(start, true)
 		}
+		context, chain, start = chain[0], chain[1:], len(w.frames)
 	}
-	if context != perfdata.ContextUser {
-		return model.NotCut
+}
+
+// addRun appends the frames of the addresses at the start of a chain, and returns their number.
+func (w *Walker) addRun(chain []uint64, context uint64) int {
+	start := len(w.frames)
+	run := slices.Grow(w.frames, len(chain))[:start+len(chain)]
+	w.frames, run = run, run[start:]
+	// The first address is a pc. The others are return addresses, which can lie past the end of their function.
+	back := uint64(0)
+	for i, entry := range chain {
+		if !isAddress(entry) {
+			run = run[:i]
+			break
+		}
+		run[i].Addr = entry - back
+		back = 1
 	}
-	return w.dropJunk(start, false)
+	w.frames = w.frames[:start+len(run)]
+	if context == perfdata.ContextUser {
+		w.space.Sites(run)
+		return len(run)
+	}
+	for i := range run {
+		run[i].Site = w.siteIn(context, run[i].Addr)
+	}
+	return len(run)
 }
 
 // dropJunk removes what the kernel read after it lost the frame pointer:

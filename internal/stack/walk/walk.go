@@ -17,6 +17,8 @@ type Space interface {
 	// Site and KernelSite return the number of the site at an address.
 	Site(addr uint64) int32
 	KernelSite(addr uint64) int32
+	// Sites is Site for many frames, whose addresses are set.
+	Sites(frames []image.Frame)
 	// UnknownSite stands for the code of a guest or a hypervisor.
 	UnknownSite() int32
 	// HasMappings reports whether it is known where the process has code.
