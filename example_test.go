@@ -24,7 +24,8 @@ func Example() {
 	counts, hottest := map[string]int{}, ""
 	for sample := range profile.Samples() {
 		for leaf := range sample.Frames() {
-			if counts[leaf.Function]++; leaf.Kind == "jit" && counts[leaf.Function] > counts[hottest] {
+			counts[leaf.Function]++
+			if leaf.Kind == "jit" && counts[leaf.Function] > counts[hottest] {
 				hottest = leaf.Function
 			}
 			break

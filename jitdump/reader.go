@@ -41,7 +41,8 @@ func NewReader(src io.ReaderAt) (*Reader, error) {
 		return nil, r.ioErr
 	}
 	if len(b) >= 4 {
-		if r.order = order(true).u32(b) == magic; r.order.u32(b) != magic {
+		r.order = order(true).u32(b) == magic
+		if r.order.u32(b) != magic {
 			return nil, ErrNotJitdump
 		}
 	}
@@ -54,7 +55,8 @@ func NewReader(src io.ReaderAt) (*Reader, error) {
 		PID: o.u32(b[20:]), Timestamp: o.u64(b[24:]), Flags: o.u64(b[32:]),
 	}
 	// No real header is this small or large, so look for records at the usual place.
-	if r.next = int64(o.u32(b[8:])); r.next < headerSize || r.next > 4096 {
+	r.next = int64(o.u32(b[8:]))
+	if r.next < headerSize || r.next > 4096 {
 		r.next = headerSize
 	}
 	return r, nil

@@ -122,7 +122,8 @@ func TestRecordsLargerThanTheBuffer(t *testing.T) {
 func TestEachByteIsReadAboutOnce(t *testing.T) {
 	file, _ := encode(t, jitdump.Header{}, functions(4000, 700)...)
 	f := &liveFile{content: file}
-	if drain(t, open(t, f)); f.read > len(file)*11/10 {
+	drain(t, open(t, f))
+	if f.read > len(file)*11/10 {
 		t.Errorf("read %d bytes of a file of %d", f.read, len(file))
 	}
 }
@@ -212,7 +213,8 @@ func FuzzReader(f *testing.F) {
 			if size <= 0 || end >= 0 && offset != end || offset+size > int64(len(file)) {
 				t.Fatalf("%d bytes at %d follow byte %d of %d", size, offset, end, len(file))
 			}
-			if end = offset + size; errors.Is(err, io.ErrUnexpectedEOF) {
+			end = offset + size
+			if errors.Is(err, io.ErrUnexpectedEOF) {
 				return
 			}
 		}

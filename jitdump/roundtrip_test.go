@@ -81,7 +81,8 @@ func drain(t fataler, r *jitdump.Reader) (records []record, damage []*jitdump.Da
 		var bad *jitdump.DamageError
 		switch {
 		case errors.As(err, &bad):
-			if damage = append(damage, bad); errors.Is(err, io.ErrUnexpectedEOF) {
+			damage = append(damage, bad)
+			if errors.Is(err, io.ErrUnexpectedEOF) {
 				return records, damage
 			}
 		case errors.Is(err, io.EOF):

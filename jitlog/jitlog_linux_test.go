@@ -30,7 +30,8 @@ func open(t testing.TB, mode Mode, dir string) *Log {
 	l, err := Open(Options{Mode: mode, Dir: dir})
 	must(t, err)
 	t.Cleanup(func() {
-		if l.Close(); mode != Dump {
+		l.Close()
+		if mode != Dump {
 			_ = os.Remove(fmt.Sprintf("/tmp/perf-%d.map", os.Getpid()))
 		}
 	})
@@ -62,7 +63,8 @@ func TestLogsShareADump(t *testing.T) {
 				f.Addr = 0x1000
 				err = errors.Join(err, l.Move(&f))
 			}
-			if err = errors.Join(err, l.Close()); err != nil {
+			err = errors.Join(err, l.Close())
+			if err != nil {
 				t.Error(err)
 			}
 		})

@@ -81,7 +81,8 @@ func (f Frame) AppendTable(dst []byte, code []byte) ([]byte, error) {
 	// Id 0, version 1, code alignment 1, data alignment -8.
 	b = append(append(b, "\x00\x00\x00\x00\x01zR\x00\x01\x78"...), m.rules...)
 	b = append(appendInts(b, 0, cieSize+4, -(distance+cieSize+8), len(code)), 0)
-	if b, err = f.appendRules(b, m, code); err != nil {
+	b, err = f.appendRules(b, m, code)
+	if err != nil {
 		return dst, wrap(err)
 	}
 	for (len(b)-len(dst))%8 != 0 {
@@ -109,12 +110,14 @@ func (f *Frame) appendRules(b []byte, m *machine, code []byte) ([]byte, error) {
 	entry := layout{depth: m.entry}
 	t := tracker{m: m, now: entry, written: entry, size: len(code)}
 	for _, s := range prologue {
-		if b, err = t.step(b, s); err != nil {
+		b, err = t.step(b, s)
+		if err != nil {
 			return nil, errPrologue
 		}
 	}
 	for i, s := range f.Steps {
-		if b, err = t.step(b, s); err != nil {
+		b, err = t.step(b, s)
+		if err != nil {
 			return nil, fmt.Errorf("the frame's Steps[%d] %w", i, err)
 		}
 	}
@@ -193,7 +196,8 @@ func (l *layout) apply(s Step, m *machine) error {
 		}
 		l.saved[s.Reg] = slot
 	case SetPointer:
-		if l.pointer, l.framed = l.depth-s.N, true; l.pointer < 0 || l.saved[m.fp] == 0 {
+		l.pointer, l.framed = l.depth-s.N, true
+		if l.pointer < 0 || l.saved[m.fp] == 0 {
 			return errors.New("sets the frame pointer outside the frame, or before it is saved")
 		}
 	case Pop, Restore:

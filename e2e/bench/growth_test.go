@@ -35,7 +35,8 @@ func hitAll(r *testkit.Recording, process int32, from float64, samples, function
 		for depth := range chain {
 			chain[depth] = code + scatter(i%functions>>depth, functions)*codeSize + 8
 		}
-		if r.Hit(from+float64(i)/100, process, chain...); i%1000 == 0 {
+		r.Hit(from+float64(i)/100, process, chain...)
+		if i%1000 == 0 {
 			r.FinishedRound()
 		}
 	}

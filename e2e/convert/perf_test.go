@@ -133,7 +133,8 @@ func expectPrimes(t *testing.T, samples []harness.Sample) {
 	hot, inLoop := 0, 0
 	for _, sample := range samples {
 		if f := sample.Frames[0]; f.Function == "isPrime" && f.Tier == "turbofan" {
-			if hot++; f.File == harness.Workload("primes.js") && (f.Line == 5 || f.Line == 6) && sample.Holds("countPrimes", "main") {
+			hot++
+			if f.File == harness.Workload("primes.js") && (f.Line == 5 || f.Line == 6) && sample.Holds("countPrimes", "main") {
 				inLoop++
 			}
 		}

@@ -31,7 +31,8 @@ func foldedCounts(t *testing.T, path string) map[string]counts {
 		frames := strings.Split(line[:at], ";")[1:]
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(frames))) {
 			c := all[name]
-			if c.total += n; name == frames[len(frames)-1] {
+			c.total += n
+			if name == frames[len(frames)-1] {
 				c.self += n
 			}
 			all[name] = c

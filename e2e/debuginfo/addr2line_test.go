@@ -87,7 +87,8 @@ func compare(t *testing.T, s *harness.Session, binary, original string, addrs []
 		i := disputedAt[n]
 		ours := ourPlaces(stacks[i])
 		if !slices.EqualFunc(ours, llvm, samePlace) {
-			if wrong++; wrong <= 3 {
+			wrong++
+			if wrong <= 3 {
 				t.Errorf("%#x:\nours %v\nGNU  %v\nLLVM %v", addrs[i], ours, gnu[i], llvm)
 			}
 		}

@@ -153,7 +153,8 @@ func serve(t *testing.T, s *harness.Session, dir string) (url string, stop func(
 	url = "http://127.0.0.1:" + port
 	for range 1200 {
 		if response, err := http.Get(url + "/buildid/" + buildID + "/debuginfo"); err == nil {
-			if _ = response.Body.Close(); response.StatusCode == http.StatusOK {
+			_ = response.Body.Close()
+			if response.StatusCode == http.StatusOK {
 				return url, stop
 			}
 		}

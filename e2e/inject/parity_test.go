@@ -85,7 +85,8 @@ func (s session) compareScripts() {
 			if !f.isJIT() {
 				continue
 			}
-			if compared++; depth >= len(ours[i]) || !ours[i][depth].isJIT() || ours[i][depth].symbol != f.symbol {
+			compared++
+			if depth >= len(ours[i]) || !ours[i][depth].isJIT() || ours[i][depth].symbol != f.symbol {
 				s.t.Fatalf("frame %d of sample %d differs:\n%v\nafter perf's inject:\n%v", depth, i, ours[i], stack)
 			}
 		}

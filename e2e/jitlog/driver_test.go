@@ -210,7 +210,8 @@ func readDump(t *testing.T, path string) (records []record, err error) {
 	r, err := jitdump.NewReader(strings.NewReader(read(t, path)))
 	for err == nil {
 		var raw *jitdump.Record
-		if raw, err = r.Next(); err != nil {
+		raw, err = r.Next()
+		if err != nil {
 			break
 		}
 		raw.Body = bytes.Clone(raw.Body)

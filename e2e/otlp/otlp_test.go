@@ -49,7 +49,8 @@ func startReceiver(t *testing.T, sink *consumertest.ProfilesSink) string {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { _ = receiver.Shutdown(context.Background()) })
-		if err = receiver.Start(t.Context(), componenttest.NewNopHost()); err == nil {
+		err = receiver.Start(t.Context(), componenttest.NewNopHost())
+		if err == nil {
 			return "http://" + address
 		}
 		if tries == 3 {

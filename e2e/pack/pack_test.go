@@ -99,7 +99,8 @@ func travel(t *testing.T, s *harness.Session, recording, function string) (strin
 		}
 	}
 	size := len(read(t, pack))
-	if t.Logf("the pack has %d bytes", size); size > mostBytes {
+	t.Logf("the pack has %d bytes", size)
+	if size > mostBytes {
 		t.Errorf("that is over %d", mostBytes)
 	}
 	return pack, want

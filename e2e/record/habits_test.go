@@ -31,7 +31,8 @@ func TestCrashEndsWithAProfile(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
 	status, _ := s.outcome(s.Command(harness.Jitscope, "record", "-o", out, "sh", "-c", `ulimit -c 0; "$0" 1 100; kill -SEGV $$`, s.buildSpin()))
-	if s.wantStacks(s.samples(), "grind"); status != 128+int(syscall.SIGSEGV) {
+	s.wantStacks(s.samples(), "grind")
+	if status != 128+int(syscall.SIGSEGV) {
 		t.Errorf("the status is %d", status)
 	}
 }
@@ -42,7 +43,8 @@ func TestSignalToTheRecorderAloneEndsTheCommand(t *testing.T) {
 		s := newSession(t)
 		cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" 1 100 >/dev/null; "$0" 1 0 600000; true`, s.buildSpin())
 		s.check(cmd.Process.Signal(signal))
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 128+int(signal) {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 128+int(signal) {
 			t.Errorf("after %v it ended with %v", signal, cmd.ProcessState)
 		}
 		s.wantStacks(s.samples(), "grind")
@@ -84,7 +86,8 @@ func TestMistakesLeaveNothing(t *testing.T) {
 		s := newSession(t)
 		s.Env = []string{"TMPDIR=" + s.Dir}
 		status, stderr := s.outcome(s.Command(harness.Jitscope, strings.Fields("record "+test.args)...))
-		if s.wantText(stderr, test.message); status != test.status {
+		s.wantText(stderr, test.message)
+		if status != test.status {
 			t.Errorf("record %s: status %d, want %d", test.args, status, test.status)
 		}
 		s.wantLeft(nil)
@@ -107,7 +110,8 @@ func TestFailedConversionKeepsTheRecording(t *testing.T) {
 	s.check(os.Mkdir(s.Path("gone"), 0o700))
 	status, stderr := s.outcome(s.Command(harness.Jitscope, "record", "-o", "gone/"+out, "sh", "-c", `"$0" "$1" 300; rmdir gone`,
 		harness.Need(t, "node"), harness.Workload("busy.js")))
-	if s.wantStacks(s.Convert(s.keptRecording(stderr)), "grind", "outer"); status != 1 {
+	s.wantStacks(s.Convert(s.keptRecording(stderr)), "grind", "outer")
+	if status != 1 {
 		t.Errorf("the status is %d", status)
 	}
 }

@@ -43,7 +43,8 @@ func TestAnotherUsersProcessIsDenied(t *testing.T) {
 	s := newSession(t)
 	target := s.startHot(s.buildSpin(), "1", "0", "60000")
 	status, stderr := s.outcome(s.asNobody(harness.Jitscope, "record", "-o", out, "-p", fmt.Sprint(target.Process.Pid)))
-	if s.wantText(stderr, "denied", "sudo"); status != 1 {
+	s.wantText(stderr, "denied", "sudo")
+	if status != 1 {
 		t.Errorf("the status is %d", status)
 	}
 }
@@ -53,7 +54,8 @@ func TestSeccompDenialIsExplained(t *testing.T) {
 	s := newSession(t)
 	s.Run(harness.Need(t, "gcc"), "-Wall", "-Wextra", "-Werror", "-o", "noperf", harness.Workload("noperf.c"))
 	status, stderr := s.outcome(s.Command("./noperf", harness.Jitscope, "record", "touch", "ran"))
-	if s.wantText(stderr, "seccomp", "--cap-add PERFMON"); status != 1 {
+	s.wantText(stderr, "seccomp", "--cap-add PERFMON")
+	if status != 1 {
 		t.Errorf("the status is %d", status)
 	}
 	s.wantLeft(nil, "noperf")
@@ -197,7 +199,8 @@ func TestOffCPU(t *testing.T) {
 	launched, summary := s.record("--off-cpu", "-o", "out.folded", "--", spin, "1", "60", "500")
 	s.wantText(summary, "Blocked for", "--event off-cpu")
 	folded, err := os.ReadFile(s.Path("out.folded"))
-	if s.check(err); strings.Count(string(folded), "grind") == 0 {
+	s.check(err)
+	if strings.Count(string(folded), "grind") == 0 {
 		t.Errorf("the main event is not CPU time:\n%s", folded)
 	}
 	// This one has been blocked since before the recording.

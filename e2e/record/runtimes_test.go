@@ -66,7 +66,8 @@ func TestCtrlCOnABusyNodeProgram(t *testing.T) {
 	s := newSession(t)
 	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "--", harness.Need(t, "node"), harness.Workload("busy.js"), "1e6")
 	s.check(syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 130 {
 		t.Errorf("it ended with %v", cmd.ProcessState)
 	}
 	s.wantStacks(s.samples(), "grind", "outer")

@@ -160,7 +160,8 @@ func (s session) left(samples []harness.Sample) (names []string) {
 func (s session) wantLeft(samples []harness.Sample, want ...string) {
 	s.t.Helper()
 	got := s.left(samples)
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		s.t.Errorf("the files left are %v, want %v", got, want)
 	}
 }

@@ -214,7 +214,8 @@ func (p *page) findBox(name string, across float64) (x, y float64) {
 	r := p.rect(".flame canvas")
 	var seen []string
 	for x, y = r.X+across*r.Width, r.Y+10; y < r.Y+r.Height; y += 20 {
-		if seen = append(seen, p.hover(x, y)); seen[len(seen)-1] == name {
+		seen = append(seen, p.hover(x, y))
+		if seen[len(seen)-1] == name {
 			return x, y
 		}
 	}

@@ -238,7 +238,8 @@ func TestKnownRecording(t *testing.T) {
 		if eval[bool](p, `fetch('data:,x').then(() => true, () => false)`) {
 			p.t.Error("the policy lets the page fetch")
 		}
-		if p.settle(); len(p.takeIncidents()) == 0 {
+		p.settle()
+		if len(p.takeIncidents()) == 0 {
 			p.t.Error("the refusal was not noticed, so other console errors would not be")
 		}
 	})

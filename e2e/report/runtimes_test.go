@@ -161,12 +161,14 @@ func (r *run) checkListings(function string) {
 		r.click(fmt.Sprintf("#versions button:nth-child(%d)", i+1))
 		python := strings.HasPrefix(r.text(`#versions [aria-pressed="true"]`), "python")
 		for _, row := range r.rows("#machine-code") {
-			if got["total"] += number(row[2]); !python { // there, self has the hidden interpreter's samples
+			got["total"] += number(row[2])
+			if !python { // there, self has the hidden interpreter's samples
 				got["self at "+row[3]] += number(row[1])
 			}
 		}
 	}
-	if maps.DeleteFunc(got, func(_ string, n int) bool { return n == 0 }); !maps.Equal(got, want) {
+	maps.DeleteFunc(got, func(_ string, n int) bool { return n == 0 })
+	if !maps.Equal(got, want) {
 		r.t.Errorf("the listings show\n%v, want\n%v", got, want)
 	}
 }

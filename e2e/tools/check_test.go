@@ -66,7 +66,8 @@ func TestCheckDotnet(t *testing.T) {
 	const fix = "DOTNET_PerfMapStubGranularity=4"
 	for _, fixed := range []bool{false, true} {
 		s := harness.NewSession(t)
-		if s.Env = []string{"DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapJitDumpPath=" + s.Dir}; fixed {
+		s.Env = []string{"DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapJitDumpPath=" + s.Dir}
+		if fixed {
 			s.Env = append(s.Env, fix)
 		}
 		s.Run(dotnet, program, "-version")

@@ -34,7 +34,8 @@ func recordingOf(t *testing.T, printed, sysroot string) (path string, signed int
 		for _, field := range fields[1:34] {
 			s.Regs = append(s.Regs, hex(field))
 		}
-		if s.IP = s.Regs[32]; s.Regs[30]>>48 != 0 {
+		s.IP = s.Regs[32]
+		if s.Regs[30]>>48 != 0 {
 			signed++
 		}
 		s.Stack, _ = hexadecimal.DecodeString(fields[34])
@@ -73,7 +74,8 @@ func TestARM64UnderQEMU(t *testing.T) {
 					t.Errorf("at %s: %s", leaf.Offset, stack)
 				}
 			}
-			if t.Logf("%d different instructions", len(places)); len(places) < 20 {
+			t.Logf("%d different instructions", len(places))
+			if len(places) < 20 {
 				t.Error("too few were sampled")
 			}
 		})

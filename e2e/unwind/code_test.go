@@ -53,7 +53,8 @@ func TestMachineCodeAgreesWithTables(t *testing.T) {
 							t.Fatal(err)
 						}
 						want, got := arch.FromRow(row), layout.Rule(r.start-start)
-						if total++; got == nil || want.Root {
+						total++
+						if got == nil || want.Root {
 							continue
 						}
 						gotPC, gotSP := callerBy(arch, got, stack)
@@ -70,7 +71,8 @@ func TestMachineCodeAgreesWithTables(t *testing.T) {
 					}
 				}
 				// Exception handlers are reached by no instruction, and some hand-written code switches stacks.
-				if t.Logf("of %d rows, %d agree and %d differ", total, same, different); same < total*9/10 || different > total/500 {
+				t.Logf("of %d rows, %d agree and %d differ", total, same, different)
+				if same < total*9/10 || different > total/500 {
 					t.Error("want 90% to agree, and at most 0.2% to differ")
 				}
 			})

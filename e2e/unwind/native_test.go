@@ -46,7 +46,8 @@ func TestDeepStack(t *testing.T) {
 		seen := 0
 		for i := range samples {
 			if samples[i].Frames[0].Symbol == "spin" {
-				if seen++; !want(spell(&samples[i])) {
+				seen++
+				if !want(spell(&samples[i])) {
 					t.Fatalf("got %s", spell(&samples[i]))
 				}
 			}

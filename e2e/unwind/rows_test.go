@@ -155,7 +155,8 @@ func compareRows(t *testing.T, f *elf.File, functions [][]printedRow, table *cfi
 			compared++
 		}
 	}
-	if t.Logf("%d addresses agree", compared); compared < least {
+	t.Logf("%d addresses agree", compared)
+	if compared < least {
 		t.Errorf("want at least %d", least)
 	}
 }

@@ -34,7 +34,8 @@ func write(ctx context.Context, path string, perm fs.FileMode, fill func(*os.Fil
 			return errors.Join(fill(f), f.Close())
 		}
 		perm &= old.Mode().Perm() | 0o600
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 	}

@@ -104,7 +104,8 @@ func followDump(cmd *cobra.Command, printer *inspect.Printer, path string) (dama
 	var lost error
 	damage, err = printer.Dump(f, func() bool {
 		now, err := f.Stat()
-		if lost = err; err == nil && now.Size() < size {
+		lost = err
+		if err == nil && now.Size() < size {
 			lost = errors.New("it became shorter, so another program is writing it anew")
 		} else if err == nil {
 			size = now.Size()

@@ -193,7 +193,8 @@ func TestViewServesOnlyBehindItsToken(t *testing.T) {
 			}
 		}
 	}
-	if stop(); lines.Scan() || lines.Err() != nil || len(token) < 20 {
+	stop()
+	if lines.Scan() || lines.Err() != nil || len(token) < 20 {
 		t.Errorf("token %q; after Ctrl-C: %q, %v", token, lines.Text(), lines.Err())
 	}
 }

@@ -52,7 +52,8 @@ func TestReplayAgainstANaiveModel(t *testing.T) {
 				r.FinishedRound()
 			default:
 				r.Hit(ms, pid+int32(who), code+start*cell)
-				if want = append(want, spaces[who][start]); want[len(want)-1] == "" {
+				want = append(want, spaces[who][start])
+				if want[len(want)-1] == "" {
 					want[len(want)-1] = "?"
 				}
 			}

@@ -28,7 +28,8 @@ var archives = map[string]string{"\x1f\x8b": "gzip", "\x28\xb5\x2f\xfd": "zstd",
 func describeOther(part perfdata.Part) error {
 	head := make([]byte, 4096)
 	n, _ := part.Data.ReadAt(head, 0) // a short file is described by what it has
-	if head = head[:n]; n == 0 {
+	head = head[:n]
+	if n == 0 {
 		return errors.New("it is empty")
 	}
 	for magic, name := range archives {

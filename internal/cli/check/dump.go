@@ -84,7 +84,8 @@ func checkDump(r *Result, f *locate.File, known runtimes.List) error {
 			c.checkRecord(record)
 			continue
 		case errors.As(err, &damage):
-			if c.checkDamage(damage); !errors.Is(err, io.ErrUnexpectedEOF) {
+			c.checkDamage(damage)
+			if !errors.Is(err, io.ErrUnexpectedEOF) {
 				continue
 			}
 		case !errors.Is(err, io.EOF):

@@ -57,9 +57,11 @@ func checkLineEnds(r *Result, f *locate.File) error {
 		if offset == 0 && bytes.HasPrefix(piece, []byte("\uFEFF")) {
 			r.add(windowsText, 0, "the file starts with a byte order mark")
 		}
-		switch offset += int64(len(piece)); {
+		offset += int64(len(piece))
+		switch {
 		case err == nil:
-			if lineStart = offset; !reported && bytes.HasSuffix(piece, []byte("\r\n")) {
+			lineStart = offset
+			if !reported && bytes.HasSuffix(piece, []byte("\r\n")) {
 				r.add(windowsText, offset-2, "lines end in CR LF")
 				reported = true
 			}

@@ -67,7 +67,8 @@ func hasGarbledName(info jitdump.DebugInfo) bool {
 func usesMarker(body []byte, entries []jitdump.DebugEntry) bool {
 	const fixed = 16 // bytes before the first entry, and before each one's name
 	for _, e := range entries {
-		if body = body[fixed:]; bytes.HasPrefix(body[fixed:], []byte{0xff, 0}) {
+		body = body[fixed:]
+		if bytes.HasPrefix(body[fixed:], []byte{0xff, 0}) {
 			return true
 		}
 		body = body[len(e.File)+1:]

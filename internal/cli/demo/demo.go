@@ -49,7 +49,8 @@ func Run() error {
 	}
 	log, err := jitlog.Open(options)
 	if err != nil { // a folder that is mounted noexec can hold no dump, but a map still gives names
-		if log, _ = jitlog.Open(jitlog.Options{Mode: jitlog.Map}); log == nil {
+		log, _ = jitlog.Open(jitlog.Options{Mode: jitlog.Map})
+		if log == nil {
 			return err
 		}
 	}

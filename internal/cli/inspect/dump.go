@@ -42,7 +42,8 @@ func (p *Printer) Dump(src io.ReaderAt, wait func() bool) (damage, err error) {
 			p.begin(bad.Offset, "DAMAGE")
 			p.int("size", bad.Size)
 			p.fault(bad)
-			if err = p.end(); cut {
+			err = p.end()
+			if cut {
 				return first(damage, failure), err
 			}
 		default:
@@ -88,19 +89,22 @@ func (p *Printer) dumpRecord(r *jitdump.Record) (err error) {
 	switch r.Type {
 	case jitdump.TypeLoad:
 		var l jitdump.Load
-		if l, err = r.Load(); err == nil {
+		l, err = r.Load()
+		if err == nil {
 			p.code(l.PID, l.TID, l.Index, l.VMA, l.Addr, uint64(len(l.Code)))
 			p.text("name", l.Name)
 		}
 	case jitdump.TypeMove:
 		var m jitdump.Move
-		if m, err = r.Move(); err == nil {
+		m, err = r.Move()
+		if err == nil {
 			p.code(m.PID, m.TID, m.Index, m.VMA, m.NewAddr, m.Size)
 			p.hex("old_addr", m.OldAddr)
 		}
 	case jitdump.TypeUnwindingInfo:
 		var u jitdump.UnwindingInfo
-		if u, err = r.UnwindingInfo(); err == nil {
+		u, err = r.UnwindingInfo()
+		if err == nil {
 			p.int("unwinding_size", int64(len(u.Data)))
 			p.uint("header_size", u.HeaderSize)
 			p.uint("mapped_size", u.MappedSize)

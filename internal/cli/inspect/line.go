@@ -30,7 +30,8 @@ func (p *Printer) Flush() error { return p.dst.Flush() }
 func (p *Printer) begin(offset int64, kind string) {
 	if p.json {
 		p.b = append(p.b[:0], '{')
-		if p.text("type", kind); offset >= 0 {
+		p.text("type", kind)
+		if offset >= 0 {
 			p.int("offset", offset)
 		}
 		return
@@ -107,7 +108,8 @@ func (p *Printer) hexList(key string, values []uint64) {
 }
 
 func (p *Printer) text(key, value string) {
-	switch p.key(key); {
+	p.key(key)
+	switch {
 	case p.json:
 		p.b = jsontext.AppendString(p.b, value)
 	case value == "" || strings.ContainsAny(value, ` "`):

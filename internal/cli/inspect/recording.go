@@ -37,7 +37,8 @@ func (p *Printer) Recording(ctx context.Context, f *perfdata.File) (damage, err 
 	var sample perfdata.Sample
 	err = f.Records(ctx, func(r *perfdata.Record) error {
 		p.begin(r.Offset, typeName(r.Type))
-		if p.int("size", int64(len(r.Data))); r.Time != 0 {
+		p.int("size", int64(len(r.Data)))
+		if r.Time != 0 {
 			p.uint("time", r.Time)
 		}
 		var failure error
@@ -97,7 +98,8 @@ func (p *Printer) sample(r *perfdata.Record, s *perfdata.Sample) error {
 		return err
 	}
 	has := r.Event.SampleType
-	if p.text("event", r.Event.Name); has&perfdata.SampleTID != 0 {
+	p.text("event", r.Event.Name)
+	if has&perfdata.SampleTID != 0 {
 		p.thread(s.PID, s.TID)
 	}
 	if has&perfdata.SampleCPU != 0 {
@@ -127,7 +129,8 @@ func (p *Printer) sideband(r *perfdata.Record) error {
 		p.hex("addr", m.Addr)
 		p.uint("length", m.Size)
 		p.hex("file_offset", m.Offset)
-		if p.bool("executable", m.Prot&perfdata.ProtExec != 0); len(m.BuildID) > 0 {
+		p.bool("executable", m.Prot&perfdata.ProtExec != 0)
+		if len(m.BuildID) > 0 {
 			p.text("build_id", hex.EncodeToString(m.BuildID))
 		}
 		p.text("path", m.Path)

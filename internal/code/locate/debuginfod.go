@@ -155,7 +155,8 @@ func (d *Debuginfod) placeFor(name string) (path string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.temporary == "" {
-		if d.temporary, err = os.MkdirTemp("", "jitscope-debuginfod-"); err != nil {
+		d.temporary, err = os.MkdirTemp("", "jitscope-debuginfod-")
+		if err != nil {
 			return "", err
 		}
 	}

@@ -50,7 +50,8 @@ func newClient(ctx context.Context, t *testing.T) *Debuginfod {
 func fetch(d *Debuginfod, kind Kind, id byte) (content string, err error) {
 	_, err = d.Find(Request{Kind: kind, BuildID: []byte{0xab, id}}, func(f *File) error {
 		b, _ := io.ReadAll(f.Reader())
-		if content = string(b); !strings.HasPrefix(content, "/buildid/") {
+		content = string(b)
+		if !strings.HasPrefix(content, "/buildid/") {
 			return fs.ErrInvalid
 		}
 		return nil

@@ -33,12 +33,14 @@ func (l *listings) lacks(path string) bool {
 	dir, name := filepath.Split(path)
 	folder := l.folders[dir]
 	if folder == nil {
-		if folder = new(listing); l.folders == nil {
+		folder = new(listing)
+		if l.folders == nil {
 			l.folders = map[string]*listing{}
 		}
 		l.folders[dir] = folder
 	}
-	if folder.asked++; folder.asked == listAfter {
+	folder.asked++
+	if folder.asked == listAfter {
 		folder.names = list(filepath.Dir(path))
 	}
 	return folder.names != nil && !folder.names[name]

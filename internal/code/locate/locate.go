@@ -101,7 +101,8 @@ func (c Chain) Find(r Request, accept func(*File) error) (*File, error) {
 		if err == nil {
 			return f, nil
 		}
-		if failure = moreTelling(failure, err); errors.As(err, &Final{}) {
+		failure = moreTelling(failure, err)
+		if errors.As(err, &Final{}) {
 			break
 		}
 	}

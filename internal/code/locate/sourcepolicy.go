@@ -154,7 +154,8 @@ func mentions(text, word string) bool {
 		if at < 0 {
 			break
 		}
-		if from += at; !inWord(from-1) && !inWord(from+len(word)) {
+		from += at
+		if !inWord(from-1) && !inWord(from+len(word)) {
 			return true
 		}
 	}

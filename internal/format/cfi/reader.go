@@ -44,7 +44,8 @@ func (r *reader) leb() (value uint64, bits uint) {
 	for {
 		b := r.U8()
 		value |= uint64(b&0x7f) << bits
-		if bits += 7; b < 0x80 {
+		bits += 7
+		if b < 0x80 {
 			return value, bits
 		}
 	}

@@ -78,7 +78,8 @@ func FramesAddr(header Section) (uint64, bool) {
 func parseHeader(header Section) (frames uint64, search []byte, ok bool) {
 	r := newReader(header.Data, header.Addr)
 	version, pointerEncoding, countEncoding, tableEncoding := r.U8(), r.U8(), r.U8(), r.U8()
-	if frames = r.pointer(pointerEncoding); version != 1 || !r.OK() {
+	frames = r.pointer(pointerEncoding)
+	if version != 1 || !r.OK() {
 		return 0, nil, false
 	}
 	if tableEncoding == encDataRelative|encS32 {
@@ -96,11 +97,13 @@ func (t *Table) entry(offset uint64) (body reader, parent uint64, isFDE bool, ne
 		size, wide = r.U64(), true
 	}
 	idOffset, addr := uint64(r.Offset()), r.here()
-	if body = newReader(r.Bytes(size), addr); !r.OK() {
+	body = newReader(r.Bytes(size), addr)
+	if !r.OK() {
 		body.fail()
 		return body, 0, false, uint64(len(t.frames.Data))
 	}
-	switch next = uint64(r.Offset()); {
+	next = uint64(r.Offset())
+	switch {
 	case t.debug && wide:
 		parent = body.U64()
 		isFDE = parent != 1<<64-1
@@ -130,7 +133,8 @@ func parseCIE(r reader) *cie {
 	version := r.U8()
 	var augmentation []byte
 	for b := r.U8(); b != 0; b = r.U8() {
-		if augmentation = append(augmentation, b); len(augmentation) > longestAugmentation {
+		augmentation = append(augmentation, b)
+		if len(augmentation) > longestAugmentation {
 			return nil
 		}
 	}
@@ -144,7 +148,8 @@ func parseCIE(r reader) *cie {
 		c.ra = r.uleb()
 	}
 	var data reader
-	if c.augmented = len(augmentation) > 0 && augmentation[0] == 'z'; c.augmented {
+	c.augmented = len(augmentation) > 0 && augmentation[0] == 'z'
+	if c.augmented {
 		data, augmentation = newReader(r.block(), 0), augmentation[1:]
 	}
 	for _, letter := range augmentation {
@@ -162,7 +167,8 @@ func parseCIE(r reader) *cie {
 			return nil
 		}
 	}
-	if c.program = r.rest(); !r.OK() || !data.OK() || c.ra >= Registers {
+	c.program = r.rest()
+	if !r.OK() || !data.OK() || c.ra >= Registers {
 		return nil
 	}
 	return c
@@ -182,7 +188,8 @@ func (t *Table) fdeAt(offset uint64) (f fde, next uint64) {
 	if c.augmented {
 		r.block()
 	}
-	if f.program = r.rest(); r.OK() {
+	f.program = r.rest()
+	if r.OK() {
 		f.cie = c
 	}
 	return f, next

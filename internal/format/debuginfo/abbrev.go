@@ -118,7 +118,8 @@ func readAbbrevs(s *section, offset uint64, f format, only uint64) (table abbrev
 				pool = make([]attribute, 0, 24+min(len(table), 64)*8)
 			}
 			a := readAbbrev(c, f, pool[len(pool):])
-			if a.code = code; only == 0 || only == code {
+			a.code = code
+			if only == 0 || only == code {
 				table, pool = append(table, a), a.attributes
 			}
 			if only == code {

@@ -65,7 +65,8 @@ func (c *cursor) fixed(size uint8) (v uint64) {
 func (c *cursor) uleb() (v uint64) {
 	for shift := uint(0); ; shift += 7 {
 		b := c.u8()
-		if v |= uint64(b&0x7f) << shift; b < 0x80 {
+		v |= uint64(b&0x7f) << shift
+		if b < 0x80 {
 			return v
 		}
 	}
@@ -87,7 +88,8 @@ func (c *cursor) text() []byte {
 
 // length reads the length that starts a unit, which also gives the size of its offsets.
 func (c *cursor) length() (n uint64, offsetSize uint8) {
-	if n = c.fixed(4); n == 0xffffffff {
+	n = c.fixed(4)
+	if n == 0xffffffff {
 		return c.fixed(8), 8
 	}
 	return n, 4

@@ -49,7 +49,8 @@ func describe(r reference) (f Function, last reference, tag dwarf.Tag) {
 // qualify gives a function its scope. GCC notes no symbol for what is local to a file.
 func qualify(f *Function, r reference) {
 	for depth := 0; depth < maxLinks && r.unit != nil && r.unit.hasScopes(); depth++ {
-		if r = r.unit.scopeAround(r.offset); r.unit == nil {
+		r = r.unit.scopeAround(r.offset)
+		if r.unit == nil {
 			return
 		}
 		outer, declaration, tag := describe(r)

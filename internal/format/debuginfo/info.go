@@ -141,7 +141,8 @@ func (in *Info) lookup(addr uint64) ([]Frame, uint64) {
 	}
 	o := u.outline()
 	item, bodyEnd := o.code.find(addr)
-	if end = min(end, lineEnd, bodyEnd); item != none {
+	end = min(end, lineEnd, bodyEnd)
+	if item != none {
 		frames, callEnd := u.frames(&o.bodies[item], addr, place)
 		return frames, min(end, callEnd)
 	}
@@ -180,7 +181,8 @@ func (u *unit) frames(b *body, addr uint64, place Frame) ([]Frame, uint64) {
 			origin = u.follow(c.function)
 		}
 		// A call without a name is left out, and its code counts for its caller.
-		if place.Function = *u.info.function(origin); place.Function.Name != "" || place.Function.Linkage != "" {
+		place.Function = *u.info.function(origin)
+		if place.Function.Name != "" || place.Function.Linkage != "" {
 			frames = append(frames, place)
 		}
 		place = Frame{File: u.file(c.file), Line: c.line, Column: c.column}

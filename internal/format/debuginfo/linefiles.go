@@ -38,7 +38,8 @@ func (u *unit) readLineHeader() *lineHeader {
 	var length uint64
 	length, h.offsetSize = c.length()
 	h.end = offset + uint64(c.pos) + length
-	if h.version = uint16(c.fixed(2)); h.version >= 5 {
+	h.version = uint16(c.fixed(2))
+	if h.version >= 5 {
 		c.skip(2) // the sizes of addresses and segments
 	}
 	size := c.fixed(h.offsetSize)
@@ -49,7 +50,8 @@ func (u *unit) readLineHeader() *lineHeader {
 		return nil
 	}
 	c = s.cursor(origin, size)
-	if h.step = uint64(c.u8()); h.version >= 4 {
+	h.step = uint64(c.u8())
+	if h.version >= 4 {
 		c.skip(1) // operations in an instruction
 	}
 	c.skip(1) // whether rows start as statements
@@ -87,7 +89,8 @@ func (h *lineHeader) readFiles(c *cursor, origin uint64) (files []sourceFile) {
 		for _, col := range columns {
 			switch v := c.value(h.format, col.form, h.size(col.form)); col.content {
 			case contentPath:
-				if f.name = v; v.form == formString {
+				f.name = v
+				if v.form == formString {
 					f.name.n += origin
 				}
 			case contentDir:

@@ -65,7 +65,8 @@ func (u *unit) walk(start, end uint64) *walker {
 
 func (w *walker) load(offset, size uint64) {
 	w.cursor, w.origin = w.unit.info.entries.peek(w.room[:], offset, min(size, w.end-offset)), offset
-	if w.refill = len(w.data); uint64(len(w.data)) == size {
+	w.refill = len(w.data)
+	if uint64(len(w.data)) == size {
 		w.refill -= walkMargin
 	}
 }
@@ -76,7 +77,8 @@ func (w *walker) next() (a *abbrev, ok bool) {
 		if w.refill == len(w.data) {
 			return nil, false
 		}
-		if w.load(w.origin+uint64(w.pos), walkWindow); !w.more() {
+		w.load(w.origin+uint64(w.pos), walkWindow)
+		if !w.more() {
 			return nil, false
 		}
 	}
@@ -85,8 +87,10 @@ func (w *walker) next() (a *abbrev, ok bool) {
 	if code == 0 {
 		return nil, true
 	}
-	if a = w.table.find(code); a != nil {
-		if w.skipEntry(w.unit.format, a); !w.short {
+	a = w.table.find(code)
+	if a != nil {
+		w.skipEntry(w.unit.format, a)
+		if !w.short {
 			return a, true
 		}
 		if size := uint64(len(w.data)); !w.unknown && w.refill < len(w.data) && size < maxItem { // a huge constant
@@ -189,7 +193,8 @@ func (u *unit) readCalls(b *body) {
 		}
 		within := int32(none)
 		if len(stack) > 0 {
-			if within = stack[len(stack)-1]; a.tag == dwarf.TagSubprogram {
+			within = stack[len(stack)-1]
+			if a.tag == dwarf.TagSubprogram {
 				within = nested
 			}
 		}

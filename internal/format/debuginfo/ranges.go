@@ -22,7 +22,8 @@ func (u *unit) appendExtents(list []extent, e *entry, like extent) []extent {
 		add(start, end)
 		return list
 	case u.version < 5:
-		if s, decode = &u.home.info.ranges, u.decodeRanges; u.home != u {
+		s, decode = &u.home.info.ranges, u.decodeRanges
+		if u.home != u {
 			ranges.n += u.home.root[atRangesBase].n
 		}
 	case ranges.form == formRnglistx:

@@ -107,7 +107,8 @@ func (s *section) unpack(end uint64) []byte {
 		want := int(min(step, s.size-uint64(have)))
 		s.unpacked = slices.Grow(s.unpacked, want)
 		n, err := io.ReadFull(s.stream, s.unpacked[have:have+want])
-		if s.unpacked = s.unpacked[:have+n]; err != nil {
+		s.unpacked = s.unpacked[:have+n]
+		if err != nil {
 			s.fail(fmt.Errorf("%s cannot be unpacked: %w", s.name, err))
 		}
 		if err != nil || uint64(len(s.unpacked)) == s.size {
@@ -126,7 +127,8 @@ func (s *section) cursor(offset, size uint64) cursor {
 func (s *section) parse(offset, guess uint64, what string, decode func(*cursor)) bool {
 	for size := guess; ; size *= 8 {
 		c := s.cursor(offset, size)
-		if decode(&c); !c.short {
+		decode(&c)
+		if !c.short {
 			return true
 		}
 		if c.unknown || uint64(len(c.data)) < size || size >= maxItem {

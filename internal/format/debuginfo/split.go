@@ -93,7 +93,8 @@ func (u *unit) readSplit(info *Info, s share) (*unit, uint64) {
 		return nil, info.entries.size
 	}
 	split.abbrevOffset += s.abbrevs
-	if split.readRoot(); split.tag == 0 || split.splitID != u.splitID {
+	split.readRoot()
+	if split.tag == 0 || split.splitID != u.splitID {
 		return nil, split.end
 	}
 	if split.version >= 5 { // the tables start after their headers

@@ -45,7 +45,8 @@ func (in *Info) readUnitHeader(offset uint64) *unit {
 	var length uint64
 	length, u.offsetSize = c.length()
 	u.end = offset + uint64(c.pos) + length
-	if u.version = uint16(c.fixed(2)); u.version >= 5 {
+	u.version = uint16(c.fixed(2))
+	if u.version >= 5 {
 		kind := c.u8()
 		u.addrSize, u.abbrevOffset = c.u8(), c.fixed(u.offsetSize)
 		switch kind {
@@ -83,7 +84,8 @@ func (u *unit) readRoot() {
 func (u *unit) readEntry(table abbrevs, offset uint64, e *entry) dwarf.Tag {
 	var a *abbrev
 	whole := u.info.entries.parse(offset, smallRead, "entry", func(c *cursor) {
-		if a = table.find(c.uleb()); a != nil {
+		a = table.find(c.uleb())
+		if a != nil {
 			c.readEntry(u.format, a, offset, e)
 		}
 	})

@@ -29,13 +29,15 @@ func (in *Info) readListed() *directory {
 		lengthSize := c.pos - start
 		set := cursor{data: c.bytes(length), order: c.order}
 		version, offset, addrSize := set.fixed(2), set.fixed(offsetSize), set.u8()
-		if set.skip(1); c.short || set.short || version != 2 || (addrSize != 4 && addrSize != 8) {
+		set.skip(1)
+		if c.short || set.short || version != 2 || (addrSize != 4 && addrSize != 8) {
 			continue // the unit itself will say
 		}
 		set.skip(uint64(-(lengthSize + set.pos) & (2*int(addrSize) - 1)))
 		for e := d.add(offset); set.more(); {
 			e.start = set.fixed(addrSize)
-			if e.end = e.start + set.fixed(addrSize); !set.short && e.start < e.end && in.isCode(e.start) {
+			e.end = e.start + set.fixed(addrSize)
+			if !set.short && e.start < e.end && in.isCode(e.start) {
 				code = append(code, e)
 			}
 		}
@@ -81,7 +83,8 @@ func (in *Info) unitFor(addr uint64) (*unit, uint64) {
 	if item == none {
 		var until uint64
 		d = in.unlisted()
-		if item, until = d.code.find(addr); item == none {
+		item, until = d.code.find(addr)
+		if item == none {
 			return nil, min(end, until)
 		}
 		end = min(end, until)

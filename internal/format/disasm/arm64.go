@@ -19,7 +19,8 @@ func decodeARM64(c *Code) {
 			// field returns a signed immediate.
 			field := func(low, bits int) uint64 { return uint64(int64(w<<(64-low-bits)) >> (64 - bits)) }
 			held, shift := value, w>>21&3*16
-			switch value = 0; {
+			value = 0
+			switch {
 			case w&0x7c000000 == 0x14000000: // b, bl
 				in.Target = pc + field(0, 26)*4
 			case w&0xff000000 == 0x54000000, w&0x7e000000 == 0x34000000: // b.cond, cbz, cbnz

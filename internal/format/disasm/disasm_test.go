@@ -59,7 +59,8 @@ func TestListings(t *testing.T) {
 		}
 		got := map[uint32]string{}
 		for _, in := range code.Instructions {
-			if got[in.Offset] = code.Text(in); in.Target != 0 {
+			got[in.Offset] = code.Text(in)
+			if in.Target != 0 {
 				got[in.Offset] += fmt.Sprintf(" -> %#x", in.Target)
 			}
 		}

@@ -47,7 +47,8 @@ func Read(src io.Reader) (*Table, error) {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte{' '})
 		if addr, err := parseAddr(number); err == nil && len(rest) > 2 {
 			t.entries = append(t.entries, entry{addr, uint32(len(t.text)), uint32(len(t.text) + len(rest))})
-			if t.text = append(t.text, rest...); len(t.text) > maxSize {
+			t.text = append(t.text, rest...)
+			if len(t.text) > maxSize {
 				return nil, fmt.Errorf("its names are over the limit of %d bytes", maxSize)
 			}
 		}

@@ -105,7 +105,8 @@ func (f *File) ReadAddr(addr, size uint64) ([]byte, error) {
 func (f *File) Addr(offset uint64) (addr uint64, ok bool) {
 	for _, p := range f.ELF.Progs {
 		if p.Type == elf.PT_LOAD && offset >= p.Off && offset-p.Off < p.Filesz {
-			if addr, ok = p.Vaddr+offset-p.Off, true; p.Flags&elf.PF_X != 0 {
+			addr, ok = p.Vaddr+offset-p.Off, true
+			if p.Flags&elf.PF_X != 0 {
 				break
 			}
 		}

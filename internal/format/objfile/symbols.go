@@ -76,7 +76,8 @@ func (f *File) HasFullSymbols() bool { return f.ELF.SectionByType(elf.SHT_SYMTAB
 
 func (f *File) table() *symbolTable {
 	f.symbolsOnce.Do(func() {
-		if f.symbols = f.readTable(elf.SHT_SYMTAB); len(f.symbols.spans) == 0 {
+		f.symbols = f.readTable(elf.SHT_SYMTAB)
+		if len(f.symbols.spans) == 0 {
 			f.symbols = f.readTable(elf.SHT_DYNSYM)
 		}
 	})

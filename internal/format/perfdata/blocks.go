@@ -85,7 +85,8 @@ func (f *File) eachBlock(ctx context.Context, visit func(*producer, *block) erro
 	var err error
 	for b := range p.blocks {
 		if err == nil {
-			if err = visit(p, b); err != nil {
+			err = visit(p, b)
+			if err != nil {
 				cancel()
 			}
 		}
@@ -156,7 +157,8 @@ func (s *splitter) next() (b *block, compressed bool, err error) {
 			return nil, false, fmt.Errorf("its last %d bytes are not a whole record", n)
 		}
 		// Records near the block's end cannot be told from junk until more is read.
-		if s.searching = !last && lost > n-soundRunSize; s.searching {
+		s.searching = !last && lost > n-soundRunSize
+		if s.searching {
 			lost = n - soundRunSize
 		}
 		if s.skipped == nil {
@@ -210,7 +212,8 @@ func (f *File) walk(b *block, r *Record, visit func(at int) error) error {
 	for at := 0; at < len(data); {
 		size := int(f.Order.U16(data[at+6:]))
 		f.frame(r, data[at:at+size])
-		if r.Offset = -1; b.src != nil {
+		r.Offset = -1
+		if b.src != nil {
 			r.Offset = b.offset + int64(at)
 		}
 		if r.Type >= RecordAttr {

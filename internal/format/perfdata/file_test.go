@@ -74,7 +74,8 @@ func TestAttrsOfEverySize(t *testing.T) {
 		b.hit(1, 1)
 		for _, content := range [][]byte{b.file(), b.pipe()} {
 			f := open(t, content)
-			if expectTimes(t, f.Ordered, 1); f.Events[0].Attr != want || len(f.Events[0].IDs) != 2 {
+			expectTimes(t, f.Ordered, 1)
+			if f.Events[0].Attr != want || len(f.Events[0].IDs) != 2 {
 				t.Errorf("size %d: %+v", size, f.Events[0])
 			}
 		}
@@ -114,7 +115,8 @@ func TestHeaderWithoutFeatures(t *testing.T) {
 	b.hit(1, 1)
 	f := open(t, patched(b.file(), 8, 72))
 	expectTimes(t, f.Ordered, 1)
-	if expectDamage(t, f, ""); f.Events[0].Name != "cpu-clock" {
+	expectDamage(t, f, "")
+	if f.Events[0].Name != "cpu-clock" {
 		t.Errorf("the event is called %q", f.Events[0].Name)
 	}
 }
@@ -202,7 +204,8 @@ func TestDirectory(t *testing.T) {
 	b.hit(1, 1)
 	f := open(t, b.file(), compressed[1], nil, append(plain, 1, 2, 3), compressed[0])
 	expectTimes(t, f.Ordered, upTo(6)...)
-	if expectDamage(t, f, "last 3 bytes"); f.Damage[0].Part != "+++data" {
+	expectDamage(t, f, "last 3 bytes")
+	if f.Damage[0].Part != "+++data" {
 		t.Errorf("the damage is said to be in %s", f.Damage[0].Part)
 	}
 }

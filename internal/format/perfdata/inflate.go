@@ -56,7 +56,8 @@ func (z *inflater) Read(dst []byte) (int, error) {
 				return 0, io.EOF
 			}
 			z.s.p.recycle(z.in)
-			if z.in, _, z.err = z.s.next(); z.in != nil {
+			z.in, _, z.err = z.s.next()
+			if z.in != nil {
 				z.records = z.in.data
 			}
 			continue
@@ -81,13 +82,15 @@ func (z *inflater) Read(dst []byte) (int, error) {
 
 func (z *inflater) Write(b []byte) (int, error) {
 	total, o := len(b), z.s.p.f.Order
-	if z.budget -= int64(total); z.budget < 0 {
+	z.budget -= int64(total)
+	if z.budget < 0 {
 		return 0, fmt.Errorf("they unpack to over %d times the file's size", maxInflation)
 	}
 	for len(b) > 0 {
 		head := b
 		if len(z.partial) > 0 || len(b) < headerSize {
-			if b = z.fill(b, headerSize); len(z.partial) < headerSize {
+			b = z.fill(b, headerSize)
+			if len(z.partial) < headerSize {
 				break
 			}
 			head = z.partial
@@ -100,7 +103,8 @@ func (z *inflater) Write(b []byte) (int, error) {
 		if len(z.partial) == 0 && size <= len(b) {
 			record, b = b[:size], b[size:]
 		} else {
-			if b = z.fill(b, size); len(z.partial) < size {
+			b = z.fill(b, size)
+			if len(z.partial) < size {
 				break
 			}
 			record, z.partial = z.partial, z.partial[:0]
@@ -135,7 +139,8 @@ func (z *inflater) emit(record []byte) error {
 
 func (z *inflater) flush() error {
 	out := z.out
-	if z.out = nil; out == nil {
+	z.out = nil
+	if out == nil {
 		return nil
 	}
 	return z.s.p.send(out)

@@ -90,7 +90,8 @@ func (s *sorter) sort() {
 		merged, start := s.runs[:0], 0
 		for ends := append(s.runs, len(s.queue)); len(ends) >= 2; ends = ends[2:] {
 			s.merge(s.queue[start:ends[1]], ends[0]-start)
-			if start = ends[1]; len(ends) > 2 {
+			start = ends[1]
+			if len(ends) > 2 {
 				merged = append(merged, start)
 			}
 		}

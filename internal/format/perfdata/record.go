@@ -86,7 +86,8 @@ func (f *File) frame(r *Record, data []byte) {
 		return
 	}
 	e := f.eventOf(r)
-	if r.Event = e; e == nil || e.SampleType&SampleTime == 0 {
+	r.Event = e
+	if e == nil || e.SampleType&SampleTime == 0 {
 		return
 	}
 	if r.Type == RecordSample {

@@ -66,7 +66,8 @@ func (b *builder) counters() {
 			}
 		}
 	}
-	if b.U64(2); b.Event.ReadFormat&group == 0 {
+	b.U64(2)
+	if b.Event.ReadFormat&group == 0 {
 		optional(enabled, running, id, lost)
 		return
 	}
@@ -78,7 +79,8 @@ func (b *builder) counters() {
 }
 
 func (b *builder) branchStack() []byte {
-	if b.U64(2); b.Event.BranchSampleType&branchHWIndex != 0 {
+	b.U64(2)
+	if b.Event.BranchSampleType&branchHWIndex != 0 {
 		b.U64(31)
 	}
 	b.U64(1, 2, 0, 3, 4, 0)
@@ -117,7 +119,8 @@ func TestEveryCombinationOfFields(t *testing.T) {
 				t.Fatalf("%+v: %v, %+v, want %+v", b.Event.Attr, err, got, want)
 			}
 			if len(r.Data) > headerSize {
-				if r.Data = r.Data[:headerSize+random.IntN(len(r.Data)-headerSize)]; r.Sample(&got) == nil {
+				r.Data = r.Data[:headerSize+random.IntN(len(r.Data)-headerSize)]
+				if r.Sample(&got) == nil {
 					t.Fatalf("%+v: no error when cut to %d bytes", b.Event.Attr, len(r.Data))
 				}
 			}
@@ -136,7 +139,8 @@ func TestSampleWithChainKeepsOtherFields(t *testing.T) {
 			withRaw := *original
 			withRaw.Raw = b.take()
 			b.Event = withRaw.WithChains(b.Order)
-			if b.fullSample(7, 8, 9); !bytes.Equal(got, b.take()) || parseAttr(b.Event.Raw, b.Order) != b.Event.Attr {
+			b.fullSample(7, 8, 9)
+			if !bytes.Equal(got, b.take()) || parseAttr(b.Event.Raw, b.Order) != b.Event.Attr {
 				t.Fatalf("%+v became %+v", original.Attr, b.Event)
 			}
 			b.Event = original
@@ -227,7 +231,8 @@ func TestOtherRecords(t *testing.T) {
 		b.Lost(9, 40)
 		lost := b.framed().Lost()
 		b.record(RecordLostSamples, func() { b.U64(2) })
-		if lost += b.framed().Lost(); lost != 42 {
+		lost += b.framed().Lost()
+		if lost != 42 {
 			t.Errorf("%d records lost", lost)
 		}
 	})

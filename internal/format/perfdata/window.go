@@ -65,7 +65,8 @@ func (w *window) add(p *producer, b *block) (uint32, error) {
 func (w *window) evict(b *block) (err error) {
 	if b.src == nil {
 		if w.spill == nil {
-			if w.spill, err = os.CreateTemp("", "jitscope-sort-*"); err != nil {
+			w.spill, err = os.CreateTemp("", "jitscope-sort-*")
+			if err != nil {
 				return err
 			}
 			_ = os.Remove(w.spill.Name()) // where this fails, close removes it
@@ -101,7 +102,8 @@ func (w *window) reload(index uint32) {
 
 func (w *window) release(index uint32) {
 	b := w.blocks[index]
-	if b.queued--; b.queued > 0 {
+	b.queued--
+	if b.queued > 0 {
 		return
 	}
 	if b.reload != nil {

@@ -68,7 +68,8 @@ func (d *debugInfo) sections() []section {
 // add describes the function at addr. It reuses the storage of lines.
 func (d *debugInfo) add(name string, addr, size uint64, lines jitcode.Lines) {
 	lines = within(lines, size)
-	if d.listFiles(lines); len(d.files) == 0 {
+	d.listFiles(lines)
+	if len(d.files) == 0 {
 		return
 	}
 	r := &d.ranges
@@ -106,7 +107,8 @@ func (d *debugInfo) add(name string, addr, size uint64, lines jitcode.Lines) {
 func within(lines jitcode.Lines, size uint64) jitcode.Lines {
 	kept := lines[:0]
 	for _, l := range lines {
-		if l.Offset = max(l.Offset, 0); uint64(l.Offset) >= size {
+		l.Offset = max(l.Offset, 0)
+		if uint64(l.Offset) >= size {
 			break
 		}
 		if l.File == "" {
@@ -121,7 +123,8 @@ func within(lines jitcode.Lines, size uint64) jitcode.Lines {
 }
 
 func (d *debugInfo) listFiles(lines jitcode.Lines) {
-	if d.files = d.files[:0]; d.index == nil {
+	d.files = d.files[:0]
+	if d.index == nil {
 		d.index = map[string]int{}
 	}
 	clear(d.index)

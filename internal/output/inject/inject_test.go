@@ -258,7 +258,8 @@ func TestManyProcessesShareOneFile(t *testing.T) {
 		r.Hit(float64(i)+0.5, pid+i, code)
 	}
 	j := run(t, r, convert.Options{})
-	if j.expect(t, want...); len(j.Objects) != 1 {
+	j.expect(t, want...)
+	if len(j.Objects) != 1 {
 		t.Errorf("%d ELF files", len(j.Objects))
 	}
 	run(t, r, convert.Options{PIDs: []int32{pid + 7}}).expect(t, "f7")

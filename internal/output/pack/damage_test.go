@@ -33,7 +33,8 @@ func TestRefusals(t *testing.T) {
 	good := export(t, open(t, mixed(t, binread.Little).Save(), convert.Options{}), "jitpack")
 	with := func(name string, content []byte) map[string][]byte {
 		entries := entriesOf(good)
-		if entries[name] = content; content == nil {
+		entries[name] = content
+		if content == nil {
 			delete(entries, name)
 		}
 		return entries

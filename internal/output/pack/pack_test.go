@@ -335,7 +335,8 @@ func TestLayoutsAndLargeRecordings(t *testing.T) {
 		for i := range 1200 {
 			_, _ = random.Read(stack[:300])
 			start := len(r.Buf)
-			if hitWithStack(r, float64(2+i^1), pid, code+uint64(i), stack); layout == "folder" && i%3 == 0 {
+			hitWithStack(r, float64(2+i^1), pid, code+uint64(i), stack)
+			if layout == "folder" && i%3 == 0 {
 				second, r.Buf = append(second, r.Buf[start:]...), r.Buf[:start]
 			}
 		}

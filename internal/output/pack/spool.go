@@ -37,7 +37,8 @@ func (s *store) newPage() (p page, err error) {
 		return page{data: make([]byte, pageSize)}, nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "jitscope-pack-*"); err != nil {
+		s.file, err = os.CreateTemp("", "jitscope-pack-*")
+		if err != nil {
 			return p, err
 		}
 		_ = os.Remove(s.file.Name()) // where this fails, Close removes it
@@ -88,7 +89,8 @@ func (s *spool) fill(p *page, within int64, part []byte) (err error) {
 		if bytes.Equal(part, zeroPage[:len(part)]) {
 			return nil
 		}
-		if *p, err = s.store.newPage(); err != nil {
+		*p, err = s.store.newPage()
+		if err != nil {
 			return err
 		}
 	}

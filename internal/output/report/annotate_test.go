@@ -150,7 +150,8 @@ func TestFind(t *testing.T) {
 		var labels []string
 		for _, row := range report.Find(p, query) {
 			f := &p.Functions[row.Function]
-			if labels = append(labels, f.Label); !slices.Equal(report.Find(p, report.Selector(p, f)), []report.Row{row}) {
+			labels = append(labels, f.Label)
+			if !slices.Equal(report.Find(p, report.Selector(p, f)), []report.Row{row}) {
 				t.Errorf("%s does not select its function", report.Selector(p, f))
 			}
 		}

@@ -58,7 +58,8 @@ func TestFunctionsAreMatchedAcrossRuns(t *testing.T) {
 				got = append(got, fmt.Sprintf("%d>%d", c.Self[report.Before], c.Self[report.After]))
 			}
 		}
-		if slices.Sort(got); strings.Join(got, " ") != test.want {
+		slices.Sort(got)
+		if strings.Join(got, " ") != test.want {
 			t.Errorf("%s: got %v, want %s", name, got, test.want)
 		}
 	}

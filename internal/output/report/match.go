@@ -51,7 +51,8 @@ func matchFunctions(profiles [2]*model.Profile) (pairs [][2]int32) {
 	}
 	m.pass(func(t *trait) { t.line, t.column = 0, 0 }) // the file was edited
 	m.pass(func(t *trait) {                            // the binary was renamed
-		if t.line, t.column = 0, 0; t.name != "" && (t.file != "" || !m.inBoth(t.module)) {
+		t.line, t.column = 0, 0
+		if t.name != "" && (t.file != "" || !m.inBoth(t.module)) {
 			t.module = ""
 		}
 	})

@@ -62,7 +62,8 @@ func TestAnEarlierProcessesLinesAreLeftOut(t *testing.T) {
 		if got := mapOf(h); !strings.Contains(got, "older than the process") {
 			t.Errorf("got %q", got)
 		}
-		if check(t, os.WriteFile(name, []byte(written), 0o600)); mapOf(h) != want {
+		check(t, os.WriteFile(name, []byte(written), 0o600))
+		if mapOf(h) != want {
 			t.Errorf("got %q, want %q", mapOf(h), want)
 		}
 	}
@@ -72,7 +73,8 @@ func TestLinksAreNotFollowed(t *testing.T) {
 	for _, link := range []func(string, string) error{os.Symlink, os.Link} {
 		h, name := started(t)
 		check(t, os.WriteFile(name+".target", []byte("1 1 planted\n"), 0o600))
-		if check(t, link(name+".target", name)); !strings.Contains(mapOf(h), " link") {
+		check(t, link(name+".target", name))
+		if !strings.Contains(mapOf(h), " link") {
 			t.Errorf("got %q", mapOf(h))
 		}
 	}

@@ -67,7 +67,8 @@ func (s *Sampler) negotiate(c Config) (*perfdata.Event, error) {
 	case err != nil:
 		return nil, explain(err)
 	}
-	if s.UserOnly = event.Flags&perfdata.FlagExcludeKernel != 0; !s.UserOnly {
+	s.UserOnly = event.Flags&perfdata.FlagExcludeKernel != 0
+	if !s.UserOnly {
 		return event, nil
 	}
 	if event.Name == "context-switches" || event.Name == "cpu-migrations" {

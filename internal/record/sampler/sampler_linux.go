@@ -80,7 +80,8 @@ func open(attr perfdata.Attr, watermark uint32, tid int32, c cpu) (int, error) {
 		Bits: attr.Flags, Wakeup: watermark, Sample_regs_user: attr.RegsUser, Sample_stack_user: attr.StackUser,
 		Clockid: attr.ClockID, Sample_max_stack: attr.MaxStack,
 	}
-	if raw.Size = uint32(unsafe.Sizeof(raw)); attr.Type == perfdata.TypeHardware {
+	raw.Size = uint32(unsafe.Sizeof(raw))
+	if attr.Type == perfdata.TypeHardware {
 		raw.Config |= c.coreType << 32
 	}
 	return unix.PerfEventOpen(&raw, int(tid), c.number, -1, unix.PERF_FLAG_FD_CLOEXEC)
@@ -241,7 +242,8 @@ func (s *Sampler) mapRings(c Config) (size int, err error) {
 	for size = idealRingSize(c, len(s.cpus)); size >= max(minRingSize, os.Getpagesize()); size /= 2 {
 		for _, cpu := range s.cpus {
 			var r *ring
-			if r, err = newRing(cpu, size); err != nil {
+			r, err = newRing(cpu, size)
+			if err != nil {
 				break
 			}
 			s.rings, s.polled = append(s.rings, r), append(s.polled, unix.PollFd{Fd: int32(r.fd), Events: unix.POLLIN})
@@ -249,7 +251,8 @@ func (s *Sampler) mapRings(c Config) (size int, err error) {
 		if err == nil {
 			return size, nil
 		}
-		if s.Close(); !errors.Is(err, unix.EPERM) && !errors.Is(err, unix.ENOMEM) {
+		s.Close()
+		if !errors.Is(err, unix.EPERM) && !errors.Is(err, unix.ENOMEM) {
 			return 0, explain(err)
 		}
 	}

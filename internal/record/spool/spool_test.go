@@ -21,7 +21,8 @@ type disk struct {
 func (d *disk) WriteAt(b []byte, at int64) (int, error) {
 	n := max(min(len(b), d.room-int(at)), 0)
 	d.content = append(d.content, make([]byte, max(int(at)+n-len(d.content), 0))...)
-	if copy(d.content[at:], b[:n]); n < len(b) {
+	copy(d.content[at:], b[:n])
+	if n < len(b) {
 		return n, errFull
 	}
 	return n, nil
@@ -49,7 +50,8 @@ func write(t *testing.T, d *disk) (stacks [][]byte, err error) {
 		e.Buf = e.Buf[:len(e.Buf)-8]
 		e.U64(uint64(used))
 		w.AddSample(event, e.Buf, 16, 1)
-		if stacks = append(stacks, stack[:used]); i%250 == 0 {
+		stacks = append(stacks, stack[:used])
+		if i%250 == 0 {
 			w.EndRound()
 		}
 	}

@@ -31,7 +31,8 @@ func writeMap(pid int32) error {
 	socket := procfs.Path(pid, fmt.Sprintf("root/tmp/.java_pid%d", status.InnerPID))
 	conn, err := connect(socket, pid)
 	if err != nil {
-		if conn, err = startListener(socket, &status); err != nil {
+		conn, err = startListener(socket, &status)
+		if err != nil {
 			return err
 		}
 	}
@@ -58,7 +59,8 @@ func connect(socket string, pid int32) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Connect(fd, &unix.SockaddrUnix{Name: socket}); err == nil {
+	err = unix.Connect(fd, &unix.SockaddrUnix{Name: socket})
+	if err == nil {
 		if peer, _ := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED); peer != nil && peer.Pid == pid {
 			return os.NewFile(uintptr(fd), socket), nil
 		}

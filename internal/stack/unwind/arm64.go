@@ -103,7 +103,8 @@ func (i armInstruction) transfer(f *frame) {
 	var indexing uint32 // 1 to move the base afterwards, 3 to move it first
 	switch {
 	case i.is(0x3a000000, 0x28000000): // a pair
-		if size = 2 + i.field(31, 1); vector {
+		size = 2 + i.field(31, 1)
+		if vector {
 			size = 2 + i.field(30, 2)
 		}
 		offset, indexing = i.signed(15, 7)<<size, i.field(23, 2)
@@ -121,7 +122,8 @@ func (i armInstruction) transfer(f *frame) {
 	}
 	at := int32(unknown)
 	if i.field(5, 5) == armSP {
-		if at = moved(f.sp, offset); indexing == 1 {
+		at = moved(f.sp, offset)
+		if indexing == 1 {
 			at, f.sp = f.sp, at
 		} else if indexing == 3 {
 			f.sp = at

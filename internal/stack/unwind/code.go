@@ -30,7 +30,8 @@ func moved(at int32, delta int64) int32 {
 
 // setFP notes a write to the frame pointer.
 func (f *frame) setFP(to int32) {
-	if f.fp = to; f.savedFP == inRegister {
+	f.fp = to
+	if f.savedFP == inRegister {
 		f.savedFP = unknown
 	}
 }
@@ -47,7 +48,8 @@ func (f *frame) loadFP(at int32) {
 		f.fp, f.savedFP = unknown, inRegister
 		return
 	}
-	if f.setFP(unknown); at != unknown {
+	f.setFP(unknown)
+	if at != unknown {
 		f.poppedFP = at
 	}
 }
@@ -126,7 +128,8 @@ func (a *Arch) ReadCode(code []byte) *Layout {
 	sort.Slice(t.runs, func(i, j int) bool { return t.runs[i].start < t.runs[j].start })
 	l := &Layout{arch: a}
 	for _, r := range t.runs {
-		if r.frame = verdict(r.frame); len(l.runs) == 0 || l.runs[len(l.runs)-1].frame != r.frame {
+		r.frame = verdict(r.frame)
+		if len(l.runs) == 0 || l.runs[len(l.runs)-1].frame != r.frame {
 			l.runs = append(l.runs, r)
 		}
 	}
@@ -175,7 +178,8 @@ func (t *tracer) trace(at int, f frame) {
 		if target := int64(at) + in.target; (in.flow == branches || in.flow == jumps) && target >= 0 && target < int64(len(t.code)) {
 			t.early = append(t.early, run{int32(target), f})
 		}
-		switch at += in.size; in.flow {
+		at += in.size
+		switch in.flow {
 		case onward, branches:
 			continue
 		case calls:
@@ -196,7 +200,8 @@ func (t *tracer) judge() func(frame) frame {
 	// Code that is entered in the middle of a call, to replace a slower tier, pops more than it pushed.
 	balanced, shift, poppedFP := false, int32(0), int32(0)
 	for _, exit := range t.exits {
-		if balanced = balanced || exit.sp == entry.sp; exit.sp > entry.sp {
+		balanced = balanced || exit.sp == entry.sp
+		if exit.sp > entry.sp {
 			shift, poppedFP = exit.sp-entry.sp, exit.poppedFP
 		}
 	}
@@ -208,7 +213,8 @@ func (t *tracer) judge() func(frame) frame {
 		case borrowed, f == entry && fellOff:
 			return unknownFrame
 		case shift > 0 && !balanced && !t.arch.hasLinkRegister() && f != unknownFrame:
-			if f.sp, f.fp = moved(f.sp, int64(-shift)), moved(f.fp, int64(-shift)); poppedFP != 0 {
+			f.sp, f.fp = moved(f.sp, int64(-shift)), moved(f.fp, int64(-shift))
+			if poppedFP != 0 {
 				f.savedFP = moved(poppedFP, int64(-shift))
 			} else if f.savedFP != inRegister {
 				f.savedFP = moved(f.savedFP, int64(-shift))

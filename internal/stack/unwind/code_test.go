@@ -183,7 +183,8 @@ func FuzzReadCode(f *testing.F) {
 				c.Set(a.SP, base)
 				c.Set(a.FP, base+8)
 				if to, result := c.Peek(rule); result == Stepped {
-					if c.Step(rule, to); c.regs[a.SP] < base {
+					c.Step(rule, to)
+					if c.regs[a.SP] < base {
 						t.Fatalf("%s, at %d: %s went down the stack", a.Name, offset, spell(a, rule))
 					}
 				}

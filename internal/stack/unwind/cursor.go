@@ -159,7 +159,8 @@ func (c *Cursor) Peek(r *Rule) (to Caller, _ Result) {
 		c.catchUp()
 	}
 	sp, hasSP := c.current(a.SP)
-	if to.cfa, known = c.current(r.base); known {
+	to.cfa, known = c.current(r.base)
+	if known {
 		to.cfa += uint64(r.offset)
 	} else if fp, ok := c.Register(uint64(a.FP)); ok && r.isRecord {
 		to.cfa = fp - uint64(r.fp)
@@ -174,12 +175,14 @@ func (c *Cursor) Peek(r *Rule) (to Caller, _ Result) {
 	case to.cfa < sp || to.cfa == sp && (!c.exact || !hasSP):
 		return to, Lost
 	case r.ra == inRegister:
-		if to.PC, known = c.Register(uint64(a.RA)); !known || !c.exact || !a.hasLinkRegister() {
+		to.PC, known = c.Register(uint64(a.RA))
+		if !known || !c.exact || !a.hasLinkRegister() {
 			return to, Lost
 		}
 	default:
 		at := to.cfa + uint64(r.ra)
-		if to.PC, known = c.word(at); !known {
+		to.PC, known = c.word(at)
+		if !known {
 			return to, c.outside(at)
 		}
 	}
@@ -187,7 +190,8 @@ func (c *Cursor) Peek(r *Rule) (to Caller, _ Result) {
 }
 
 func (c *Cursor) arrive(to Caller) (Caller, Result) {
-	if to.PC = c.Strip(to.PC); to.PC == 0 {
+	to.PC = c.Strip(to.PC)
+	if to.PC == 0 {
 		return to, AtRoot
 	}
 	return to, Stepped
@@ -287,7 +291,8 @@ func (c *Cursor) Records(first uint64) (n int, reached bool) {
 	fp, known := c.Register(uint64(c.arch.FP))
 	for ; known && first != fp; n++ {
 		next, ok := c.word(first)
-		if first, known = next, ok && (next > first || next == fp); !known {
+		first, known = next, ok && (next > first || next == fp)
+		if !known {
 			break
 		}
 	}

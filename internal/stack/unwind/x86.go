@@ -50,7 +50,8 @@ func pop(f *frame, reg int) {
 	if reg == rbp {
 		f.loadFP(f.sp)
 	}
-	if f.sp = moved(f.sp, 8); reg == rsp {
+	f.sp = moved(f.sp, 8)
+	if reg == rsp {
 		f.sp = unknown
 	}
 }
@@ -59,7 +60,8 @@ func pop(f *frame, reg int) {
 func (x *x86Instruction) stackEffect(f *frame) bool {
 	switch op := x.opcode; {
 	case op >= 0x50 && op <= 0x57:
-		if push(f); x.opcodeReg == rbp {
+		push(f)
+		if x.opcodeReg == rbp {
 			f.storeFP(f.sp)
 		}
 	case op == 0xff && x.reg&7 == 6 && x.slot(f) == f.savedRA:

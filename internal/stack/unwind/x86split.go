@@ -43,7 +43,8 @@ func splitX86(code []byte) (x x86Instruction, ok bool) {
 	var rex int
 	first := c.U8()
 	for ; oneByteForms[first] == 'p'; first = c.U8() {
-		if rex = 0; first&0xf0 == 0x40 {
+		rex = 0
+		if first&0xf0 == 0x40 {
 			rex = int(first)
 		}
 		x.narrow = x.narrow || first == 0x66
@@ -77,7 +78,8 @@ func (x *x86Instruction) readOpcode(first byte, c *binread.Cursor) (form byte) {
 	switch first {
 	case 0x0f:
 		second := c.U8()
-		if x.opcode = 0x0f00 | int(second); second != 0x38 && second != 0x3a {
+		x.opcode = 0x0f00 | int(second)
+		if second != 0x38 && second != 0x3a {
 			return twoByteForms[second]
 		}
 		x.opcode = x.opcode<<8 | int(c.U8())
@@ -105,7 +107,8 @@ func (x *x86Instruction) readOpcode(first byte, c *binread.Cursor) (form byte) {
 func (x *x86Instruction) readOperands(rex int, c *binread.Cursor) {
 	modRM := int(c.U8())
 	mode, base, indexed := modRM>>6, modRM&7, false
-	if x.reg = modRM>>3&7 | rex&4<<1; mode == 3 {
+	x.reg = modRM>>3&7 | rex&4<<1
+	if mode == 3 {
 		x.rm = base | rex&1<<3
 		return
 	}

@@ -97,7 +97,8 @@ func obey(command string) (value string, err error) {
 		err = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: n, Max: n})
 	case "mark":
 		var fd int
-		if fd, err = syscall.Open(text(), syscall.O_RDONLY, 0); err == nil {
+		fd, err = syscall.Open(text(), syscall.O_RDONLY, 0)
+		if err == nil {
 			_, err = syscall.Mmap(fd, 0, 1, syscall.PROT_READ|syscall.PROT_EXEC, syscall.MAP_PRIVATE)
 		}
 	case "pid":

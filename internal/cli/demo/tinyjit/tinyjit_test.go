@@ -43,7 +43,8 @@ func TestCodeComputesWhatTheSourceSays(t *testing.T) {
 			}
 			f := p.Functions[moves%2]
 			before := address(f.Code)
-			if p.Move(f); address(f.Code) == before {
+			p.Move(f)
+			if address(f.Code) == before {
 				t.Error("Move left the code in place")
 			}
 			if _, err := f.Frame.AppendTable(nil, f.Code); err != nil {

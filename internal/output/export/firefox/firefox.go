@@ -53,7 +53,8 @@ func samplesByThread(p *model.Profile) [][]int32 {
 			threads[p.Samples.Thread[i]] = append(threads[p.Samples.Thread[i]], int32(i))
 		}
 	}
-	if threads = slices.DeleteFunc(threads, func(samples []int32) bool { return samples == nil }); len(threads) == 0 {
+	threads = slices.DeleteFunc(threads, func(samples []int32) bool { return samples == nil })
+	if len(threads) == 0 {
 		return [][]int32{nil}
 	}
 	return threads

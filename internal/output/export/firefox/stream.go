@@ -56,7 +56,8 @@ func (s *stream) column(name string, n int, item func(i int)) {
 		if i > 0 {
 			s.b = append(s.b, ',')
 		}
-		if item(i); len(s.b) >= flushAt {
+		item(i)
+		if len(s.b) >= flushAt {
 			s.flush()
 		}
 	}

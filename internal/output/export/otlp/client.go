@@ -131,10 +131,12 @@ func (c *client) try(ctx context.Context, r request) error {
 	}
 	post.Header, post.Host = c.header.Clone(), cmp.Or(c.header.Get("Host"), post.Host)
 	post.Header.Set("User-Agent", cmp.Or(c.header.Get("User-Agent"), "jitscope/"+c.Version))
-	if post.Header.Set("Content-Type", protobufType); c.json {
+	post.Header.Set("Content-Type", protobufType)
+	if c.json {
 		post.Header.Set("Content-Type", jsonType)
 	}
-	if post.Header.Del("Content-Encoding"); c.gzip {
+	post.Header.Del("Content-Encoding")
+	if c.gzip {
 		post.Header.Set("Content-Encoding", "gzip")
 	}
 	response, err := c.http.Do(post)

@@ -53,7 +53,8 @@ type environment func(string) string
 // option returns an exporter's setting, and the variable that gave it. That for profiles wins.
 func (env environment) option(name string) (value, variable string) {
 	for _, variable = range []string{"OTEL_EXPORTER_OTLP_PROFILES_" + name, "OTEL_EXPORTER_OTLP_" + name} {
-		if value = strings.TrimSpace(env(variable)); value != "" {
+		value = strings.TrimSpace(env(variable))
+		if value != "" {
 			break
 		}
 	}
@@ -111,7 +112,8 @@ func (c *Config) ignore(variable, valid string) {
 func (c *Config) readEndpoint(given string, env environment) error {
 	origin := "--otlp"
 	if given == "" {
-		if given, origin = env.option("ENDPOINT"); given == "" {
+		given, origin = env.option("ENDPOINT")
+		if given == "" {
 			return errors.New("say where to send the profile: give --otlp URL, or set OTEL_EXPORTER_OTLP_ENDPOINT")
 		}
 	}
@@ -199,7 +201,8 @@ func (c *Config) redact(text string) string {
 	for _, secret := range c.secrets {
 		pairs = append(pairs, secret, "[hidden]")
 	}
-	if text = strings.Join(strings.Fields(strings.NewReplacer(pairs...).Replace(text)), " "); len(text) > longest {
+	text = strings.Join(strings.Fields(strings.NewReplacer(pairs...).Replace(text)), " ")
+	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "…"
 	}
 	return text
@@ -212,7 +215,8 @@ func (c *Config) readTLS(env environment) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", variable, err)
 		}
-		if c.tls.RootCAs = x509.NewCertPool(); !c.tls.RootCAs.AppendCertsFromPEM(pem) {
+		c.tls.RootCAs = x509.NewCertPool()
+		if !c.tls.RootCAs.AppendCertsFromPEM(pem) {
 			return fmt.Errorf("%s: %s holds no PEM certificate", variable, path)
 		}
 	}
