@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,9 @@ func eachSource(t *testing.T, visit func(pkg, path string, file *ast.File)) {
 		if err != nil {
 			return err
 		}
-		if entry.IsDir() && slices.Contains([]string{"e2e", "examples", "node_modules", "testdata", ".git"}, entry.Name()) {
+		if entry.IsDir() && slices.Contains([]string{
+			"e2e", "examples", "node_modules", "testdata", ".git",
+		}, entry.Name()) {
 			return filepath.SkipDir
 		}
 		if !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -43,21 +46,30 @@ func within(pkg string, trees ...string) bool {
 
 // mayImport lists all that these parts of the module may use, beyond the standard library and themselves.
 var mayImport = map[string][]string{
-	"jitdump":                {},
-	"perfmap":                {},
-	"jitlog":                 {"jitdump", "perfmap", "golang.org/x/sys"},
-	"cmd/jitscope":           {"internal/cli"},
-	"internal/model":         {},
-	"internal/format/cfi":    {"internal/format/binread"},
-	"internal/stack/unwind":  {"internal/format/binread", "internal/format/cfi", "golang.org/x/arch"},
-	"internal/output/export": {"internal/model", "internal/output/report", "github.com/google/pprof", "github.com/klauspost", "go.opentelemetry.io", "google.golang.org/protobuf"},
-	"internal/record":        {"jitdump", "internal/atomicfile", "internal/format/binread", "internal/code/locate", "internal/model", "internal/format/objfile", "internal/format/perfdata", "internal/runtimes", "github.com/klauspost", "golang.org/x/sys"},
+	"jitdump":               {},
+	"perfmap":               {},
+	"jitlog":                {"jitdump", "perfmap", "golang.org/x/sys"},
+	"cmd/jitscope":          {"internal/cli"},
+	"internal/model":        {},
+	"internal/format/cfi":   {"internal/format/binread"},
+	"internal/stack/unwind": {"internal/format/binread", "internal/format/cfi", "golang.org/x/arch"},
+	"internal/output/export": {
+		"internal/model", "internal/output/report", "github.com/google/pprof", "github.com/klauspost",
+		"go.opentelemetry.io", "google.golang.org/protobuf",
+	},
+	"internal/record": {
+		"jitdump", "internal/atomicfile", "internal/format/binread", "internal/code/locate", "internal/model",
+		"internal/format/objfile", "internal/format/perfdata", "internal/runtimes",
+		"github.com/klauspost", "golang.org/x/sys",
+	},
 }
 
 func TestImportRules(t *testing.T) {
 	seen := map[string]bool{}
 	eachSource(t, func(pkg, path string, file *ast.File) {
-		if !within(pkg, "internal") && !slices.Contains([]string{".", "jitdump", "perfmap", "jitlog", "cmd/jitscope"}, pkg) && !strings.Contains(pkg, "/internal/") {
+		if !within(pkg, "internal") && !slices.Contains([]string{
+			".", "jitdump", "perfmap", "jitlog", "cmd/jitscope",
+		}, pkg) && !strings.Contains(pkg, "/internal/") {
 			t.Errorf("%s: a new public package can never be withdrawn", pkg)
 		}
 		for _, spec := range file.Imports {
@@ -65,7 +77,8 @@ func TestImportRules(t *testing.T) {
 			if first, _, _ := strings.Cut(imported, "/"); !own && !strings.Contains(first, ".") {
 				continue
 			}
-			if imported == "internal/testkit" || (imported == "internal/convert" && !within(pkg, "internal/cli") && pkg != ".") {
+			if within(imported, "internal/testkit") && !within(pkg, "internal/testkit") ||
+				(imported == "internal/convert" && !within(pkg, "internal/cli", "internal/testkit") && pkg != ".") {
 				t.Errorf("%s imports %s", path, imported)
 			}
 			for tree, allowed := range mayImport {
@@ -94,8 +107,15 @@ var mayCall = map[string][]string{
 	"log.Fatal":   {},
 	"log.Printf":  {},
 	// The others open what the user named, the program to be recorded or /proc: never a recorded path.
-	"os.Open":     {"internal/code/locate", "internal/convert", "internal/cli", "internal/record", "internal/runtimes"},
-	"os.ReadFile": {"internal/code/locate", "internal/cli", "internal/record", "internal/runtimes", "internal/output/export/otlp", "jitlog"},
+	"os.Open": {"internal/code/locate", "internal/convert", "internal/cli", "internal/record", "internal/runtimes"},
+	"os.OpenFile": {
+		"internal/code/locate", "internal/atomicfile", "internal/cli", "internal/record", "internal/runtimes",
+	},
+	"os.OpenRoot": {"internal/record"},
+	"os.ReadFile": {
+		"internal/code/locate", "internal/cli", "internal/record", "internal/runtimes",
+		"internal/output/export/otlp", "jitlog",
+	},
 }
 
 func TestOnlyTheCommandPrintsAndOnlyLocateOpens(t *testing.T) {
@@ -113,4 +133,35 @@ func TestOnlyTheCommandPrintsAndOnlyLocateOpens(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Only the list may import a runtime's package, and only the two entries to the program may import the list.
+func TestNoOtherPackageNamesARuntime(t *testing.T) {
+	eachSource(t, func(pkg, path string, file *ast.File) {
+		for _, spec := range file.Imports {
+			imported, isRuntime := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module+"/internal/runtimes/")
+			allowed := pkg == "internal/runtimes/all" ||
+				imported == "all" && (pkg == "internal/cli" || pkg == "internal/convert")
+			if isRuntime && !allowed {
+				t.Errorf("%s imports the runtime package %s", path, imported)
+			}
+		}
+	})
+}
+
+func TestNoTypeGrowsTooLarge(t *testing.T) {
+	const most = 35
+	methods := map[string]int{}
+	eachSource(t, func(pkg, _ string, file *ast.File) {
+		for _, declaration := range file.Decls {
+			if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv != nil {
+				methods[pkg+"."+strings.TrimPrefix(types.ExprString(f.Recv.List[0].Type), "*")]++
+			}
+		}
+	})
+	for name, n := range methods {
+		if n > most {
+			t.Errorf("%s has %d methods; split it", name, n)
+		}
+	}
 }

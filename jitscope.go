@@ -136,7 +136,8 @@ type Frame struct {
 func (s Sample) Frames() iter.Seq[Frame] {
 	return func(yield func(Frame) bool) {
 		m := s.profile
-		for node := s.stack; m != nil && node != model.None && m.Stacks.Item[node] != model.TruncatedSite; node = m.Stacks.Parent[node] {
+		for node := s.stack; m != nil && node != model.None &&
+			m.Stacks.Item[node] != model.TruncatedSite; node = m.Stacks.Parent[node] {
 			site := &m.Sites[m.Stacks.Item[node]]
 			frame := Frame{Kind: site.Kind.String(), Offset: site.Offset}
 			if site.Module != model.None {

@@ -150,7 +150,8 @@ func (r *Reader) findRecord(from, to int64) (int64, bool) {
 		}
 		// Probe through a second window, so that a false start does not discard this one.
 		probe := Reader{src: r.src, order: r.order, readAhead: fixedPart, lastTime: time, started: true}
-		if size, state := probe.examine(offset); state == whole && probe.boundaryAt(offset+size) && probe.tight(offset, size) {
+		if size, state := probe.examine(offset); state == whole && probe.boundaryAt(offset+size) &&
+			probe.tight(offset, size) {
 			return offset, true
 		}
 	}

@@ -14,7 +14,9 @@ import (
 func Example() {
 	var file bytes.Buffer
 	w := jitdump.NewWriter(&file, jitdump.Header{Machine: 62, PID: 4242})
-	add := jitdump.Load{PID: 4242, TID: 4242, VMA: 0x7000, Addr: 0x7000, Index: 1, Name: "add", Code: []byte{0x8d, 0x04, 0x37, 0xc3}}
+	add := jitdump.Load{
+		PID: 4242, TID: 4242, VMA: 0x7000, Addr: 0x7000, Index: 1, Name: "add", Code: []byte{0x8d, 0x04, 0x37, 0xc3},
+	}
 	if err := errors.Join(w.WriteLoad(1000, add), w.Flush()); err != nil {
 		log.Fatal(err)
 	}

@@ -21,11 +21,21 @@ func functions(n, size int) (records []record) {
 		time, addr, code := 5e12+1000*i, 0x7f00_0000_0000+i<<24, make([]byte, size)
 		_, _ = random.Read(code) // it never fails
 		records = append(records,
-			record{time, jitdump.DebugInfo{Addr: addr, Entries: []jitdump.DebugEntry{{Addr: addr, Line: 3, File: "app.js"}}}},
+			record{
+				time, jitdump.DebugInfo{
+					Addr: addr, Entries: []jitdump.DebugEntry{{Addr: addr, Line: 3, File: "app.js"}},
+				},
+			},
 			record{time + 1, jitdump.UnwindingInfo{Data: []byte("frames and header"), HeaderSize: 6}},
-			record{time + 2, jitdump.Load{PID: 4242, TID: 4242, VMA: addr, Addr: addr, Index: i, Name: fmt.Sprint("f", i), Code: code}})
+			record{
+				time + 2, jitdump.Load{
+					PID: 4242, TID: 4242, VMA: addr, Addr: addr, Index: i, Name: fmt.Sprint("f", i), Code: code,
+				},
+			})
 	}
-	return append(records, record{6e12, jitdump.Move{PID: 4242, OldAddr: 0x7f00_0000_0000, NewAddr: 0x1000, Size: uint64(size)}}, record{time: 7e12})
+	return append(records, record{
+		6e12, jitdump.Move{PID: 4242, OldAddr: 0x7f00_0000_0000, NewAddr: 0x1000, Size: uint64(size)},
+	}, record{time: 7e12})
 }
 
 // A liveFile can change while it is read.
@@ -91,20 +101,23 @@ func TestReaderGoesOnAfterDamage(t *testing.T) {
 		file []byte
 		want []record
 	}{
-		"junk between records": {slices.Concat(whole[:at[hit]], bytes.Repeat([]byte{0xab}, 77), whole[at[hit]:]), records},
-		"a hole of zeros":      {slices.Concat(whole[:at[hit]], make([]byte, 300<<10), whole[at[hit]:]), records},
-		"size 0":               {withSize(0), without},
-		"size too small":       {withSize(200), without},
-		"size too large":       {withSize(at[hit+1] - at[hit] + 9), without},
-		"size past the end":    {withSize(100 << 20), without},
-		"half a record":        {slices.Concat(whole[:at[hit]+150], whole[at[hit+1]:]), without},
+		"junk between records": {
+			slices.Concat(whole[:at[hit]], bytes.Repeat([]byte{0xab}, 77), whole[at[hit]:]), records,
+		},
+		"a hole of zeros":   {slices.Concat(whole[:at[hit]], make([]byte, 300<<10), whole[at[hit]:]), records},
+		"size 0":            {withSize(0), without},
+		"size too small":    {withSize(200), without},
+		"size too large":    {withSize(at[hit+1] - at[hit] + 9), without},
+		"size past the end": {withSize(100 << 20), without},
+		"half a record":     {slices.Concat(whole[:at[hit]+150], whole[at[hit+1]:]), without},
 		"a buffer written twice": {
 			slices.Concat(whole[:at[hit]+150], whole[at[2]+100:]), slices.Concat(records[:hit], records[3:]),
 		},
 	} {
 		got, damage := drain(t, open(t, bytes.NewReader(test.file)))
 		if !reflect.DeepEqual(got, test.want) || len(damage) != 1 || damage[0].Offset != int64(at[hit]) {
-			t.Errorf("%s: %d records, want %d; damage %v, want it at %d", name, len(got), len(test.want), damage, at[hit])
+			t.Errorf("%s: %d records, want %d; damage %v, want it at %d", name, len(got),
+				len(test.want), damage, at[hit])
 		}
 	}
 }
@@ -130,7 +143,9 @@ func TestEachByteIsReadAboutOnce(t *testing.T) {
 
 func TestHeaders(t *testing.T) {
 	file, _ := encode(t, jitdump.Header{}, record{time: 9})
-	for content, want := range map[string]error{"": io.ErrUnexpectedEOF, string(file[:39]): io.ErrUnexpectedEOF, "PERFILE2": jitdump.ErrNotJitdump} {
+	for content, want := range map[string]error{
+		"": io.ErrUnexpectedEOF, string(file[:39]): io.ErrUnexpectedEOF, "PERFILE2": jitdump.ErrNotJitdump,
+	} {
 		if _, err := jitdump.NewReader(bytes.NewReader([]byte(content))); !errors.Is(err, want) {
 			t.Errorf("%q: %v, want %v", content, err, want)
 		}
@@ -169,7 +184,10 @@ func TestBodiesOfOtherWriters(t *testing.T) {
 		}
 	}
 	entry := make([]byte, 16)
-	r := jitdump.Record{Type: jitdump.TypeDebugInfo, Body: slices.Concat(fixed(8, 3, 16), entry, []byte("a.js\x00"), entry, []byte("\xff\x00"))}
+	r := jitdump.Record{
+		Type: jitdump.TypeDebugInfo,
+		Body: slices.Concat(fixed(8, 3, 16), entry, []byte("a.js\x00"), entry, []byte("\xff\x00")),
+	}
 	if d, err := r.DebugInfo(); err == nil || len(d.Entries) != 2 || d.Entries[1].File != "a.js" {
 		t.Errorf("a short table with a repeated name: %+v, %v", d, err)
 	}

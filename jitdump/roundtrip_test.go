@@ -125,7 +125,8 @@ func anyRecord(t *rapid.T) record {
 	case jitdump.TypeUnwindingInfo:
 		data := blob("data")
 		r.value = jitdump.UnwindingInfo{
-			Data: data, HeaderSize: rapid.Uint64Max(uint64(len(data))).Draw(t, "header"), MappedSize: rapid.Uint64().Draw(t, "mapped"),
+			Data: data, HeaderSize: rapid.Uint64Max(uint64(len(data))).Draw(t, "header"),
+			MappedSize: rapid.Uint64().Draw(t, "mapped"),
 		}
 	}
 	return r
@@ -160,7 +161,8 @@ func TestLayoutOfALoad(t *testing.T) {
 	file, _ := encode(t, jitdump.Header{BigEndian: true, Machine: 3, Pad: 4, PID: 5, Timestamp: 6, Flags: 1},
 		record{7, jitdump.Load{PID: 8, TID: 9, VMA: 10, Addr: 11, Index: 12, Name: "f", Code: []byte{0xc3}}})
 	const u32, u64 = "\x00\x00\x00", "\x00\x00\x00\x00\x00\x00\x00"
-	want := "JiTD" + u32 + "\x01" + u32 + "\x28" + u32 + "\x03" + u32 + "\x04" + u32 + "\x05" + u64 + "\x06" + u64 + "\x01" +
+	want := "JiTD" + u32 + "\x01" + u32 + "\x28" + u32 + "\x03" + u32 + "\x04" + u32 + "\x05" + u64 + "\x06" + u64 +
+		"\x01" +
 		u32 + "\x00" + u32 + "\x3b" + u64 + "\x07" +
 		u32 + "\x08" + u32 + "\x09" + u64 + "\x0a" + u64 + "\x0b" + u64 + "\x01" + u64 + "\x0c" + "f\x00\xc3"
 	if string(file) != want {

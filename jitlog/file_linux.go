@@ -34,7 +34,8 @@ type file struct {
 // openFile opens a dump, which starts with header, or a map, which has none.
 func openFile(path string, header []byte) (*file, error) {
 	// O_NONBLOCK keeps a planted FIFO from hanging the call.
-	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CREAT|unix.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0o600)
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CREAT|unix.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC,
+		0o600)
 	if errors.Is(err, unix.ELOOP) {
 		err = errForeignFile
 	}
@@ -111,7 +112,8 @@ func (f *file) startsWith(prefix []byte) bool {
 	return n == len(prefix) && bytes.Equal(found, prefix)
 }
 
-// isOpen reports whether the descriptor is still this file's. A daemon closes all of its own, and uses the numbers again.
+// isOpen reports whether the descriptor is still this file's.
+// A daemon closes all of its own, and uses the numbers again.
 func (f *file) isOpen() bool {
 	var st unix.Stat_t
 	err := unix.Fstat(f.fd, &st)

@@ -79,7 +79,8 @@ const (
 	Return
 )
 
-var errPrologue = errors.New("the code does not start with the prologue that Pointer or Size stands for; describe it with Steps")
+var errPrologue = errors.New(
+	"the code does not start with the prologue that Pointer or Size stands for; describe it with Steps")
 
 // prologue appends the steps that Pointer or Size stands for.
 func (f *Frame) prologue(steps []Step, m *machine, code []byte) ([]Step, error) {
@@ -121,7 +122,8 @@ func (f *Frame) arm64Prologue(steps []Step, code []byte) []Step {
 	switch {
 	case f.Pointer && first&0xffe07fff == 0xa9a07bfd && binary.LittleEndian.Uint32(code[4:]) == movFP: // stp
 		return append(steps, Step{End: 4, Op: Grow, N: 8 * int(64-first>>15&63)},
-			Step{End: 4, Op: Save, Reg: arm64.fp}, Step{End: 4, Op: Save, Reg: arm64.link, N: 8}, Step{End: 8, Op: SetPointer})
+			Step{End: 4, Op: Save, Reg: arm64.fp}, Step{End: 4, Op: Save, Reg: arm64.link, N: 8},
+			Step{End: 8, Op: SetPointer})
 	case !f.Pointer && first&0xff8003ff == 0xd10003ff && int(first>>10&0xfff<<(first>>22&1*12)) == f.Size: // sub
 		return append(steps, Step{End: 4, Op: Grow, N: f.Size})
 	case !f.Pointer && first&0xfff00fff == 0xf8100ffe && int(256-first>>12&255) == f.Size: // str

@@ -79,12 +79,14 @@ func (f *Func) measure() (int, error) {
 	for i := range f.Lines {
 		line := &f.Lines[i]
 		if line.Offset < previous || line.Offset > len(f.Code) || uint(line.Line) > math.MaxInt32 {
-			return 0, f.fault(fmt.Sprintf("Lines[%d] is out of order, outside the code, or has an impossible number", i))
+			return 0, f.fault(fmt.Sprintf("Lines[%d] is out of order, outside the code, or has an impossible number",
+				i))
 		}
 		previous, longest = line.Offset, max(longest, len(line.File))
 	}
 	const fixed = linesSize + unwindingSize + tableHeaderSize + loadSize + 1
-	size := fixed + int64(len(f.Lines)+2)*int64(entrySize+longest+1) + int64(len(f.Name)) + int64(len(f.Code)) + int64(len(f.Unwind))
+	size := fixed + int64(len(f.Lines)+2)*int64(entrySize+longest+1) + int64(len(f.Name)) + int64(len(f.Code)) +
+		int64(len(f.Unwind))
 	if size > maxRecordSize {
 		return 0, f.fault("with its tables it is larger than 256 MiB")
 	}

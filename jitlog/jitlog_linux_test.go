@@ -98,7 +98,8 @@ func TestLogsShareADump(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	dir, f := t.TempDir(), typical()
-	if l, err := Open(Options{Mode: Dump, Dir: dir + "/missing"}); l != nil || !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), dir) {
+	if l, err := Open(Options{Mode: Dump, Dir: dir + "/missing"}); l != nil || !errors.Is(err, fs.ErrNotExist) ||
+		!strings.Contains(err.Error(), dir) {
 		t.Errorf("a missing directory gave %v, %v", l, err)
 	}
 	t.Setenv("JITLOG", "yes please")
@@ -213,5 +214,22 @@ func BenchmarkOff(b *testing.B) {
 	f := typical()
 	for b.Loop() {
 		_ = l.Load(&f)
+	}
+}
+
+func TestAHostsNextFileIsLeftAlone(t *testing.T) {
+	l, f := open(t, Dump, t.TempDir()), typical()
+	hosts, err := os.Create(t.TempDir() + "/database")
+	must(t, err)
+	defer hosts.Close()
+	// The host closes the descriptor, and its next file gets the number.
+	fd := l.dump.fd
+	must(t, unix.Dup3(int(hosts.Fd()), fd, unix.O_CLOEXEC))
+	loadErr := l.Load(&f)
+	must(t, l.Close())
+	info, err := hosts.Stat()
+	must(t, err)
+	if closeErr := unix.Close(fd); loadErr == nil || info.Size() != 0 || closeErr != nil {
+		t.Errorf("Load gave %v, the host's file has %d bytes, and closing it gave %v", loadErr, info.Size(), closeErr)
 	}
 }

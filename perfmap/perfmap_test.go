@@ -32,10 +32,13 @@ func readAll(t *testing.T, text string) (entries []perfmap.Entry, bad []perfmap.
 func TestSpellings(t *testing.T) {
 	want := []perfmap.Entry{{Addr: 0x7fab, Size: 0x1c, Name: "int A.f(int, long)"}}
 	for _, text := range []string{
-		"7fab 1c NAME\n", "7FAB 1C NAME\n", "0x7fab 1c NAME\n", "0X7fab 0x1c NAME\n", "0x000000000000007fab 000001c NAME\n",
-		"7fab\t1c\tNAME\n", "  7fab   1c   NAME \t\n", "7fab 1c NAME", "7fab 1c NAME\r\n", "\uFEFF7fab 1c NAME\n", "\n \r\n7fab 1c NAME\n\n",
+		"7fab 1c NAME\n", "7FAB 1C NAME\n", "0x7fab 1c NAME\n", "0X7fab 0x1c NAME\n",
+		"0x000000000000007fab 000001c NAME\n",
+		"7fab\t1c\tNAME\n", "  7fab   1c   NAME \t\n", "7fab 1c NAME", "7fab 1c NAME\r\n", "\uFEFF7fab 1c NAME\n",
+		"\n \r\n7fab 1c NAME\n\n",
 	} {
-		if got, bad := readAll(t, strings.Replace(text, "NAME", want[0].Name, 1)); !slices.Equal(got, want) || bad != nil {
+		if got, bad := readAll(t, strings.Replace(text, "NAME", want[0].Name, 1)); !slices.Equal(got, want) ||
+			bad != nil {
 			t.Errorf("%q: %+v, %+v", text, got, bad)
 		}
 	}
@@ -43,11 +46,14 @@ func TestSpellings(t *testing.T) {
 
 func TestBadLineCostsOnlyItself(t *testing.T) {
 	for line, reason := range map[string]string{
-		"name 10 f": "address", "0x 10 f": "address", "-1 10 f": "address", "10000000000000000 1 f": "address", "\x00\x00": "address",
-		"1 2 a\r3 4 b": "CR", "10": "size", "10 1g f": "size", "10 20": "name", "10 20 \t": "name", "ffffffffffffffff 2 f": "past the end",
+		"name 10 f": "address", "0x 10 f": "address", "-1 10 f": "address", "10000000000000000 1 f": "address",
+		"\x00\x00":     "address",
+		"1 2 a\r3 4 b": "CR", "10": "size", "10 1g f": "size", "10 20": "name", "10 20 \t": "name",
+		"ffffffffffffffff 2 f": "past the end",
 	} {
 		got, bad := readAll(t, "1 2 a\n"+line+"\n3 0 b\n")
-		if len(got) != 2 || len(bad) != 1 || bad[0].Line != 2 || bad[0].Offset != 6 || !strings.Contains(bad[0].Reason, reason) {
+		if len(got) != 2 || len(bad) != 1 || bad[0].Line != 2 || bad[0].Offset != 6 ||
+			!strings.Contains(bad[0].Reason, reason) {
 			t.Errorf("%q: %+v, %+v", line, got, bad)
 		}
 	}
@@ -56,7 +62,8 @@ func TestBadLineCostsOnlyItself(t *testing.T) {
 func TestLongNameIsCut(t *testing.T) {
 	long := "1 2 " + strings.Repeat("n", 200_000) + "\n"
 	got, bad := readAll(t, long+"bad\n3 4 b\n")
-	if len(got) != 2 || len(got[0].Name) < 60_000 || len(got[0].Name) > 64<<10 || len(bad) != 1 || bad[0].Offset != int64(len(long)) {
+	if len(got) != 2 || len(got[0].Name) < 60_000 || len(got[0].Name) > 64<<10 || len(bad) != 1 ||
+		bad[0].Offset != int64(len(long)) {
 		t.Errorf("%d entries, %+v", len(got), bad)
 	}
 }
@@ -77,7 +84,8 @@ func FuzzReader(f *testing.F) {
 			t.Fatalf("%d entries and %d faults", len(entries), len(bad))
 		}
 		for _, e := range entries {
-			if e.Name == "" || strings.Contains(e.Name, "\n") || !strings.Contains(text, e.Name) || e.Addr+e.Size < e.Addr {
+			if e.Name == "" || strings.Contains(e.Name, "\n") || !strings.Contains(text, e.Name) ||
+				e.Addr+e.Size < e.Addr {
 				t.Fatalf("read %+v", e)
 			}
 		}
@@ -102,7 +110,8 @@ func FuzzWriter(f *testing.F) {
 		if name != "" && addr+size >= addr {
 			want = append(want, perfmap.Entry{Addr: addr, Size: size, Name: name})
 		}
-		if got, bad := readAll(t, file.String()); len(name) < 60_000 && !slices.Equal(got, want) || bad != nil || (refused == nil) != (want != nil) {
+		if got, bad := readAll(t, file.String()); len(name) < 60_000 && !slices.Equal(got, want) || bad != nil ||
+			(refused == nil) != (want != nil) {
 			t.Fatalf("error %v; %q reads as %+v, %+v", refused, &file, got, bad)
 		}
 	})

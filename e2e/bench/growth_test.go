@@ -24,7 +24,8 @@ func loadFunctions(r *testkit.Recording, n int) {
 	d := r.Runtime()
 	r.Map(0, pid, code, uint64(n)*codeSize, "//anon", 0)
 	for i := range n {
-		d.Load(1+float64(i)/float64(n), code+scatter(i, n)*codeSize, codeSize, fmt.Sprintf("JS:*f%d /app/main.js:%d:1", i, i+1))
+		d.Load(1+float64(i)/float64(n), code+scatter(i, n)*codeSize, codeSize,
+			fmt.Sprintf("JS:*f%d /app/main.js:%d:1", i, i+1))
 	}
 }
 
@@ -98,7 +99,8 @@ func BenchmarkGrowth(b *testing.B) {
 			}
 			b.ReportMetric(costs[1].wall*1e9, "ns/op")
 			b.ReportMetric(costs[1].wall/costs[0].wall, "x-time")
-			row(g.name, fmt.Sprint(g.small), costs[0].String(), costs[1].String(), fmt.Sprintf("%.1f", costs[1].wall/costs[0].wall))
+			row(g.name, fmt.Sprint(g.small), costs[0].String(), costs[1].String(),
+				fmt.Sprintf("%.1f", costs[1].wall/costs[0].wall))
 		})
 	}
 }
@@ -141,7 +143,8 @@ func writeStackCopies(b *testing.B, r *testkit.Recording, rounds bool) {
 			cpu, i := n/batch, round*batch+n%batch
 			ip := code + scatter(i, 1000)*codeSize + 8
 			r.Sample(perfdata.ModeUser, &perfdata.Sample{
-				IP: ip, PID: pid, TID: int32(pid + cpu), Time: testkit.At(float64(3+i)) + uint64(cpu), Period: testkit.Period,
+				IP: ip, PID: pid, TID: int32(pid + cpu), Time: testkit.At(float64(3+i)) + uint64(cpu),
+				Period:  testkit.Period,
 				RegsABI: 2, Regs: []uint64{sp, sp, ip}, Stack: stack.Buf,
 			})
 		}

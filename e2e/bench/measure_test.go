@@ -42,7 +42,8 @@ func measure(b *testing.B, s *harness.Session, runs int, command string) cost {
 	costs := make([]cost, runs)
 	for i := range costs {
 		// A child of this process would start out with this one's peak memory, so time(1) measures that.
-		cmd := s.Command(harness.Need(b, "time"), "-f", "%M", "-o", "peak", "sh", "-c", "exec >/dev/null 2>errors; "+command)
+		cmd := s.Command(harness.Need(b, "time"), "-f", "%M", "-o", "peak", "sh", "-c",
+			"exec >/dev/null 2>errors; "+command)
 		start := time.Now()
 		if err := cmd.Run(); err != nil {
 			said, _ := os.ReadFile(s.Path("errors"))
@@ -54,7 +55,9 @@ func measure(b *testing.B, s *harness.Session, runs int, command string) cost {
 		if err != nil {
 			b.Fatal(err)
 		}
-		costs[i] = cost{wall.Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), kilobytes / 1024}
+		costs[i] = cost{
+			wall.Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), kilobytes / 1024,
+		}
 	}
 	slices.SortFunc(costs, func(x, y cost) int { return cmp.Compare(x.wall, y.wall) })
 	return costs[runs/2]

@@ -27,18 +27,21 @@ func source(name string) string { return harness.Root("e2e", "bench", "workloads
 
 func node(perfFlags, nodeFlags, script, argument string) func(*testing.B, *harness.Session) string {
 	return func(b *testing.B, _ *harness.Session) string {
-		return fmt.Sprintf("%s -- %s %s --interpreted-frames-native-stack %s %s", perfFlags, harness.Need(b, "node"), nodeFlags, source(script), argument)
+		return fmt.Sprintf("%s -- %s %s --interpreted-frames-native-stack %s %s", perfFlags, harness.Need(b, "node"),
+			nodeFlags, source(script), argument)
 	}
 }
 
 func python(perfFlags string) func(*testing.B, *harness.Session) string {
 	return func(b *testing.B, _ *harness.Session) string {
-		return fmt.Sprintf("%s --call-graph dwarf,16384 -F 4000 -m 8192 -- %s -X perf_jit %s 5", perfFlags, harness.Need(b, "py313/bin/python"), source("trees.py"))
+		return fmt.Sprintf("%s --call-graph dwarf,16384 -F 4000 -m 8192 -- %s -X perf_jit %s 5", perfFlags,
+			harness.Need(b, "py313/bin/python"), source("trees.py"))
 	}
 }
 
 func shortProcesses(b *testing.B, s *harness.Session) string {
-	if err := os.WriteFile(s.Path("loop.sh"), []byte("for i in $(seq 2500); do ls -l /usr | sort >/dev/null; done\n"), 0o600); err != nil {
+	if err := os.WriteFile(s.Path("loop.sh"),
+		[]byte("for i in $(seq 2500); do ls -l /usr | sort >/dev/null; done\n"), 0o600); err != nil {
 		b.Fatal(err)
 	}
 	return "-g -F 10000 -m 2048 -- sh loop.sh"
@@ -72,7 +75,8 @@ func BenchmarkPeers(b *testing.B) {
 			leftovers := logsInTmp(b, s)
 			floor := measure(b, s, 3, "cat perf.data jit-*.dump "+strings.Join(leftovers, " ")+" || true")
 			ours := measure(b, s, 7, convertCommand(w.flags))
-			samply := measure(b, s, 3, harness.Need(b, "samply/bin/samply")+" import --save-only -o theirs.json.gz perf.data")
+			samply := measure(b, s, 3,
+				harness.Need(b, "samply/bin/samply")+" import --save-only -o theirs.json.gz perf.data")
 			perf := measure(b, s, 1, perfCommand(b, w))
 			b.ReportMetric(ours.wall*1e9, "ns/op")
 			overSamply := "it reads no samples"
@@ -81,7 +85,8 @@ func BenchmarkPeers(b *testing.B) {
 				b.ReportMetric(samply.wall/ours.wall, "x-samply")
 			}
 			b.ReportMetric(perf.wall/ours.wall, "x-perf")
-			row(w.name, regexp.MustCompile(`(?m)^[\d,]+`).FindString(summary), fmt.Sprintf("%.2f", floor.wall), ours.String(), samply.String(), perf.String(),
+			row(w.name, regexp.MustCompile(`(?m)^[\d,]+`).FindString(summary), fmt.Sprintf("%.2f", floor.wall),
+				ours.String(), samply.String(), perf.String(),
 				overSamply, fmt.Sprintf("%.1f", perf.wall/ours.wall))
 		})
 	}

@@ -86,7 +86,8 @@ func TestDamagedCopiesOfARealRecording(t *testing.T) {
 		t.Run(stacks, func(t *testing.T) {
 			t.Parallel()
 			s := harness.NewSession(t)
-			recording := s.Perf(stacks, "-F", "499", "--all-user", "--", harness.Need(t, "node"), "--perf-prof", "--perf-prof-unwinding-info", harness.Workload("primes.js"), "100")
+			recording := s.Perf(stacks, "-F", "499", "--all-user", "--", harness.Need(t, "node"), "--perf-prof",
+				"--perf-prof-unwinding-info", harness.Workload("primes.js"), "100")
 			dumps, _ := filepath.Glob(s.Path("jit-*.dump"))
 			paths := []string{recording, dumps[0]}
 			originals := [][]byte{read(t, recording), read(t, dumps[0])}

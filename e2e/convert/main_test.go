@@ -16,6 +16,7 @@ func TestMain(m *testing.M) {
 
 func recordNode(t *testing.T, s *harness.Session, flags ...string) string {
 	t.Helper()
-	return s.Perf(append(flags, "-F", "999", "-g", "--", harness.Need(t, "node"), "--perf-prof", "--interpreted-frames-native-stack",
+	return s.Perf(append(flags, "-F", "999", "-g", "--", harness.Need(t, "node"), "--perf-prof",
+		"--interpreted-frames-native-stack",
 		"--no-turbo-inlining", harness.Workload("primes.js"), "700")...)
 }

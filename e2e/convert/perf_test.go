@@ -16,7 +16,8 @@ type leaf struct{ symbol, file string }
 
 func perfLeaves(t *testing.T, s *harness.Session, recording string) map[string]leaf {
 	t.Helper()
-	out, _ := s.Run(harness.Need(t, "perf"), "script", "-i", recording, "-G", "--ns", "--no-demangle", "--no-inline", "-F", "tid,time,ip,sym,dso")
+	out, _ := s.Run(harness.Need(t, "perf"), "script", "-i", recording, "-G", "--ns", "--no-demangle", "--no-inline",
+		"-F", "tid,time,ip,sym,dso")
 	leaves := map[string]leaf{}
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
@@ -81,7 +82,8 @@ func compareLeaves(t *testing.T, s *harness.Session, ours []harness.Sample, thei
 			frame = sample.Frames[i]
 		}
 		perf := theirs[fmt.Sprintf("%d %d.%09d:", sample.TID, sample.Time/1e9, sample.Time%1e9)]
-		if unversioned(perf.symbol) == unversioned(strings.TrimSpace(frame.Symbol)) || (perf.symbol == "[unknown]" && frame.Symbol == "") {
+		if unversioned(perf.symbol) == unversioned(strings.TrimSpace(frame.Symbol)) ||
+			(perf.symbol == "[unknown]" && frame.Symbol == "") {
 			verdicts["same"]++
 			continue
 		}
@@ -103,14 +105,16 @@ func compareLeaves(t *testing.T, s *harness.Session, ours []harness.Sample, thei
 
 func isStub(t *testing.T, s *harness.Session, file string, frame harness.Frame) bool {
 	addr, _ := strconv.ParseUint(frame.Offset, 0, 64)
-	out, _ := s.Run(harness.Need(t, "objdump"), "-d", "--start-address="+frame.Offset, fmt.Sprintf("--stop-address=%d", addr+1), file)
+	out, _ := s.Run(harness.Need(t, "objdump"), "-d", "--start-address="+frame.Offset,
+		fmt.Sprintf("--stop-address=%d", addr+1), file)
 	// objdump names the stub of an indirect function by its resolver's address.
 	return strings.Contains(out, "<"+frame.Symbol) || strings.Contains(out, "<*ABS*+")
 }
 
 func TestNativeLeavesAgreeWithPerf(t *testing.T) {
 	s := harness.NewSession(t)
-	s.Run(harness.Need(t, "gcc"), "-O2", "-Wall", "-Wextra", "-Werror", "-fno-omit-frame-pointer", "-o", "sieve", harness.Workload("sieve.c"))
+	s.Run(harness.Need(t, "gcc"), "-O2", "-Wall", "-Wextra", "-Werror", "-fno-omit-frame-pointer", "-o", "sieve",
+		harness.Workload("sieve.c"))
 	recording := s.Perf("-F", "1999", "-g", "--", "./sieve", "700")
 	samples := s.Convert(recording)
 	compareLeaves(t, s, samples, perfLeaves(t, s, recording))
@@ -134,13 +138,15 @@ func expectPrimes(t *testing.T, samples []harness.Sample) {
 	for _, sample := range samples {
 		if f := sample.Frames[0]; f.Function == "isPrime" && f.Tier == "turbofan" {
 			hot++
-			if f.File == harness.Workload("primes.js") && (f.Line == 5 || f.Line == 6) && sample.Holds("countPrimes", "main") {
+			if f.File == harness.Workload("primes.js") && (f.Line == 5 || f.Line == 6) &&
+				sample.Holds("countPrimes", "main") {
 				inLoop++
 			}
 		}
 	}
 	if hot < 20 || inLoop < hot*9/10 {
-		t.Errorf("of %d samples, %d are in isPrime, and %d of those in its loop and under its callers", len(samples), hot, inLoop)
+		t.Errorf("of %d samples, %d are in isPrime, and %d of those in its loop and under its callers",
+			len(samples), hot, inLoop)
 	}
 }
 
@@ -153,7 +159,8 @@ func TestEveryLayoutThatPerfWrites(t *testing.T) {
 	}
 	t.Run("pipe", func(t *testing.T) {
 		s := harness.NewSession(t)
-		s.Run("sh", "-c", `"$0" record -q -N -k mono -e cpu-clock -g -o - -- "$1" --perf-prof --interpreted-frames-native-stack --no-turbo-inlining "$2" 700 | "$3" convert - -o out.jsonl`,
+		s.Run("sh", "-c",
+			`"$0" record -q -N -k mono -e cpu-clock -g -o - -- "$1" --perf-prof --interpreted-frames-native-stack --no-turbo-inlining "$2" 700 | "$3" convert - -o out.jsonl`,
 			harness.Need(t, "perf"), harness.Need(t, "node"), harness.Workload("primes.js"), harness.Jitscope)
 		expectPrimes(t, s.ReadSamples(s.Path("out.jsonl")))
 	})
@@ -170,7 +177,8 @@ func TestNodeWithoutItsSwitchGetsAdvice(t *testing.T) {
 	if err := os.WriteFile(s.Path("script.txt"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if out, err := s.Command(harness.Jitscope, "convert", "script.txt").CombinedOutput(); err == nil || !bytes.Contains(out, []byte("perf script")) {
+	if out, err := s.Command(harness.Jitscope, "convert", "script.txt").CombinedOutput(); err == nil ||
+		!bytes.Contains(out, []byte("perf script")) {
 		t.Errorf("%v: %s", err, out)
 	}
 }

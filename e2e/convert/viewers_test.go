@@ -67,7 +67,8 @@ func TestViewersCountAsTheFoldedStacksDo(t *testing.T) {
 
 func pprofCounts(t *testing.T, s *harness.Session) map[string]counts {
 	// Not through the session, whose empty home would have Go build pprof again.
-	out, err := exec.Command("go", "tool", "pprof", "-top", "-sample_index=samples", "-nodecount=0", "-nodefraction=0", s.Path("p.pb.gz")).Output()
+	out, err := exec.Command("go", "tool", "pprof", "-top", "-sample_index=samples", "-nodecount=0",
+		"-nodefraction=0", s.Path("p.pb.gz")).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +107,8 @@ func firefoxCounts(t *testing.T, s *harness.Session) map[string]counts {
 	}
 	all := map[string]counts{}
 	for thread := range profile.Threads {
-		out, _ := s.Run(node, cli, "thread", "functions", "--thread", "t-"+strconv.Itoa(thread), "--limit", "100000", "--json", "--session", "t")
+		out, _ := s.Run(node, cli, "thread", "functions", "--thread", "t-"+strconv.Itoa(thread), "--limit", "100000",
+			"--json", "--session", "t")
 		var reply struct {
 			Functions []struct {
 				Name                      string

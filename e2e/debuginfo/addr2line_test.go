@@ -93,7 +93,8 @@ func compare(t *testing.T, s *harness.Session, binary, original string, addrs []
 			}
 		}
 	}
-	t.Logf("%d addresses, %d with lines, %d inlined; %d differ from GNU's, and %d from LLVM's too", len(addrs), withLines, inlined, len(disputed), wrong)
+	t.Logf("%d addresses, %d with lines, %d inlined; %d differ from GNU's, and %d from LLVM's too", len(addrs),
+		withLines, inlined, len(disputed), wrong)
 	if inlined < minInlined || withLines < len(addrs)/2 {
 		t.Error("too few addresses have lines or inlined calls")
 	}
@@ -121,7 +122,7 @@ func TestSystemBinariesAgreeWithAddr2line(t *testing.T) {
 		// Only the libraries that node links in have DWARF.
 		described := withDWARF(t, node)
 		if len(described) == 0 {
-			t.Skip("this build of node has no DWARF")
+			harness.Missing(t, "this build of node has no DWARF")
 		}
 		compare(t, s, node, node, spread(described, 4000), 100)
 	})
@@ -134,20 +135,30 @@ func TestSystemBinariesAgreeWithAddr2line(t *testing.T) {
 
 func TestCompilersAgreeWithAddr2line(t *testing.T) {
 	for name, steps := range map[string][]string{
-		"dwz":                             {gcc, "cp app twin", "dwz -m shared.dwz app twin", "objcopy --compress-debug-sections=zstd app"},
-		"dwz for DWARF 5":                 {gcc, "cp app twin", "dwz -5 -m shared.dwz app twin"},
-		"split DWARF 5":                   {"g++ -g -gsplit-dwarf"},
-		"split DWARF 4 in one file":       {"g++ -gdwarf-4 -gsplit-dwarf", "llvm-dwp -e app -o app.dwp", "cp app.dwp original.dwp", "rm app-shapes.dwo app-tally.dwo"},
-		"Clang split DWARF 5 in one file": {"clang++-14 -gdwarf-5 -gsplit-dwarf", "llvm-dwp -e app -o app.dwp", "cp app.dwp original.dwp", "rm shapes.dwo tally.dwo"},
-		"DWARF 4":                         {"g++ -gdwarf-4" + dropUnused, "objcopy --compress-debug-sections=zlib-gnu app"},
-		"DWARF 5":                         {gcc, "objcopy --compress-debug-sections=zlib app"},
-		"DWARF 2":                         {"g++ -gdwarf-2 -no-pie -fuse-ld=gold" + dropUnused},
-		"64-bit DWARF":                    {"g++ -g -gdwarf64 -fuse-ld=mold"},
-		"LTO":                             {gccLTO},
-		"type units":                      {"g++ -g -fdebug-types-section"},
-		"arm64":                           {"aarch64-linux-gnu-g++ -g"},
-		"Clang DWARF 5":                   {clang},
-		"Clang DWARF 4 LTO":               {"clang++-14 -gdwarf-4 -flto -fuse-ld=lld"},
+		"dwz": {
+			gcc, "cp app twin", "dwz -m shared.dwz app twin", "objcopy --compress-debug-sections=zstd app",
+		},
+		"dwz for DWARF 5": {gcc, "cp app twin", "dwz -5 -m shared.dwz app twin"},
+		"split DWARF 5":   {"g++ -g -gsplit-dwarf"},
+		"split DWARF 4 in one file": {
+			"g++ -gdwarf-4 -gsplit-dwarf", "llvm-dwp -e app -o app.dwp", "cp app.dwp original.dwp",
+			"rm app-shapes.dwo app-tally.dwo",
+		},
+		"Clang split DWARF 5 in one file": {
+			"clang++-14 -gdwarf-5 -gsplit-dwarf", "llvm-dwp -e app -o app.dwp", "cp app.dwp original.dwp",
+			"rm shapes.dwo tally.dwo",
+		},
+		"DWARF 4": {
+			"g++ -gdwarf-4" + dropUnused, "objcopy --compress-debug-sections=zlib-gnu app",
+		},
+		"DWARF 5":           {gcc, "objcopy --compress-debug-sections=zlib app"},
+		"DWARF 2":           {"g++ -gdwarf-2 -no-pie -fuse-ld=gold" + dropUnused},
+		"64-bit DWARF":      {"g++ -g -gdwarf64 -fuse-ld=mold"},
+		"LTO":               {gccLTO},
+		"type units":        {"g++ -g -fdebug-types-section"},
+		"arm64":             {"aarch64-linux-gnu-g++ -g"},
+		"Clang DWARF 5":     {clang},
+		"Clang DWARF 4 LTO": {"clang++-14 -gdwarf-4 -flto -fuse-ld=lld"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -55,43 +55,70 @@ func (s stripped) expect(want, wantWarning string, flags ...string) {
 			inlined++
 		}
 	}
-	got := map[[3]int]string{{}: "nothing", {len(stacks)}: "names", {len(stacks), len(stacks), 1}: "lines"}[[3]int{names, lines, min(inlined, 1)}]
+	got := map[[3]int]string{
+		{}: "nothing", {len(stacks)}: "names", {len(stacks), len(stacks), 1}: "lines",
+	}[[3]int{names, lines, min(inlined, 1)}]
 	if got != want {
-		s.t.Errorf("want %s, but of %d samples %d have names, %d lines, and %d inlined calls", want, len(stacks), names, lines, inlined)
+		s.t.Errorf("want %s, but of %d samples %d have names, %d lines, and %d inlined calls", want, len(stacks),
+			names, lines, inlined)
 	}
-	if wantWarning == "" && warnings != "" || wantWarning != "" && strings.Count(warnings, "warning["+wantWarning+"]") != 1 {
+	if wantWarning == "" && warnings != "" ||
+		wantWarning != "" && strings.Count(warnings, "warning["+wantWarning+"]") != 1 {
 		s.t.Errorf("want the warning %q, got %q", wantWarning, warnings)
 	}
 }
 
 func TestPlacesOfDebugFiles(t *testing.T) {
 	const link = "objcopy --add-gnu-debuglink=app.dbg.full bin/app"
-	mini := []string{"objcopy -S --keep-symbol=hidden app.dbg.full mini", "xz mini", "objcopy --add-section .gnu_debugdata=mini.xz bin/app"}
+	mini := []string{
+		"objcopy -S --keep-symbol=hidden app.dbg.full mini", "xz mini",
+		"objcopy --add-section .gnu_debugdata=mini.xz bin/app",
+	}
 	other := "gcc -O1 -g -o bin/app.dbg.full " + source("calls.c")
 	for name, c := range map[string]struct {
 		id            string
 		steps         []string
 		want, warning string
 	}{
-		"nowhere":                 {want: "nothing"},
-		"by build id":             {steps: []string{"install -D app.dbg.full symbols/.build-id/ID2.debug"}, want: "lines"},
-		"in a copied root":        {steps: []string{"install -D app.dbg.full symbols/usr/lib/debug/.build-id/ID2.debug"}, want: "lines"},
-		"under any name":          {steps: []string{"cp app.dbg.full symbols/release-7.debug"}, want: "lines"},
-		"unstripped copy":         {steps: []string{"cp full symbols/app"}, want: "lines"},
-		"perf's cached debug":     {steps: []string{"install -D app.dbg.full .debug/.build-id/ID2/debug"}, want: "lines"},
-		"perf's cached binary":    {steps: []string{"install -D full .debug/.build-id/ID2/elf"}, want: "lines"},
-		"link beside":             {steps: []string{link, "cp app.dbg.full bin"}, want: "lines"},
-		"link by checksum":        {id: "none", steps: []string{link, "install -D app.dbg.full bin/.debug/app.dbg.full"}, want: "lines"},
-		"link in symbol dir":      {id: "none", steps: []string{link, "cp app.dbg.full symbols"}, want: "lines"},
-		"wrong build id":          {steps: []string{link, other}, want: "nothing", warning: "wrong-debug-file"},
-		"wrong checksum":          {id: "none", steps: []string{link, other}, want: "nothing", warning: "wrong-debug-file"},
-		"wrong, then right":       {steps: []string{link, other, "cp app.dbg.full symbols"}, want: "lines"},
-		"debug file for a binary": {steps: []string{"rm bin/app", "cp app.dbg.full symbols/app"}, want: "nothing", warning: "missing-binary"},
-		"cut short":               {steps: []string{link, "cp app.dbg.full bin", "truncate -s 3000 bin/app.dbg.full"}, want: "nothing", warning: "damaged-debug-info"},
-		"symbols only":            {steps: []string{"strip -g -o symbols/app full"}, want: "names"},
-		"DWARF only":              {steps: []string{"objcopy -S --keep-section=.debug_* full bin/app"}, want: "lines"},
-		"MiniDebugInfo":           {steps: mini, want: "names"},
-		"cut MiniDebugInfo":       {steps: []string{mini[0], mini[1], "truncate -s 99 mini.xz", mini[2]}, want: "nothing", warning: "damaged-debug-info"},
+		"nowhere": {want: "nothing"},
+		"by build id": {
+			steps: []string{"install -D app.dbg.full symbols/.build-id/ID2.debug"}, want: "lines",
+		},
+		"in a copied root": {
+			steps: []string{"install -D app.dbg.full symbols/usr/lib/debug/.build-id/ID2.debug"}, want: "lines",
+		},
+		"under any name":  {steps: []string{"cp app.dbg.full symbols/release-7.debug"}, want: "lines"},
+		"unstripped copy": {steps: []string{"cp full symbols/app"}, want: "lines"},
+		"perf's cached debug": {
+			steps: []string{"install -D app.dbg.full .debug/.build-id/ID2/debug"}, want: "lines",
+		},
+		"perf's cached binary": {steps: []string{"install -D full .debug/.build-id/ID2/elf"}, want: "lines"},
+		"link beside":          {steps: []string{link, "cp app.dbg.full bin"}, want: "lines"},
+		"link by checksum": {
+			id: "none", steps: []string{link, "install -D app.dbg.full bin/.debug/app.dbg.full"}, want: "lines",
+		},
+		"link in symbol dir": {id: "none", steps: []string{link, "cp app.dbg.full symbols"}, want: "lines"},
+		"wrong build id":     {steps: []string{link, other}, want: "nothing", warning: "wrong-debug-file"},
+		"wrong checksum": {
+			id: "none", steps: []string{link, other}, want: "nothing", warning: "wrong-debug-file",
+		},
+		"wrong, then right": {steps: []string{link, other, "cp app.dbg.full symbols"}, want: "lines"},
+		"debug file for a binary": {
+			steps: []string{"rm bin/app", "cp app.dbg.full symbols/app"}, want: "nothing", warning: "missing-binary",
+		},
+		"cut short": {
+			steps: []string{
+				link, "cp app.dbg.full bin", "truncate -s 3000 bin/app.dbg.full",
+			}, want: "nothing", warning: "damaged-debug-info",
+		},
+		"symbols only":  {steps: []string{"strip -g -o symbols/app full"}, want: "names"},
+		"DWARF only":    {steps: []string{"objcopy -S --keep-section=.debug_* full bin/app"}, want: "lines"},
+		"MiniDebugInfo": {steps: mini, want: "names"},
+		"cut MiniDebugInfo": {
+			steps: []string{
+				mini[0], mini[1], "truncate -s 99 mini.xz", mini[2],
+			}, want: "nothing", warning: "damaged-debug-info",
+		},
 		"split DWARF": {
 			steps: []string{"gcc -O2 -g -gsplit-dwarf -o bin/app " + source("calls.c")}, want: "lines",
 		},
@@ -114,7 +141,10 @@ func TestBrokenDebugDataCostsNoNames(t *testing.T) {
 	for _, flag := range []string{"none", "zlib"} {
 		s.do("objcopy --compress-debug-sections=" + flag + " full whole")
 		whole := must(os.ReadFile(s.Path("whole")))(t)
-		for _, name := range []string{".debug_info", ".debug_abbrev", ".debug_line", ".debug_str", ".debug_line_str", ".debug_rnglists", ".debug_aranges"} {
+		for _, name := range []string{
+			".debug_info", ".debug_abbrev", ".debug_line", ".debug_str", ".debug_line_str",
+			".debug_rnglists", ".debug_aranges",
+		} {
 			section, broken := openELF(t, s.Path("whole")).Section(name), bytes.Clone(whole)
 			content := broken[section.Offset:][:section.FileSize]
 			if flag == "zlib" {
@@ -132,7 +162,8 @@ func TestBrokenDebugDataCostsNoNames(t *testing.T) {
 				}
 			}
 			// A unit can be found without the list of ranges.
-			if !strings.Contains(warnings, "warning[damaged-debug-info]: "+s.Path("bin/app")) && name != ".debug_aranges" {
+			if !strings.Contains(warnings, "warning[damaged-debug-info]: "+s.Path("bin/app")) &&
+				name != ".debug_aranges" {
 				t.Errorf("a broken %s (%s) gave the warnings %q", name, flag, warnings)
 			}
 		}
@@ -167,7 +198,8 @@ func serve(t *testing.T, s *harness.Session, dir string) (url string, stop func(
 func TestDebuginfod(t *testing.T) {
 	s := newStripped(t, "0x"+buildID)
 	// With dwz, the names of inlined functions are in a second file, which the server must supply too.
-	s.do("mkdir served", "cp app.dbg.full served/app.debug", "cp app.dbg.full twin", "dwz -m served/shared.debug -M /nowhere/shared.debug served/app.debug twin")
+	s.do("mkdir served", "cp app.dbg.full served/app.debug", "cp app.dbg.full twin",
+		"dwz -m served/shared.debug -M /nowhere/shared.debug served/app.debug twin")
 	url, stop := serve(t, s.Session, s.Path("served"))
 	s.expect("nothing", "")
 

@@ -109,9 +109,13 @@ func recordAt(t testing.TB, binary string, addrs []uint64) string {
 }
 
 // convert returns the frames of each sample, from the leaf, and the warnings.
-func convert(t testing.TB, s *harness.Session, recording string, flags ...string) (stacks [][]harness.Frame, warnings string) {
+func convert(
+	t testing.TB, s *harness.Session, recording string, flags ...string,
+) (stacks [][]harness.Frame, warnings string) {
 	t.Helper()
-	_, warnings = s.Run(harness.Jitscope, append([]string{"convert", recording, "-q", "-o", "samples.jsonl"}, flags...)...)
+	_, warnings = s.Run(harness.Jitscope, append([]string{
+		"convert", recording, "-q", "-o", "samples.jsonl",
+	}, flags...)...)
 	for _, sample := range s.ReadSamples(s.Path("samples.jsonl")) {
 		stacks = append(stacks, sample.Frames)
 	}

@@ -46,7 +46,9 @@ func TestCopiesOfAFunctionAreOne(t *testing.T) {
 			all := labels(t, s, recording)
 			for _, name := range []string{"scramble", "fold", "(anonymous namespace)::Mixer::stir"} {
 				for _, inlined := range []bool{false, true} {
-					if !slices.ContainsFunc(stacks, func(f []harness.Frame) bool { return f[0].Function == name && f[0].Inlined == inlined }) {
+					if !slices.ContainsFunc(stacks, func(f []harness.Frame) bool {
+						return f[0].Function == name && f[0].Inlined == inlined
+					}) {
 						t.Errorf("no frame of %s has inlined=%v", name, inlined)
 					}
 				}
@@ -98,7 +100,9 @@ func TestLinkersLayoutsAndStubs(t *testing.T) {
 				t.Fatalf("no call in\n%s", listing)
 			}
 			stub, hidden := must(strconv.ParseUint(call[1], 16, 64))(t), named(t, s.Path("app"), "hidden")
-			stacks, _ := convert(t, s, recordAt(t, s.Path("app"), []uint64{stub, stub + 4, hidden[0], hidden[len(hidden)-1]}))
+			stacks, _ := convert(t, s, recordAt(t, s.Path("app"), []uint64{
+				stub, stub + 4, hidden[0], hidden[len(hidden)-1],
+			}))
 			for i, want := range []string{"rand@plt", "rand@plt", "hidden", "hidden"} {
 				if got := stacks[i][0].Symbol; got != want {
 					t.Errorf("sample %d is in %q, want %s", i, got, want)
@@ -139,7 +143,8 @@ func TestRecordedProgram(t *testing.T) {
 				seen["inlined call"] = seen["inlined call"] || sample.Holds("inner", "hidden", "main")
 				for _, f := range sample.Frames {
 					seen["vdso"] = seen["vdso"] || f.Module == "[vdso]" && f.Kind == "native"
-					seen["local function of libc"] = seen["local function of libc"] || f.Symbol == "__libc_start_call_main" && f.Line > 0
+					seen["local function of libc"] = seen["local function of libc"] ||
+						f.Symbol == "__libc_start_call_main" && f.Line > 0
 					if f.Symbol == "inner" && (!f.Inlined || f.File != source("calls.c") || f.Line != 7) {
 						t.Fatalf("wrong frame %+v", f)
 					}

@@ -39,7 +39,8 @@ func Main(m *testing.M) error {
 	}
 	Jitscope = filepath.Join(dir, "jitscope")
 	build := exec.Command("go", "build", "-o", Jitscope, "./cmd/jitscope")
-	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building jitscope: %w\n%s", err, out)
 	}
@@ -87,6 +88,8 @@ func (s *Session) Run(program string, args ...string) (stdout, stderr string) {
 func (s *Session) Perf(args ...string) string {
 	s.t.Helper()
 	path := s.Path("perf.data")
-	s.Run(Need(s.t, "perf"), append([]string{"record", "-q", "-N", "-k", "mono", "-e", "cpu-clock", "-o", path}, args...)...)
+	s.Run(Need(s.t, "perf"), append([]string{
+		"record", "-q", "-N", "-k", "mono", "-e", "cpu-clock", "-o", path,
+	}, args...)...)
 	return path
 }

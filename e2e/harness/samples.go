@@ -45,7 +45,8 @@ func (s *Session) ReadSamples(path string) (samples []Sample) {
 		if err := json.Unmarshal([]byte(line), &sample); err != nil {
 			s.t.Fatalf("%s: %v in %s", path, err, line)
 		}
-		samples, pids[sample.PID] = append(samples, sample), true
+		samples = append(samples, sample)
+		pids[sample.PID] = true
 	}
 	s.t.Cleanup(func() {
 		for pid := range pids {

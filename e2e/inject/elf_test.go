@@ -16,7 +16,9 @@ import (
 
 // checkELF has each tool read the whole file without a complaint.
 func (s session) checkELF(path string) {
-	for _, command := range []string{"readelf -aW -w", "llvm-readelf -a", "llvm-dwarfdump --verify", "llvm-dwarfdump -a", "llvm-objdump -t", "nm"} {
+	for _, command := range []string{
+		"readelf -aW -w", "llvm-readelf -a", "llvm-dwarfdump --verify", "llvm-dwarfdump -a", "llvm-objdump -t", "nm",
+	} {
 		words := strings.Fields(command)
 		if _, said := s.Run(harness.Need(s.t, words[0]), append(words[1:], path)...); said != "" {
 			s.t.Errorf("%s says: %s", command, said)
@@ -59,7 +61,8 @@ func TestToolsReadLinesOfNode(t *testing.T) {
 	}
 	for _, sample := range s.Convert("perf.data") {
 		leaf, shown := sample.Frames[0], perfLines[fmt.Sprint(sample.Time)]
-		if leaf.Kind != "jit" || leaf.Line == 0 || compilations[leaf.Symbol] != 1 || !strings.HasSuffix(leaf.File, "primes.js") {
+		if leaf.Kind != "jit" || leaf.Line == 0 || compilations[leaf.Symbol] != 1 ||
+			!strings.HasSuffix(leaf.File, "primes.js") {
 			continue
 		}
 		if shown != fmt.Sprint(filepath.Base(leaf.File), ":", leaf.Line) {
@@ -74,18 +77,25 @@ func TestToolsReadLinesOfNode(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", tool, got, want)
 		}
 	}
-	id := regexp.MustCompile(`(\w{40}) ` + regexp.QuoteMeta(path)).FindStringSubmatch(s.perf("buildid-list", "-i", "ours.data"))
+	id := regexp.MustCompile(`(\w{40}) ` + regexp.QuoteMeta(path)).FindStringSubmatch(s.perf("buildid-list", "-i",
+		"ours.data"))
 	if notes, _ := s.Run("readelf", "-n", path); id == nil || !strings.Contains(notes, id[1]) {
 		t.Errorf("perf has the build id %q, and the file:%s", id, notes)
 	}
 }
 
 func TestToolsReadOtherMachines(t *testing.T) {
-	for _, h := range []jitdump.Header{{Machine: uint32(elf.EM_AARCH64)}, {Machine: uint32(elf.EM_386)}, {Machine: uint32(elf.EM_S390), BigEndian: true}} {
+	for _, h := range []jitdump.Header{
+		{Machine: uint32(elf.EM_AARCH64)}, {Machine: uint32(elf.EM_386)}, {
+			Machine: uint32(elf.EM_S390), BigEndian: true,
+		},
+	} {
 		r := testkit.New(t)
 		r.Start(0, testkit.PID)
 		d := r.Dump(0, testkit.PID, h)
-		d.Lines(1, testkit.Code, jitdump.DebugEntry{Addr: testkit.Code, File: "/a.src", Line: 3}, jitdump.DebugEntry{Addr: testkit.Code + 8, File: "/b.src", Line: 90})
+		d.Lines(1, testkit.Code, jitdump.DebugEntry{Addr: testkit.Code, File: "/a.src", Line: 3}, jitdump.DebugEntry{
+			Addr: testkit.Code + 8, File: "/b.src", Line: 90,
+		})
 		d.Load(1, testkit.Code, 32, "compiled")
 		r.PerfMap(testkit.PID, fmt.Sprintf("%x 100 listed\n", testkit.Code+0x100))
 		r.Hit(2, testkit.PID, testkit.Code, testkit.Code+0x108)
@@ -100,7 +110,8 @@ func TestToolsReadOtherMachines(t *testing.T) {
 				found = append(found, s.positions(tool, path, []string{"0x1007", "0x101f"})...)
 			}
 		}
-		if text := fmt.Sprint(found); strings.Count(text, "compiled /a.src:3 compiled /b.src:90") != 2 || !strings.Contains(text, "listed") {
+		if text := fmt.Sprint(found); strings.Count(text, "compiled /a.src:3 compiled /b.src:90") != 2 ||
+			!strings.Contains(text, "listed") {
 			t.Errorf("%v: %s", elf.Machine(h.Machine), text)
 		}
 		if stack := s.script("ours.data")[0]; fmt.Sprint(jitNames(stack)) != "[compiled listed]" {

@@ -23,14 +23,29 @@ func TestInputsAndOutputs(t *testing.T) {
 		{name: "compressed", script: `record -k mono -z "${app[@]}"; finish`},
 		{name: "directory", script: `record -k mono --threads "${app[@]}"; finish`},
 		{name: "pipe layout", script: `record -k mono -z -o - "${app[@]}" >perf.data; finish`},
-		{name: "standard streams", script: `record -k mono -o - "${app[@]}" | tee perf.data | "$jitscope" inject -j | show -i -`},
-		{name: "fifo", script: `record -k mono "${app[@]}"; "$jitscope" inject -i <(cat perf.data) -o /dev/stdout | show -i -`},
+		{
+			name:   "standard streams",
+			script: `record -k mono -o - "${app[@]}" | tee perf.data | "$jitscope" inject -j | show -i -`,
+		},
+		{
+			name:   "fifo",
+			script: `record -k mono "${app[@]}"; "$jitscope" inject -i <(cat perf.data) -o /dev/stdout | show -i -`,
+		},
 		{name: "build ids in mappings", script: `record -k mono --buildid-mmap "${app[@]}"; finish`},
-		{name: "several events", script: `record -k mono -e page-faults/period=50/ -s --sample-cpu -d "${app[@]}"; finish`},
+		{
+			name:   "several events",
+			script: `record -k mono -e page-faults/period=50/ -s --sample-cpu -d "${app[@]}"; finish`,
+		},
 		{name: "moved", script: `mkdir a; (cd a; record -k mono "${app[@]}"); mv a/* .; finish`},
 		{name: "other clock", script: `record "${app[@]}"; finish`, warning: "unrelated-clock"},
-		{name: "unfinished", script: `record -k mono "${app[@]}"; dd if=/dev/zero of=perf.data bs=8 seek=6 count=1 conv=notrunc; finish`, warning: "damaged-recording"},
-		{name: "many processes", script: `record -k mono sh -c 'for i in $(seq 12); do "$0" "$1" "$2" 30; done' "${app[@]}"; finish`},
+		{
+			name:   "unfinished",
+			script: `record -k mono "${app[@]}"; dd if=/dev/zero of=perf.data bs=8 seek=6 count=1 conv=notrunc; finish`, warning: "damaged-recording",
+		},
+		{
+			name:   "many processes",
+			script: `record -k mono sh -c 'for i in $(seq 12); do "$0" "$1" "$2" 30; done' "${app[@]}"; finish`,
+		},
 		{name: "perf map", script: `record -k mono sh -c 'echo $$ >pid; exec "$0" --perf-basic-prof "$2" 200' "${app[@]}"
 			mv /tmp/perf-$(cat pid).map .; finish`},
 		{name: "container", script: `mkdir inside volume
@@ -59,7 +74,8 @@ func (s session) compareWithConvert(stacks [][]frame) {
 	}
 	samples := s.Convert("perf.data", flags...)
 	if len(samples) != len(stacks) || harness.CountHolding(samples, "Prime") == 0 {
-		s.t.Fatalf("perf shows %d samples of %d, of which %d are in the workload", len(stacks), len(samples), harness.CountHolding(samples, "Prime"))
+		s.t.Fatalf("perf shows %d samples of %d, of which %d are in the workload", len(stacks), len(samples),
+			harness.CountHolding(samples, "Prime"))
 	}
 	for i, sample := range samples {
 		var want []string
@@ -78,7 +94,7 @@ func (s session) compareWithConvert(stacks [][]frame) {
 func TestTracepointsSurviveEitherLayout(t *testing.T) {
 	s := newSession(t)
 	if s.Command(harness.Need(t, "perf"), "record", "-q", "-N", "-e", "sched:sched_process_exec", "true").Run() != nil {
-		t.Skip("tracepoints are closed to this user")
+		harness.Missing(t, "tracepoints are closed to this user")
 	}
 	out, _ := s.sh(`"$perf" record -q -N -e sched:sched_process_exec -o - /bin/true | "$jitscope" inject -o ours.data
 		"$perf" script -i ours.data; "$jitscope" inject -i ours.data | "$perf" script -i -`)

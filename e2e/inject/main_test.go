@@ -31,7 +31,8 @@ func testdata(name string) string { return harness.Root("e2e", "inject", "testda
 // sh runs a script in which jitscope, perf, node and primes are variables.
 func (s session) sh(script string) (stdout, stderr string) {
 	s.t.Helper()
-	s.Env = append(s.Env, "jitscope="+harness.Jitscope, "perf="+harness.Need(s.t, "perf"), "node="+harness.Need(s.t, "node"),
+	s.Env = append(s.Env, "jitscope="+harness.Jitscope, "perf="+harness.Need(s.t, "perf"),
+		"node="+harness.Need(s.t, "node"),
 		"primes="+harness.Workload("primes.js"))
 	return s.Run("bash", "-eo", "pipefail", "-c", script)
 }
@@ -44,7 +45,9 @@ func (s session) perf(args ...string) string {
 
 func (s session) inject(flags ...string) (warnings string) {
 	s.t.Helper()
-	_, warnings = s.Run(harness.Jitscope, append([]string{"inject", "-q", "--jit", "-i", "perf.data", "-o", "ours.data"}, flags...)...)
+	_, warnings = s.Run(harness.Jitscope, append([]string{
+		"inject", "-q", "--jit", "-i", "perf.data", "-o", "ours.data",
+	}, flags...)...)
 	return warnings
 }
 

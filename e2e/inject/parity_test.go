@@ -12,7 +12,8 @@ import (
 )
 
 func recordNode(s session, flags ...string) {
-	s.Perf(append(flags, "--", harness.Need(s.t, "node"), "--perf-prof", "--interpreted-frames-native-stack", harness.Workload("primes.js"), "500")...)
+	s.Perf(append(flags, "--", harness.Need(s.t, "node"), "--perf-prof", "--interpreted-frames-native-stack",
+		harness.Workload("primes.js"), "500")...)
 }
 
 func recordPython(s session, flags ...string) {
@@ -21,7 +22,8 @@ func recordPython(s session, flags ...string) {
 
 func recordErlang(s session) {
 	s.Run(harness.Need(s.t, "erlc"), testdata("collatz.erl"))
-	s.Perf("-g", "--", harness.Need(s.t, "erl"), "+JPperf", "true", "+S", "1", "-noshell", "-mode", "minimal", "-boot", "no_dot_erlang", "-s", "collatz", "main")
+	s.Perf("-g", "--", harness.Need(s.t, "erl"), "+JPperf", "true", "+S", "1", "-noshell", "-mode", "minimal",
+		"-boot", "no_dot_erlang", "-s", "collatz", "main")
 }
 
 func TestSameAsPerfInject(t *testing.T) {
@@ -102,7 +104,8 @@ var reportRow = regexp.MustCompile(`(?m)^[ \d.]+% *\t *(\d+) *\tjit\S+ *\t\[\.\]
 // report returns the samples that perf report counts in each JIT function.
 func (s session) report(recording string) map[string]int {
 	counts := map[string]int{}
-	out := s.perf("report", "-i", recording, "--stdio", "--no-children", "-g", "none", "-n", "-s", "dso,sym", "-t", "\t")
+	out := s.perf("report", "-i", recording, "--stdio", "--no-children", "-g", "none", "-n", "-s",
+		"dso,sym", "-t", "\t")
 	for _, row := range reportRow.FindAllStringSubmatch(out, -1) {
 		n, _ := strconv.Atoi(row[1])
 		counts[row[2]] += n
@@ -134,7 +137,9 @@ func TestStackCopiesComeOutWhole(t *testing.T) {
 	}{{"node", "main", recordNode}, {"cpython", "py::main", recordPython}} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s := injectBothWays(t, func(s session) { c.record(s, "-F", "499", "--call-graph", "dwarf,32768", "-m", "1024") })
+			s := injectBothWays(t, func(s session) {
+				c.record(s, "-F", "499", "--call-graph", "dwarf,32768", "-m", "1024")
+			})
 			ours, theirs := s.bothScripts()
 			rooted := 0
 			for i, stack := range theirs {
@@ -142,7 +147,9 @@ func TestStackCopiesComeOutWhole(t *testing.T) {
 				if !isSubsequence(want, got) || startsProgram(stack) && !startsProgram(ours[i]) {
 					t.Errorf("sample %d is\n%v\nand after perf's inject\n%v", i, ours[i], stack)
 				}
-				if startsProgram(ours[i]) && slices.ContainsFunc(got, func(name string) bool { return strings.Contains(name, c.root) }) {
+				if startsProgram(ours[i]) && slices.ContainsFunc(got, func(name string) bool {
+					return strings.Contains(name, c.root)
+				}) {
 					rooted++
 				}
 			}

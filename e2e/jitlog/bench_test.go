@@ -12,7 +12,8 @@ import (
 type cost struct{ own, bare, writes, mallocs float64 }
 
 func measureC(t testing.TB, functions, turns int) (c cost) {
-	bench := cc("bench", "gcc", "-Wl,--wrap=write,--wrap=malloc,--wrap=calloc,--wrap=realloc", "e2e/jitlog/testdata/bench.c")
+	bench := cc("bench", "gcc", "-Wl,--wrap=write,--wrap=malloc,--wrap=calloc,--wrap=realloc",
+		"e2e/jitlog/testdata/bench.c")
 	out, _ := harness.NewSession(t).Run(bench.build(t)[0], fmt.Sprint(functions), fmt.Sprint(turns))
 	_, err := fmt.Sscan(out, &c.own, &c.bare, &c.writes, &c.mallocs)
 	must(t, err)

@@ -40,7 +40,8 @@ func TestDemo(t *testing.T) {
 	out, _ := s.Run(harness.Jitscope, "demo", "-o", "p.html", "-o", "p.jsonl", "-o", "p.jitpack")
 	contains(t, out, "jitscope demo\n", "hot_leaf", "demo.tiny")
 	samples := s.ReadSamples(s.Path("p.jsonl"))
-	mostly(t, "whole stacks", harness.CountHolding(samples, "hot_leaf", "middle_step", "outer_loop", "main.main"), harness.CountHolding(samples, "hot_leaf"))
+	mostly(t, "whole stacks", harness.CountHolding(samples, "hot_leaf", "middle_step", "outer_loop", "main.main"),
+		harness.CountHolding(samples, "hot_leaf"))
 	out, _ = s.Run(harness.Jitscope, "annotate", "p.jitpack", "hot_leaf")
 	contains(t, out, "mul 1103515245", "ret")
 }
@@ -60,6 +61,7 @@ func TestDemoWhereItCannotSample(t *testing.T) {
 func TestRecordSwitchesTheLibraryOn(t *testing.T) {
 	s := tidySession(t)
 	const script = "open 0 0 x x\nfunc 0 x66 16 x90 x 0\nload 0 0\n"
-	out, _ := s.Run(harness.Jitscope, "record", "-q", "-o", "p.folded", "--", "sh", "-c", `printf "$1" | "$0"`, cDriver.build(t)[0], script)
+	out, _ := s.Run(harness.Jitscope, "record", "-q", "-o", "p.folded", "--", "sh", "-c", `printf "$1" | "$0"`,
+		cDriver.build(t)[0], script)
 	expect(t, "answers", out, "ok true\nok \nok \n")
 }

@@ -37,7 +37,11 @@ type recipe struct {
 }
 
 func cc(name, tool string, args ...string) recipe {
-	return recipe{name: name, tool: tool, args: append([]string{"-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread", "-Ic"}, args...)}
+	return recipe{
+		name: name, tool: tool, args: append([]string{
+			"-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread", "-Ic",
+		}, args...),
+	}
 }
 
 func (r recipe) onARM64() recipe {
@@ -48,9 +52,11 @@ func (r recipe) onARM64() recipe {
 const driverC, engineC = "e2e/jitlog/testdata/driver.c", "e2e/jitlog/testdata/engine.c"
 
 var (
-	goDriver = recipe{name: "go", tool: "go", env: []string{"CGO_ENABLED=1"}, args: []string{"-race", "./e2e/jitlog/testdata/driver"}}
-	cDriver  = cc("c", "gcc", "-std=c99", "-fsanitize=undefined", "-fno-sanitize-recover", driverC, engineC)
-	writers  = []recipe{goDriver, cDriver, cc("c++", "g++", "-x", "c++", driverC, engineC)}
+	goDriver = recipe{
+		name: "go", tool: "go", env: []string{"CGO_ENABLED=1"}, args: []string{"-race", "./e2e/jitlog/testdata/driver"},
+	}
+	cDriver = cc("c", "gcc", "-std=c99", "-fsanitize=undefined", "-fno-sanitize-recover", driverC, engineC)
+	writers = []recipe{goDriver, cDriver, cc("c++", "g++", "-x", "c++", driverC, engineC)}
 )
 
 // build returns the command that runs the program.
@@ -102,7 +108,9 @@ func eachWriter(t *testing.T, test func(*testing.T, *driver)) {
 
 func start(t *testing.T, command []string, env ...string) *driver {
 	d := &driver{Session: harness.NewSession(t), t: t}
-	d.Env = append([]string{"JITLOG=", "JITDUMPDIR=" + d.Dir, "GORACE=atexit_sleep_ms=0", "ASAN_OPTIONS=detect_leaks=0"}, env...)
+	d.Env = append([]string{
+		"JITLOG=", "JITDUMPDIR=" + d.Dir, "GORACE=atexit_sleep_ms=0", "ASAN_OPTIONS=detect_leaks=0",
+	}, env...)
 	d.cmd = d.Command(command[0], command[1:]...)
 	d.cmd.Stderr = &d.stderr
 	in, inErr := d.cmd.StdinPipe()
@@ -245,7 +253,8 @@ func sound(t *testing.T, path string) []record {
 		next := append(slices.Clone(records[i+1:min(i+3, len(records))]), record{}, record{})
 		_, repeated := places[r.Load.Index]
 		switch {
-		case r.Type == jitdump.TypeDebugInfo && (next[0].Type != jitdump.TypeUnwindingInfo || next[1].Load.Addr != r.Lines.Addr),
+		case r.Type == jitdump.TypeDebugInfo &&
+			(next[0].Type != jitdump.TypeUnwindingInfo || next[1].Load.Addr != r.Lines.Addr),
 			r.Type == jitdump.TypeUnwindingInfo && next[0].Load.Name == "",
 			r.Type == jitdump.TypeLoad && (i == 0 || records[i-1].Type != jitdump.TypeUnwindingInfo || repeated),
 			r.Type == jitdump.TypeMove && places[r.Move.Index] != r.Move.OldAddr:

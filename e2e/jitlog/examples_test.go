@@ -13,8 +13,11 @@ import (
 )
 
 var (
-	goExample = recipe{name: "go-example", tool: "go", env: []string{"CGO_ENABLED=0"}, args: []string{"./examples/tinyjit"}}
-	cExample  = cc("c-example", "gcc", "-std=c99", "-fno-omit-frame-pointer", harness.Root("examples", "c", "tinyjit.c"))
+	goExample = recipe{
+		name: "go-example", tool: "go", env: []string{"CGO_ENABLED=0"}, args: []string{"./examples/tinyjit"},
+	}
+	cExample = cc("c-example", "gcc", "-std=c99", "-fno-omit-frame-pointer",
+		harness.Root("examples", "c", "tinyjit.c"))
 )
 
 // mostly fails unless nearly all of enough samples are good. A frame pointer misses a caller in a prologue.
@@ -38,7 +41,9 @@ func TestExamplesInJitscopeAndPerf(t *testing.T) {
 		for name, c := range map[string]struct{ stacks, flag []string }{
 			"frame pointers":             {stacks: []string{"-g"}},
 			"stack copies without table": {stacks: []string{"--call-graph", "dwarf,2048"}},
-			"frameless":                  {stacks: []string{"--call-graph", "dwarf,2048"}, flag: []string{"-frameless"}},
+			"frameless": {
+				stacks: []string{"--call-graph", "dwarf,2048"}, flag: []string{"-frameless"},
+			},
 		} {
 			command := append(r.build(t), c.flag...)
 			t.Run(name, func(t *testing.T) {
@@ -84,11 +89,14 @@ func checkStacks(t *testing.T, samples []harness.Sample, moved uint64) {
 			continue
 		}
 		all[after]++
-		inLoop := slices.ContainsFunc([]string{"mul 1103515245", "add 12345", "mix 29", "again", "end"}, func(s string) bool {
+		inLoop := slices.ContainsFunc([]string{
+			"mul 1103515245", "add 12345", "mix 29", "again", "end",
+		}, func(s string) bool {
 			return strings.HasPrefix(strings.TrimSpace(lineOf(frames[0])), s)
 		})
 		if sample.Holds("hot_leaf", "middle_step", "outer_loop", "main") && !sample.Truncated && inLoop &&
-			strings.Contains(lineOf(frames[1]), "call hot_leaf") && strings.Contains(lineOf(frames[2]), "call middle_step") {
+			strings.Contains(lineOf(frames[1]), "call hot_leaf") &&
+			strings.Contains(lineOf(frames[2]), "call middle_step") {
 			good[after]++
 		}
 	}
@@ -110,7 +118,8 @@ func checkPerf(t *testing.T, s *harness.Session, recording, root string) {
 		if len(names) > 0 && (names[0] == "hot_leaf" || names[0] == "[unknown]") {
 			all++
 		}
-		if callers, ok := strings.CutPrefix(strings.Join(names, " "), "hot_leaf middle_step outer_loop "); ok && strings.Contains(callers, root) {
+		if callers, ok := strings.CutPrefix(strings.Join(names, " "), "hot_leaf middle_step outer_loop "); ok &&
+			strings.Contains(callers, root) {
 			good++
 		}
 	}
@@ -120,7 +129,9 @@ func checkPerf(t *testing.T, s *harness.Session, recording, root string) {
 func TestExamplesOnARM64(t *testing.T) {
 	goARM := goExample.onARM64()
 	goARM.name += "-arm64"
-	forEach(t, []recipe{goARM, cc("c-example-arm64", "aarch64-linux-gnu-gcc", "-static", "examples/c/tinyjit.c").onARM64()}, func(t *testing.T, r recipe) {
+	forEach(t, []recipe{
+		goARM, cc("c-example-arm64", "aarch64-linux-gnu-gcc", "-static", "examples/c/tinyjit.c").onARM64(),
+	}, func(t *testing.T, r recipe) {
 		for _, flag := range []string{"", "-frameless"} {
 			command := append(r.build(t), strings.Fields(flag)...)
 			t.Run(cmp.Or(flag, "frame pointers"), func(t *testing.T) {
@@ -137,7 +148,8 @@ func TestExamplesOnARM64(t *testing.T) {
 						names = append(names, cmp.Or(r.Load.Name, "moved"))
 					}
 				}
-				expect(t, "events", strings.Join(names, " "), "hot_leaf middle_step outer_loop "+map[string]string{"": "moved", "-frameless": "hot_leaf"}[flag])
+				expect(t, "events", strings.Join(names, " "),
+					"hot_leaf middle_step outer_loop "+map[string]string{"": "moved", "-frameless": "hot_leaf"}[flag])
 			})
 		}
 	})

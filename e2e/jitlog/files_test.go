@@ -42,13 +42,15 @@ func TestModes(t *testing.T) {
 		} {
 			d := start(t, r.build(t), c.env)
 			_ = os.Remove(d.perfMap()) // an earlier process may have had the pid
-			expect(t, fmt.Sprint("enabled ", c), d.do("open", 0, c.mode, "", c.variable), fmt.Sprint(c.dump || c.perfMap))
+			expect(t, fmt.Sprint("enabled ", c), d.do("open", 0, c.mode, "", c.variable),
+				fmt.Sprint(c.dump || c.perfMap))
 			d.define(0, "f", 0x10)
 			d.do("load", 0, 0)
 			d.do("loadall", 0, 1)
 			d.do("move", 0, 0, 0x20)
 			d.do("close", 0)
-			expect(t, fmt.Sprint("files ", c), [2]bool{exists(d.dump()), exists(d.perfMap())}, [2]bool{c.dump, c.perfMap})
+			expect(t, fmt.Sprint("files ", c), [2]bool{exists(d.dump()), exists(d.perfMap())},
+				[2]bool{c.dump, c.perfMap})
 		}
 		d := start(t, r.build(t), "JITLOG=dumb")
 		d.fail("open", 0, jitlog.FromEnv, "", "")
@@ -71,7 +73,8 @@ func TestDirectoryAndPrivacy(t *testing.T) {
 		d = start(t, r.build(t))
 		other := t.TempDir()
 		d.do("open", 0, jitlog.Dump, other, "")
-		expect(t, "the option beats $JITDUMPDIR", exists(filepath.Join(other, filepath.Base(d.dump()))) && !exists(d.dump()), true)
+		expect(t, "the option beats $JITDUMPDIR", exists(filepath.Join(other, filepath.Base(d.dump()))) &&
+			!exists(d.dump()), true)
 	})
 }
 

@@ -102,7 +102,8 @@ func TestSIGKILLInACallCostsOnlyThatCall(t *testing.T) {
 			}
 		}
 		d.kill()
-		if records, err := readDump(t, d.dump()); len(records) < enough/100 || err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if records, err := readDump(t, d.dump()); len(records) < enough/100 ||
+			err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("%d records, then %v", len(records), err)
 		}
 	})

@@ -48,18 +48,34 @@ func TestRecordsOfAFunction(t *testing.T) {
 		}
 		want := []record{
 			{Type: jitdump.TypeDebugInfo, Lines: jitdump.DebugInfo{Addr: 0x1000, Entries: []jitdump.DebugEntry{
-				{Addr: 0x1000, File: "/src/a.x"}, {Addr: 0x1002, Line: 7, File: "/src/a.x"}, {Addr: 0x1004, Line: 30, File: "/src/inlined.x"},
+				{Addr: 0x1000, File: "/src/a.x"}, {Addr: 0x1002, Line: 7, File: "/src/a.x"}, {
+					Addr: 0x1004, Line: 30, File: "/src/inlined.x",
+				},
 				{Addr: 0x1006, Line: 8, File: "/src/a.x"}, {Addr: 0x100a, Line: 8, File: "/src/a.x"},
 			}}},
-			{Type: jitdump.TypeUnwindingInfo, Unwind: jitdump.UnwindingInfo{Data: append([]byte{1, 0x1b, 3, 0x3b}, make([]byte, 16)...), HeaderSize: 20}},
-			{Type: jitdump.TypeLoad, Load: jitdump.Load{PID: pid, TID: pid, VMA: 0x1000, Addr: 0x1000, Index: 1, Name: "first fn", Code: []byte("0123456789")}},
-			{Type: jitdump.TypeMove, Move: jitdump.Move{PID: pid, TID: pid, VMA: 0x2000, OldAddr: 0x1000, NewAddr: 0x2000, Size: 10, Index: 1}},
+			{
+				Type: jitdump.TypeUnwindingInfo, Unwind: jitdump.UnwindingInfo{
+					Data: append([]byte{1, 0x1b, 3, 0x3b}, make([]byte, 16)...), HeaderSize: 20,
+				},
+			},
+			{
+				Type: jitdump.TypeLoad, Load: jitdump.Load{
+					PID: pid, TID: pid, VMA: 0x1000, Addr: 0x1000, Index: 1, Name: "first fn",
+					Code: []byte("0123456789"),
+				},
+			},
+			{
+				Type: jitdump.TypeMove, Move: jitdump.Move{
+					PID: pid, TID: pid, VMA: 0x2000, OldAddr: 0x1000, NewAddr: 0x2000, Size: 10, Index: 1,
+				},
+			},
 		}
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got  %+v\nwant %+v", got, want)
 		}
 		expect(t, "map", read(t, d.perfMap()), "1000 a first fn\n2000 a first fn\n")
-		if !regexp.MustCompile(`r-xp .* ` + regexp.QuoteMeta(d.dump())).MatchString(read(t, fmt.Sprintf("/proc/%d/maps", d.pid))) {
+		if !regexp.MustCompile(`r-xp .* ` + regexp.QuoteMeta(d.dump())).MatchString(read(t,
+			fmt.Sprintf("/proc/%d/maps", d.pid))) {
 			t.Error("the dump is not mapped executable")
 		}
 		d.do("close", 0)

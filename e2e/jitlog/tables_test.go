@@ -20,16 +20,28 @@ var prologues = []struct {
 	frame      jitlog.Frame
 	code, rows string
 }{
-	{jitlog.Frame{Arch: jitlog.AMD64, Pointer: true}, "\x55\x48\x89\xe5\x5d\xc3", "0 rsp+8 u c-8, 1 rsp+16 c-16 c-8, 4 rbp+16 c-16 c-8, 5 rsp+8 u c-8"},
-	{jitlog.Frame{Arch: jitlog.AMD64, Pointer: true}, "\x55\x48\x8b\xec\xcc", "0 rsp+8 u c-8, 1 rsp+16 c-16 c-8, 4 rbp+16 c-16 c-8"},
+	{
+		jitlog.Frame{Arch: jitlog.AMD64, Pointer: true}, "\x55\x48\x89\xe5\x5d\xc3",
+		"0 rsp+8 u c-8, 1 rsp+16 c-16 c-8, 4 rbp+16 c-16 c-8, 5 rsp+8 u c-8",
+	},
+	{
+		jitlog.Frame{Arch: jitlog.AMD64, Pointer: true}, "\x55\x48\x8b\xec\xcc",
+		"0 rsp+8 u c-8, 1 rsp+16 c-16 c-8, 4 rbp+16 c-16 c-8",
+	},
 	{jitlog.Frame{Arch: jitlog.AMD64, Size: 24}, frameless, "0 rsp+8 c-8, 4 rsp+32 c-8, 9 rsp+8 c-8"},
 	{jitlog.Frame{Arch: jitlog.AMD64, Size: 4104}, "\x48\x81\xec\x08\x10\x00\x00\xcc", "0 rsp+8 c-8, 7 rsp+4112 c-8"},
 	{
 		jitlog.Frame{Arch: jitlog.ARM64, Pointer: true}, "\xfd\x7b\xbd\xa9\xfd\x03\x00\x91\xfd\x7b\xc3\xa8" + armRet,
 		"0 sp+0 u u, 4 sp+48 c-48 c-40, 8 x29+48 c-48 c-40, c sp+0 u u",
 	},
-	{jitlog.Frame{Arch: jitlog.ARM64, Size: 32}, "\xfe\x0f\x1e\xf8\xfe\x07\x42\xf8" + armRet, "0 sp+0 u, 4 sp+32 c-32, 8 sp+0 u"},
-	{jitlog.Frame{Arch: jitlog.ARM64, Size: 8192}, "\xff\x0b\x40\xd1\xff\x0b\x40\x91" + armRet, "0 sp+0, 4 sp+8192, 8 sp+0"},
+	{
+		jitlog.Frame{Arch: jitlog.ARM64, Size: 32}, "\xfe\x0f\x1e\xf8\xfe\x07\x42\xf8" + armRet,
+		"0 sp+0 u, 4 sp+32 c-32, 8 sp+0 u",
+	},
+	{
+		jitlog.Frame{Arch: jitlog.ARM64, Size: 8192}, "\xff\x0b\x40\xd1\xff\x0b\x40\x91" + armRet,
+		"0 sp+0, 4 sp+8192, 8 sp+0",
+	},
 }
 
 func (d *driver) table(f jitlog.Frame, code string) (table string, ok bool) {
@@ -85,7 +97,10 @@ func TestBothBuildersAgree(t *testing.T) {
 		}
 		for end, n := pick(0, 8, 8, 8), random.IntN(5); n > 0; n-- {
 			end += pick(0, 1, 4, 4, 8, 100)
-			frame.Steps = append(frame.Steps, jitlog.Step{End: end, Op: jitlog.Op(1 + random.IntN(8)), Reg: pick(3, 3, 5, 6, 12, 29), N: pick(0, 0, 8, 16, 400, -8, 5)})
+			frame.Steps = append(frame.Steps, jitlog.Step{
+				End: end, Op: jitlog.Op(1 + random.IntN(8)), Reg: pick(3, 3, 5, 6, 12, 29),
+				N: pick(0, 0, 8, 16, 400, -8, 5),
+			})
 		}
 		want, err := frame.AppendTable(nil, []byte(code))
 		if got, ok := d.table(frame, code); ok != (err == nil) || ok && got != hex.EncodeToString(want) {
@@ -118,9 +133,11 @@ int main(void) {
 `), 0o600))
 	s.Env = []string{"JITLOG=dump", "JITDUMPDIR=" + s.Dir}
 	for command, enabled := range map[string]string{
-		"gcc -std=c99": "1", "gcc -std=c99 -pthread": "1", "gcc -std=gnu17": "1", "g++ -xc++ -std=c++11": "1", "gcc -std=c99 -U__linux__": "0",
+		"gcc -std=c99": "1", "gcc -std=c99 -pthread": "1", "gcc -std=gnu17": "1", "g++ -xc++ -std=c++11": "1",
+		"gcc -std=c99 -U__linux__": "0",
 	} {
-		args := append(strings.Fields(command), "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror", "main.c")
+		args := append(strings.Fields(command), "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic",
+			"-Werror", "main.c")
 		s.Run(harness.Need(t, args[0]), args[1:]...)
 		out, _ := s.Run(s.Path("a.out"))
 		expect(t, command, out, enabled)

@@ -41,7 +41,8 @@ func startReceiver(t *testing.T, sink *consumertest.ProfilesSink) string {
 		_ = probe.Close()
 		factory := otlpreceiver.NewFactory().(xreceiver.Factory)
 		config := factory.CreateDefaultConfig()
-		if err := confmap.NewFromStringMap(map[string]any{"protocols::http::endpoint": address}).Unmarshal(config); err != nil {
+		if err := confmap.NewFromStringMap(map[string]any{"protocols::http::endpoint": address}).Unmarshal(
+			config); err != nil {
 			t.Fatal(err)
 		}
 		receiver, err := factory.CreateProfiles(t.Context(), receivertest.NewNopSettings(factory.Type()), config, sink)
@@ -66,7 +67,8 @@ func fold(counts map[string]int64, request pprofile.Profiles, profile pprofile.P
 		var names []string
 		for _, location := range d.StackTable().At(int(sample.StackIndex())).LocationIndices().All() {
 			for _, line := range d.LocationTable().At(int(location)).Lines().All() {
-				names = append(names, d.StringTable().At(int(d.FunctionTable().At(int(line.FunctionIndex())).NameStrindex())))
+				names = append(names,
+					d.StringTable().At(int(d.FunctionTable().At(int(line.FunctionIndex())).NameStrindex())))
 			}
 		}
 		for _, i := range sample.AttributeIndices().All() {
@@ -87,8 +89,10 @@ func fold(counts map[string]int64, request pprofile.Profiles, profile pprofile.P
 func TestReceiverGetsTheFoldedStacks(t *testing.T) {
 	s := harness.NewSession(t)
 	started := time.Now().Add(-time.Minute)
-	recording := s.Perf("-g", "--", harness.Need(t, "node"), "--perf-prof", "--interpreted-frames-native-stack", harness.Workload("primes.js"))
-	folded, _ := s.Run(harness.Jitscope, "convert", recording, "-q", "-o", "-", "--format", "folded", "-o", "run.jitpack")
+	recording := s.Perf("-g", "--", harness.Need(t, "node"), "--perf-prof", "--interpreted-frames-native-stack",
+		harness.Workload("primes.js"))
+	folded, _ := s.Run(harness.Jitscope, "convert", recording, "-q", "-o", "-", "--format", "folded",
+		"-o", "run.jitpack")
 	want := map[string]int64{}
 	for line := range strings.Lines(folded) {
 		at := strings.LastIndexByte(line, ' ')
@@ -112,25 +116,31 @@ func TestReceiverGetsTheFoldedStacks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var sink consumertest.ProfilesSink
 			s.Env = []string{
-				"OTEL_SERVICE_NAME=primes", "OTEL_RESOURCE_ATTRIBUTES=deployment.environment.name=test", "OTEL_EXPORTER_OTLP_PROFILES_TIMEOUT=120000",
-				"OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL=" + c.protocol, "OTEL_EXPORTER_OTLP_PROFILES_COMPRESSION=" + c.compression,
+				"OTEL_SERVICE_NAME=primes", "OTEL_RESOURCE_ATTRIBUTES=deployment.environment.name=test",
+				"OTEL_EXPORTER_OTLP_PROFILES_TIMEOUT=120000",
+				"OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL=" + c.protocol,
+				"OTEL_EXPORTER_OTLP_PROFILES_COMPRESSION=" + c.compression,
 			}
-			s.Run(harness.Jitscope, "push", c.input, "--otlp", startReceiver(t, &sink), "--max-request-size", strconv.Itoa(c.maxSize))
+			s.Run(harness.Jitscope, "push", c.input, "--otlp", startReceiver(t, &sink), "--max-request-size",
+				strconv.Itoa(c.maxSize))
 			got := map[string]int64{}
 			for _, request := range sink.AllProfiles() {
 				for _, resource := range request.ResourceProfiles().All() {
 					a := resource.Resource().Attributes().AsRaw()
-					if a["service.name"] != "primes" || a["deployment.environment.name"] != "test" || a["process.pid"] == nil || a["host.name"] == nil {
+					if a["service.name"] != "primes" || a["deployment.environment.name"] != "test" ||
+						a["process.pid"] == nil || a["host.name"] == nil {
 						t.Errorf("resource: %v", a)
 					}
 					profile := resource.ScopeProfiles().At(0).Profiles().At(0)
-					if at := profile.Time().AsTime(); at.Before(started) || at.After(time.Now()) || profile.ProfileID().IsEmpty() {
+					if at := profile.Time().AsTime(); at.Before(started) || at.After(time.Now()) ||
+						profile.ProfileID().IsEmpty() {
 						t.Errorf("profile %v is of %v", profile.ProfileID(), at)
 					}
 					fold(got, request, profile)
 				}
 			}
-			if requests := len(sink.AllProfiles()); !maps.Equal(got, want) || (requests > 1) != (c.compression == "gzip") {
+			if requests := len(sink.AllProfiles()); !maps.Equal(got, want) ||
+				(requests > 1) != (c.compression == "gzip") {
 				t.Errorf("%d requests gave %d stacks, and the folded output has %d", requests, len(got), len(want))
 			}
 		})

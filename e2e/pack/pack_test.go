@@ -46,7 +46,8 @@ func copyIn(s *harness.Session, path string) string {
 // pageData unpacks the parts of an HTML report: the profile, and its source and machine code.
 func pageData(t *testing.T, page string) string {
 	var data strings.Builder
-	for _, part := range regexp.MustCompile(`<script type="application/gzip"[^>]*>([^<]*)`).FindAllStringSubmatch(page, -1) {
+	for _, part := range regexp.MustCompile(`<script type="application/gzip"[^>]*>([^<]*)`).FindAllStringSubmatch(
+		page, -1) {
 		z, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(part[1])))
 		if err == nil {
 			_, err = io.Copy(&data, z)
@@ -79,7 +80,8 @@ func views(t *testing.T, input, function string, flags ...string) map[string]str
 	return all
 }
 
-// travel packs a recording, deletes the session's whole folder, and compares every view. It returns the pack and the views.
+// travel packs a recording, deletes the session's whole folder, and compares every view.
+// It returns the pack and the views.
 func travel(t *testing.T, s *harness.Session, recording, function string) (string, map[string]string) {
 	t.Helper()
 	pack := filepath.Join(t.TempDir(), "run.jitpack")
@@ -95,7 +97,8 @@ func travel(t *testing.T, s *harness.Session, recording, function string) (strin
 				at++
 			}
 			at = max(at-150, 0)
-			t.Errorf("%s differs:\n   from the pack: %.400s\nfrom the recording: %.400s", name, got[at:], want[name][at:])
+			t.Errorf("%s differs:\n   from the pack: %.400s\nfrom the recording: %.400s", name,
+				got[at:], want[name][at:])
 		}
 	}
 	size := len(read(t, pack))
@@ -131,7 +134,8 @@ func TestCPython(t *testing.T) {
 	}
 	prefix := filepath.Dir(filepath.Dir(original))
 	s.Env = []string{"PYTHONHOME=" + prefix, "JITDUMPDIR=" + s.Dir}
-	recording := s.Perf("--call-graph", "dwarf,32768", "--", copyIn(s, original), "-X", "perf_jit", copyIn(s, harness.Workload("primes.py")))
+	recording := s.Perf("--call-graph", "dwarf,32768", "--", copyIn(s, original), "-X", "perf_jit",
+		copyIn(s, harness.Workload("primes.py")))
 	_, got := travel(t, s, recording, "is_prime")
 	expect(t, got["out.folded"], `(?m);main[^;]*;count_primes;.*is_prime`)
 }
@@ -190,7 +194,8 @@ func TestOtherToolsReadAPack(t *testing.T) {
 	for _, m := range manifest.Processes[len(manifest.Processes)-1].Mappings {
 		if module := manifest.Modules[m.Module]; module.Path == s.Path("grid") {
 			symbols, _ := s.Run(harness.Need(t, "nm"), "-S", filepath.Join("unpacked", module.Entry))
-			_, _ = fmt.Sscanf(m.Bias+" "+regexp.MustCompile(`(?m)^.* T _ZN4grid4step`).FindString(symbols), "%v %x %x", &bias, &start, &size)
+			_, _ = fmt.Sscanf(m.Bias+" "+regexp.MustCompile(`(?m)^.* T _ZN4grid4step`).FindString(symbols),
+				"%v %x %x", &bias, &start, &size)
 		}
 	}
 	addresses, _ := s.Run(harness.Need(t, "perf"), "script", "-i", "unpacked/perf.data", "-F", "ip")
@@ -207,8 +212,10 @@ func TestOtherToolsReadAPack(t *testing.T) {
 
 func TestRecordWritesAPack(t *testing.T) {
 	s := harness.NewSession(t)
-	s.Run(harness.Jitscope, "record", "-o", "run.jitpack", "-o", "run.jsonl", "--", harness.Need(t, "node"), harness.Workload("primes.js"), "300")
-	if samples := s.Convert("run.jitpack"); harness.CountHolding(samples, "countPrimes") == 0 || read(t, s.Path("samples.jsonl")) != read(t, s.Path("run.jsonl")) {
+	s.Run(harness.Jitscope, "record", "-o", "run.jitpack", "-o", "run.jsonl", "--", harness.Need(t, "node"),
+		harness.Workload("primes.js"), "300")
+	if samples := s.Convert("run.jitpack"); harness.CountHolding(samples, "countPrimes") == 0 ||
+		read(t, s.Path("samples.jsonl")) != read(t, s.Path("run.jsonl")) {
 		t.Errorf("the pack's %d samples are not the recorded ones", len(samples))
 	}
 }

@@ -30,7 +30,8 @@ func TestCommandKeepsItsStreamsAndStatus(t *testing.T) {
 func TestCrashEndsWithAProfile(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
-	status, _ := s.outcome(s.Command(harness.Jitscope, "record", "-o", out, "sh", "-c", `ulimit -c 0; "$0" 1 100; kill -SEGV $$`, s.buildSpin()))
+	status, _ := s.outcome(s.Command(harness.Jitscope, "record", "-o", out, "sh", "-c",
+		`ulimit -c 0; "$0" 1 100; kill -SEGV $$`, s.buildSpin()))
 	s.wantStacks(s.samples(), "grind")
 	if status != 128+int(syscall.SIGSEGV) {
 		t.Errorf("the status is %d", status)
@@ -41,7 +42,8 @@ func TestSignalToTheRecorderAloneEndsTheCommand(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		s := newSession(t)
-		cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" 1 100 >/dev/null; "$0" 1 0 600000; true`, s.buildSpin())
+		cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c",
+			`"$0" 1 100 >/dev/null; "$0" 1 0 600000; true`, s.buildSpin())
 		s.check(cmd.Process.Signal(signal))
 		_ = cmd.Wait()
 		if cmd.ProcessState.ExitCode() != 128+int(signal) {
@@ -108,7 +110,8 @@ func TestFailedConversionKeepsTheRecording(t *testing.T) {
 	s := newSession(t)
 	s.Env = []string{"TMPDIR=" + s.Dir}
 	s.check(os.Mkdir(s.Path("gone"), 0o700))
-	status, stderr := s.outcome(s.Command(harness.Jitscope, "record", "-o", "gone/"+out, "sh", "-c", `"$0" "$1" 300; rmdir gone`,
+	status, stderr := s.outcome(s.Command(harness.Jitscope, "record", "-o", "gone/"+out, "sh", "-c",
+		`"$0" "$1" 300; rmdir gone`,
 		harness.Need(t, "node"), harness.Workload("busy.js")))
 	s.wantStacks(s.Convert(s.keptRecording(stderr)), "grind", "outer")
 	if status != 1 {
@@ -136,6 +139,7 @@ func TestLostSamplesAreCounted(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
 	// The command stops the recorder, which is its parent, until its buffers have overflowed.
-	_, stderr := s.record("-F", "10000", "--", "sh", "-c", `kill -STOP $PPID; "$0" 1 400; kill -CONT $PPID`, s.buildSpin())
+	_, stderr := s.record("-F", "10000", "--", "sh", "-c",
+		`kill -STOP $PPID; "$0" 1 400; kill -CONT $PPID`, s.buildSpin())
 	s.wantText(stderr, "lost-samples", "Lost:")
 }

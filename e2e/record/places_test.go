@@ -26,7 +26,9 @@ func TestUserWithoutPrivileges(t *testing.T) {
 		harness.Missing(t, "kernel.perf_event_paranoid is "+level+", not 2")
 	}
 	script := s.copyIn(harness.Workload("busy.js"))
-	for _, test := range []struct{ limit, flag, warning string }{{"64", "-q", "user-only"}, {"0", "--off-cpu", "no-off-cpu"}} {
+	for _, test := range []struct{ limit, flag, warning string }{
+		{"64", "-q", "user-only"}, {"0", "--off-cpu", "no-off-cpu"},
+	} {
 		status, stderr := s.outcome(s.asNobody("sh", "-c", `ulimit -l "$0" && exec "$@"`, test.limit,
 			harness.Jitscope, "record", test.flag, "-o", out, "--", harness.Need(t, "node"), script, "300"))
 		if status != 0 {
@@ -61,7 +63,8 @@ func TestSeccompDenialIsExplained(t *testing.T) {
 	s.wantLeft(nil, "noperf")
 }
 
-// contained returns a command that runs a script as pid 1, with a /tmp of its own. The session's files are copied there.
+// contained returns a command that runs a script as pid 1, with a /tmp of its own.
+// The session's files are copied there.
 func contained(s session, script string) []string {
 	s.needRoot()
 	unshare := []string{harness.Need(s.t, "unshare"), "--pid", "--mount", "--fork", "--mount-proc", "--kill-child"}
@@ -84,7 +87,8 @@ func TestOwnNamespaces(t *testing.T) {
 			s := newSession(t)
 			script := s.copyIn(harness.Workload(test.workload))
 			s.buildSpin()
-			command := contained(s, fmt.Sprintf("./spin 1 100 && exec %q %s %s", harness.Need(t, test.program), script, test.args))
+			command := contained(s,
+				fmt.Sprintf("./spin 1 100 && exec %q %s %s", harness.Need(t, test.program), script, test.args))
 			direct, _ := s.record(append([]string{"-o", "run.jitpack", "--"}, command...)...)
 			s.record(append([]string{"-o", "run.data", "--"}, command...)...)
 			for _, samples := range [][]harness.Sample{direct, s.Convert("run.data"), s.Convert("run.jitpack")} {
@@ -122,7 +126,8 @@ func TestPlantedMapsAreNotUsed(t *testing.T) {
 			}
 			s.check(os.WriteFile(s.Path("fake"), []byte("1000 7fffffffe000 planted\n"), 0o644))
 			s.check(os.Chtimes(s.Path("fake"), time.Time{}, s.began.Add(-100*time.Millisecond)))
-			samples, stderr := s.record("--no-runtime-setup", "--", "sh", "-c", `map=/tmp/perf-$$.map; rm -f "$map"; `+test.plant+`; exec "$0" "$1" 300`,
+			samples, stderr := s.record("--no-runtime-setup", "--", "sh", "-c",
+				`map=/tmp/perf-$$.map; rm -f "$map"; `+test.plant+`; exec "$0" "$1" 300`,
 				harness.Need(t, "node"), harness.Workload("busy.js"))
 			if n := harness.CountHolding(samples, "planted"); n > 0 {
 				t.Errorf("%d samples have the planted name", n)
@@ -135,7 +140,8 @@ func TestPlantedMapsAreNotUsed(t *testing.T) {
 func (s session) attach(pid int, flags ...string) ([]harness.Sample, string) {
 	s.t.Helper()
 	samples, stderr := s.record(append(flags, "-p", fmt.Sprint(pid), "--duration", "1s")...)
-	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); err != nil || strings.ContainsAny(stateOf(string(status)), "TZ") {
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); err != nil ||
+		strings.ContainsAny(stateOf(string(status)), "TZ") {
 		s.t.Errorf("the process does not run on: %v\n%s", err, status)
 	}
 	return samples, stderr

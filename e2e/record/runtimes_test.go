@@ -17,7 +17,8 @@ func TestNodeBehindAScriptIsSetUpAndTidiedAway(t *testing.T) {
 	s := newSession(t)
 	s.Env = []string{"NODE_OPTIONS=--max-old-space-size=99"}
 	s.check(os.WriteFile(s.Path("isolate-0x1-1-v8.log"), nil, 0o600))
-	stdout, _ := s.Run(harness.Jitscope, "record", "-o", out, "--", "sh", "-c", `echo "$NODE_OPTIONS"; "$0" "$1" 400; true`,
+	stdout, _ := s.Run(harness.Jitscope, "record", "-o", out, "--", "sh", "-c",
+		`echo "$NODE_OPTIONS"; "$0" "$1" 400; true`,
 		harness.Need(t, "node"), harness.Workload("busy.js"))
 	s.wantText(stdout, "--max-old-space-size=99", "hot\n")
 	s.wantStacks(s.samples(), "grind", "outer")
@@ -27,7 +28,8 @@ func TestNodeBehindAScriptIsSetUpAndTidiedAway(t *testing.T) {
 func TestFilesThatTheUserAskedForStay(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
-	samples, _ := s.record("--", harness.Need(t, "node"), "--perf-prof", "--no-logfile-per-isolate", harness.Workload("busy.js"), "300")
+	samples, _ := s.record("--", harness.Need(t, "node"), "--perf-prof", "--no-logfile-per-isolate",
+		harness.Workload("busy.js"), "300")
 	s.wantLeft(samples, out, "v8.log", "jit-PID.dump")
 }
 
@@ -64,7 +66,8 @@ func TestNoRuntimeSetup(t *testing.T) {
 func TestCtrlCOnABusyNodeProgram(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
-	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "--", harness.Need(t, "node"), harness.Workload("busy.js"), "1e6")
+	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "--", harness.Need(t, "node"),
+		harness.Workload("busy.js"), "1e6")
 	s.check(syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
 	_ = cmd.Wait()
 	if cmd.ProcessState.ExitCode() != 130 {
@@ -113,7 +116,8 @@ func TestJuliaLeavesNothingAtHome(t *testing.T) {
 func TestJVMBehindAScriptWritesItsMapAtSIGTERM(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
-	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" "$1"; true`, harness.Need(t, "java"), harness.Workload("Busy.java"))
+	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" "$1"; true`, harness.Need(t, "java"),
+		harness.Workload("Busy.java"))
 	s.check(cmd.Process.Signal(syscall.SIGTERM))
 	_ = cmd.Wait()
 	s.wantStacks(s.samples(), "Busy.")
@@ -127,7 +131,8 @@ func TestStackModes(t *testing.T) {
 	for mode, whole := range map[string]bool{"auto": true, "dwarf": true, "fp": false} {
 		samples, _ := s.record("--stacks", mode, "--", spin, "2", "60")
 		s.wantStacks(samples, "grind")
-		leaves, rooted := harness.CountHolding(samples, "grind"), harness.CountHolding(samples, "grind", "descend", "descend", "run")
+		leaves, rooted := harness.CountHolding(samples, "grind"), harness.CountHolding(samples, "grind",
+			"descend", "descend", "run")
 		if whole != (rooted > leaves*9/10) {
 			t.Errorf("with --stacks %s, %d of %d stacks are whole", mode, rooted, leaves)
 		}
@@ -139,7 +144,8 @@ func TestPerfReadsTheRecording(t *testing.T) {
 	for _, mode := range []string{"auto", "fp"} {
 		t.Run(mode, func(t *testing.T) {
 			s := newSession(t)
-			samples, _ := s.record("--stacks", mode, "-o", "run.data", "--", harness.Need(t, "node"), harness.Workload("busy.js"), "300")
+			samples, _ := s.record("--stacks", mode, "-o", "run.data", "--", harness.Need(t, "node"),
+				harness.Workload("busy.js"), "300")
 			lines, stderr := s.Run(harness.Need(t, "perf"), "script", "-i", "run.data", "-G", "-F", "pid,ip,sym")
 			if n := strings.Count(lines, "\n"); n != len(samples) || stderr != "" {
 				t.Errorf("perf lists %d samples of %d, and says %q", n, len(samples), stderr)
@@ -163,13 +169,19 @@ func TestOtherRuntimesAreSetUpAndTidiedAway(t *testing.T) {
 		function string
 		args     []string
 	}{
-		"php": {"JIT$grind", []string{"-d", "opcache.enable_cli=1", "-d", "opcache.jit_buffer_size=8M", "-d", "opcache.jit=function",
+		"php": {"JIT$grind", []string{
+			"-d", "opcache.enable_cli=1", "-d", "opcache.jit_buffer_size=8M", "-d", "opcache.jit=function",
 			"-d", "opcache.file_update_protection=0", "grind.php"}},
-		"erl": {"lists:seq", []string{"-noshell", "-eval", "[length(lists:seq(1, 50000)) || _ <- lists:seq(1, 2000)], halt()."}},
+		"erl": {
+			"lists:seq", []string{
+				"-noshell", "-eval", "[length(lists:seq(1, 50000)) || _ <- lists:seq(1, 2000)], halt().",
+			},
+		},
 	} {
 		t.Run(program, func(t *testing.T) {
 			s := newSession(t)
-			source := "<?php function grind($x) { for ($i = 0; $i < 1e8; $i++) $x = ($x * 31 + $i) & 0xffff; return $x; } grind(1);"
+			source := "<?php function grind($x) { for ($i = 0; $i < 1e8; " +
+				"$i++) $x = ($x * 31 + $i) & 0xffff; return $x; } grind(1);"
 			s.check(os.WriteFile(s.Path("grind.php"), []byte(source), 0o600))
 			samples, _ := s.record(append([]string{"--", harness.Need(t, program)}, test.args...)...)
 			s.wantStacks(samples, test.function)

@@ -87,7 +87,8 @@ func (s session) startHot(program string, args ...string) *exec.Cmd {
 
 // buildSpin compiles a program that has no frame pointers.
 func (s session) buildSpin() string {
-	s.Run(harness.Need(s.t, "gcc"), "-O2", "-fomit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", "spin", harness.Workload("spin.c"))
+	s.Run(harness.Need(s.t, "gcc"), "-O2", "-fomit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-pthread", "-o",
+		"spin", harness.Workload("spin.c"))
 	return s.Path("spin")
 }
 

@@ -30,7 +30,8 @@ const stopwatch = `
 func BenchmarkDeepReport(b *testing.B) {
 	s, recording := harness.NewSession(b), os.Getenv("JITSCOPE_RECORDING")
 	if recording == "" {
-		recording = s.Perf("-g", "-F", "29000", "-m", "4096", "--", harness.Need(b, "node"), "--perf-prof", "--interpreted-frames-native-stack",
+		recording = s.Perf("-g", "-F", "29000", "-m", "4096", "--", harness.Need(b, "node"), "--perf-prof",
+			"--interpreted-frames-native-stack",
 			harness.Root("e2e", "bench", "workloads", "deep.js"), "10")
 	}
 	s.Run(harness.Jitscope, "convert", recording, "-o", "report.html")
@@ -39,10 +40,12 @@ func BenchmarkDeepReport(b *testing.B) {
 		b.Fatal(err)
 	}
 	p := newPage(b)
-	if _, err := chromedp.Call(p.ctx, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: stopwatch}); err != nil {
+	if _, err := chromedp.Call(p.ctx, cdppage.AddScriptToEvaluateOnNewDocument,
+		cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: stopwatch}); err != nil {
 		b.Fatal(err)
 	}
-	if _, err := chromedp.Call(p.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"}); err != nil {
+	if _, err := chromedp.Call(p.ctx, performance.Enable,
+		performance.EnableParams{TimeDomain: "threadTicks"}); err != nil {
 		b.Fatal(err)
 	}
 	times := map[string][]float64{}

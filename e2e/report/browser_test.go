@@ -138,7 +138,8 @@ func (p *page) expect(selector string, texts ...string) {
 // rows returns the cells of a table's body.
 func (p *page) rows(selector string) [][]string {
 	p.t.Helper()
-	return eval[[][]string](p, `[...document.querySelectorAll(%q)].map((row) => [...row.cells].map((cell) => cell.textContent))`,
+	return eval[[][]string](p,
+		`[...document.querySelectorAll(%q)].map((row) => [...row.cells].map((cell) => cell.textContent))`,
 		selector+" tbody tr:not(.gap)")
 }
 
@@ -195,9 +196,11 @@ func (p *page) drag(from, to float64) {
 	p.t.Helper()
 	r := p.rect("#overview")
 	y := r.Y + r.Height/2
-	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, r.X+from*r.Width, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, r.X+from*r.Width, y, chromedp.ButtonLeft,
+		chromedp.ClickCount(1)),
 		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, r.X+to*r.Width, y, chromedp.ButtonLeft),
-		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, r.X+to*r.Width, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, r.X+to*r.Width, y, chromedp.ButtonLeft,
+			chromedp.ClickCount(1)))
 	p.settle()
 }
 

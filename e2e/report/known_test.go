@@ -31,7 +31,8 @@ func knownRecording(t *testing.T, stuck int) string {
 	r := testkit.New(t)
 	r.Events = append(r.Events, testkit.NewEvent("task-clock", 2))
 	r.Events[1].Config = 1
-	app := r.WriteFile("app.js", []byte("function main() {\n  walk();\n}\nfunction walk() {\n  step();\n  walk();\n}\n"))
+	app := r.WriteFile("app.js",
+		[]byte("function main() {\n  walk();\n}\nfunction walk() {\n  step();\n  walk();\n}\n"))
 	d := r.Runtime()
 	// call walkAt; nop
 	d.LoadCode(0, mainAt, []byte{0xe8, 0xfb, 0x01, 0, 0, 0x90}, "JS:^main "+app+":1:14")
@@ -47,7 +48,8 @@ func knownRecording(t *testing.T, stuck int) string {
 		}
 	}
 	optimize := func(at uint64) {
-		d.Lines(now, at, jitdump.DebugEntry{Addr: at, Line: 5, File: app}, jitdump.DebugEntry{Addr: at + 2, Line: 6, File: app})
+		d.Lines(now, at, jitdump.DebugEntry{Addr: at, Line: 5, File: app},
+			jitdump.DebugEntry{Addr: at + 2, Line: 6, File: app})
 		// nop; nop; nop; jmp +0x0
 		d.LoadCode(now-0.5, at, []byte{0x90, 0x90, 0x90, 0xeb, 0xfb}, "JS:*walk "+app+":4:14")
 	}
@@ -123,7 +125,8 @@ func TestKnownRecording(t *testing.T) {
 		p.expect("#legend", "interpreter 10.0%", "turbofan 55.0%", "builtin 25.0%")
 		p.expectBoxShade("stuck", 0.7, "baseline")
 		p.expectBoxShade("walk", 0.3, "optimized")
-		p.expect("#tooltip", "Total 60.0% 60 samples", "Self 30.0% 30 samples", "interpreter 16.7% 10 samples", "turbofan 83.3% 50 samples")
+		p.expect("#tooltip", "Total 60.0% 60 samples", "Self 30.0% 30 samples", "interpreter 16.7% 10 samples",
+			"turbofan 83.3% 50 samples")
 		p.clickAt(p.findBox("stuck", 0.7))
 		p.findBox("Add", 0.01)
 		p.enter("#to", "70")
@@ -169,7 +172,8 @@ func TestKnownRecording(t *testing.T) {
 	})
 	step("table", func() {
 		p.click("#tab-functions")
-		p.expectRows("#function-table", []int{5, 1, 3}, "walk|60|60", "Add|25|25", "increment|10|10", "blank|5|5", "main|0|90", "stuck|0|25")
+		p.expectRows("#function-table", []int{5, 1, 3}, "walk|60|60", "Add|25|25", "increment|10|10", "blank|5|5",
+			"main|0|90", "stuck|0|25")
 		p.expectRows("#callers", []int{2, 1}, "main|60", "walk|30")
 		p.click("#callers tbody tr")
 		p.expectRows("#callees", []int{2, 1}, "walk|60", "stuck|25", "blank|5")
@@ -192,7 +196,8 @@ func TestKnownRecording(t *testing.T) {
 		p.click("#machine-code tbody tr:nth-child(3)")
 		p.expect("#source .current", "6 walk();")
 		p.click("#source .sampled")
-		if got := eval[[]string](p, `[...document.querySelectorAll('#machine-code .current .label')].map((cell) => cell.textContent)`); fmt.Sprint(got) != "[+0x0 +0x1]" {
+		if got := eval[[]string](p,
+			`[...document.querySelectorAll('#machine-code .current .label')].map((cell) => cell.textContent)`); fmt.Sprint(got) != "[+0x0 +0x1]" {
 			p.t.Errorf("line 5 is linked to %v", got)
 		}
 		p.enter("#search", "main")
@@ -273,7 +278,9 @@ func TestWarningsAndEmptyRecording(t *testing.T) {
 	p.open(s.Path("report.html"))
 	p.expect("#warnings", "no-samples", "it has no samples", "Fix: run the program for longer")
 	p.drag(0.2, 0.6)
-	for view, text := range map[string]string{"flame": "No samples", "functions": "No samples", "code": "No samples", "jit": "No compilations"} {
+	for view, text := range map[string]string{
+		"flame": "No samples", "functions": "No samples", "code": "No samples", "jit": "No compilations",
+	} {
 		p.click("#tab-" + view)
 		p.expect("#view-"+view, text)
 	}

@@ -20,7 +20,9 @@ func TestLayout(t *testing.T) {
 	before.Run(harness.Jitscope, "convert", fast, "-o", "report.html")
 	before.Run(harness.Jitscope, "diff", fast, slow, "-o", "diff.html")
 	p := newPage(t)
-	for file, views := range map[string][]string{"report": {"flame", "functions", "code", "jit"}, "diff": {"flame", "functions"}} {
+	for file, views := range map[string][]string{
+		"report": {"flame", "functions", "code", "jit"}, "diff": {"flame", "functions"},
+	} {
 		for _, width := range []int64{1280, 390} {
 			p.do(chromedp.EmulateViewport(width, 900))
 			p.open(before.Path(file + ".html"))
@@ -30,8 +32,10 @@ func TestLayout(t *testing.T) {
 				for range 2 {
 					p.click("#theme")
 					backgrounds[eval[string](p, `getComputedStyle(document.body).backgroundColor`)] = true
-					name := fmt.Sprintf("%s-%s-%d-%s", file, view, width, eval[string](p, `document.documentElement.dataset.theme`))
-					if over := eval[int](p, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
+					name := fmt.Sprintf("%s-%s-%d-%s", file, view, width,
+						eval[string](p, `document.documentElement.dataset.theme`))
+					if over := eval[int](p,
+						`document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
 						t.Errorf("%s is %d pixels wider than the window", name, over)
 					}
 					if height := eval[int](p, `document.getElementById(%q).clientHeight`, "view-"+view); height < 300 {

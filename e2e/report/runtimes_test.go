@@ -17,7 +17,9 @@ const hostile = "</script><img onerror=alert(1) src=x>"
 
 func recordNode(t testing.TB, s *harness.Session, args ...string) string {
 	t.Helper()
-	return s.Perf(append([]string{"-F", "1999", "-g", "--", harness.Need(t, "node"), "--perf-prof", "--interpreted-frames-native-stack"}, args...)...)
+	return s.Perf(append([]string{
+		"-F", "1999", "-g", "--", harness.Need(t, "node"), "--perf-prof", "--interpreted-frames-native-stack",
+	}, args...)...)
 }
 
 // A run is a report, and the samples that its numbers are checked against.
@@ -69,8 +71,11 @@ var programSymbol = regexp.MustCompile(`^(JS|Eval|Script|py:):`)
 // under reports whether the program's innermost functions are these, from the leaf.
 func under(functions ...string) func(harness.Sample) bool {
 	return func(s harness.Sample) bool {
-		frames := slices.DeleteFunc(slices.Clone(s.Frames), func(f harness.Frame) bool { return !programSymbol.MatchString(f.Symbol) })
-		return slices.EqualFunc(frames[:min(len(frames), len(functions))], functions, func(f harness.Frame, name string) bool { return f.Function == name })
+		frames := slices.DeleteFunc(slices.Clone(s.Frames), func(f harness.Frame) bool {
+			return !programSymbol.MatchString(f.Symbol)
+		})
+		return slices.EqualFunc(frames[:min(len(frames), len(functions))], functions,
+			func(f harness.Frame, name string) bool { return f.Function == name })
 	}
 }
 
@@ -91,7 +96,8 @@ func (r *run) selectRange(function string) {
 	}
 	from, to := places[len(places)/4], places[len(places)*3/4]
 	r.drag(from, to)
-	micros := eval[[2]uint64](r.page, `['from', 'to'].map((id) => Math.round(1000 * document.getElementById(id).value))`)
+	micros := eval[[2]uint64](r.page,
+		`['from', 'to'].map((id) => Math.round(1000 * document.getElementById(id).value))`)
 	for i, want := range []float64{from, to} {
 		if got := float64(micros[i]) / length; got < want-0.005 || got > want+0.005 {
 			r.t.Errorf("a drag to %.3f of the timeline selects up to %.3f", want, got)
@@ -122,7 +128,8 @@ func (r *run) checkViews(hot, caller string) {
 	r.click(`button[value="down"]`)
 
 	r.click("#tab-functions")
-	if rows := r.rows("#function-table"); len(rows) != 1 || number(rows[0][1]) != self || number(rows[0][3]) != total || rows[0][5] != hot {
+	if rows := r.rows("#function-table"); len(rows) != 1 || number(rows[0][1]) != self ||
+		number(rows[0][3]) != total || rows[0][5] != hot {
 		r.t.Errorf("the table has %q, want %s with %d and %d samples", rows, hot, self, total)
 	}
 	r.click("#function-table tbody tr")

@@ -12,7 +12,8 @@ import (
 )
 
 func recordNode(t *testing.T, s *harness.Session, script string) string {
-	return s.Perf("-F", "999", "-g", "--", harness.Need(t, "node"), "--perf-prof", "--no-turbo-inlining", script, "1000")
+	return s.Perf("-F", "999", "-g", "--", harness.Need(t, "node"), "--perf-prof",
+		"--no-turbo-inlining", script, "1000")
 }
 
 // wantSelfCounts compares annotate's first column with the leaves of the JSON Lines output, by line and in all.
@@ -46,7 +47,9 @@ func TestAnnotateNode(t *testing.T) {
 	s := harness.NewSession(t)
 	recording := recordNode(t, s, harness.Workload("primes.js"))
 	text := wantSelfCounts(t, s, recording, "isPrime")
-	for _, want := range []string{`\d+% +\d+ +6 +if \(n % d === 0\)`, `turbofan`, `6  [ius]?div `, `call .*<\w*CEntry`} {
+	for _, want := range []string{
+		`\d+% +\d+ +6 +if \(n % d === 0\)`, `turbofan`, `6  [ius]?div `, `call .*<\w*CEntry`,
+	} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in:\n%s", want, text)
 		}
@@ -55,7 +58,8 @@ func TestAnnotateNode(t *testing.T) {
 
 func TestAnnotateNativeCode(t *testing.T) {
 	s := harness.NewSession(t)
-	const program = "#include <stdlib.h>\n\nint main(void) {\n  unsigned sum = 1;\n  for (int i = 0; i < 60000000; i++)\n    sum += (i % 4096 ? i : rand()) % (sum | 1);\n  return sum == 0;\n}\n"
+	const program = "#include <stdlib.h>\n\nint main(void) {\n  unsigned sum = 1;\n  for (int i = 0; " +
+		"i < 60000000; i++)\n    sum += (i % 4096 ? i : rand()) % (sum | 1);\n  return sum == 0;\n}\n"
 	if err := os.WriteFile(s.Path("sum.c"), []byte(program), 0o600); err != nil {
 		t.Fatal(err)
 	}

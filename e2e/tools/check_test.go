@@ -35,9 +35,11 @@ func only(t *testing.T, pattern string) string {
 func check(t *testing.T, s *harness.Session, path string) (kinds, report string) {
 	t.Helper()
 	out, err := s.Command(harness.Jitscope, "check", path).Output()
-	kinds = strings.Join(slices.Compact(regexp.MustCompile(`(?m)^(error|warning)\[\S+\]`).FindAllString(string(out), -1)), " ")
+	kinds = strings.Join(
+		slices.Compact(regexp.MustCompile(`(?m)^(error|warning)\[\S+\]`).FindAllString(string(out), -1)), " ")
 	var exit *exec.ExitError
-	if failed := errors.As(err, &exit) && exit.ExitCode() == 1; failed != strings.Contains(kinds, "error") || !failed && err != nil {
+	if failed := errors.As(err, &exit) && exit.ExitCode() == 1; failed != strings.Contains(kinds, "error") ||
+		!failed && err != nil {
 		t.Fatalf("%v after:\n%s", err, out)
 	}
 	return kinds, string(out)
@@ -45,13 +47,10 @@ func check(t *testing.T, s *harness.Session, path string) (kinds, report string)
 
 func TestCheckNode(t *testing.T) {
 	for program, want := range map[string]string{
-		"node":            "error[garbled-file-name] warning[line-bias]",
+		"node20/bin/node": "error[garbled-file-name] warning[line-bias]",
 		"node26/bin/node": "warning[line-bias]",
 	} {
 		s, node := harness.NewSession(t), harness.Need(t, program)
-		if version, _ := s.Run(node, "--version"); program == "node" && !strings.HasPrefix(version, "v20.") {
-			harness.Missing(t, "the node on PATH is not Node 20")
-		}
 		s.Run(node, "--perf-prof", harness.Workload("primes.js"), "300")
 		if kinds, report := check(t, s, only(t, s.Path("jit-*.dump"))); kinds != want {
 			t.Errorf("%s: want %s in:\n%s", program, want, report)
@@ -72,7 +71,8 @@ func TestCheckDotnet(t *testing.T) {
 		}
 		s.Run(dotnet, program, "-version")
 		kinds, report := check(t, s, only(t, s.Path("jit-*.dump")))
-		if fixed && strings.Contains(kinds, "error") || !fixed && (kinds != "error[cut-off]" || !strings.Contains(report, fix)) {
+		if fixed && strings.Contains(kinds, "error") ||
+			!fixed && (kinds != "error[cut-off]" || !strings.Contains(report, fix)) {
 			t.Errorf("with %v:\n%s", s.Env, report)
 		}
 	}
@@ -111,7 +111,8 @@ func TestPerfmapAgreesWithNodesOwnMap(t *testing.T) {
 	}
 	printed, _ := s.Run(harness.Jitscope, "perfmap", dump)
 	listed, _ := s.Run(harness.Jitscope, "inspect", "--json", dump)
-	if lines, loads := strings.Count(printed, "\n"), strings.Count(listed, `"type":"LOAD"`); lines != loads || loads < 1000 {
+	if lines, loads := strings.Count(printed, "\n"), strings.Count(listed, `"type":"LOAD"`); lines != loads ||
+		loads < 1000 {
 		t.Errorf("%d lines for %d loads", lines, loads)
 	}
 	compiled := regexp.MustCompile(`(?m)^\w+ \w+ JS:[*^]\w+ /.*primes\.js.*$`).FindAllString(string(own), -1)

@@ -47,7 +47,8 @@ func recordingOf(t *testing.T, printed, sysroot string) (path string, signed int
 func TestARM64UnderQEMU(t *testing.T) {
 	const compiler = "aarch64-linux-gnu-gcc"
 	// After the handler come the signal frame, and then the C library within raise.
-	inHandler := regexp.MustCompile(`^((((leaf )?wrapped )?large )?variable )?on_signal \? (\S+ ){1,3}interrupted main (\S+ ){1,2}_start$`)
+	inHandler := regexp.MustCompile(
+		`^((((leaf )?wrapped )?large )?variable )?on_signal \? (\S+ ){1,3}interrupted main (\S+ ){1,2}_start$`)
 	for name, flags := range map[string]string{
 		"frame records":    "-static",
 		"no frame records": "-fomit-frame-pointer",
@@ -60,7 +61,8 @@ func TestARM64UnderQEMU(t *testing.T) {
 			sysroot := filepath.Dir(filepath.Dir(library(t, compiler, "libc.so.6")))
 			// Translated one at a time, any instruction can be interrupted.
 			s.Env = []string{"QEMU_SINGLESTEP=1", "QEMU_ONE_INSN_PER_TB=1"}
-			printed, _ := s.Run(harness.Need(t, "qemu-aarch64"), "-cpu", "max,pauth-impdef=on", "-L", sysroot, build(t, s, compiler, "selfsample.c", flags))
+			printed, _ := s.Run(harness.Need(t, "qemu-aarch64"), "-cpu", "max,pauth-impdef=on", "-L", sysroot,
+				build(t, s, compiler, "selfsample.c", flags))
 			recording, signed := recordingOf(t, printed, sysroot)
 			if strings.Contains(flags, "branch-protection") && signed == 0 {
 				t.Error("no return address was signed")
@@ -70,7 +72,8 @@ func TestARM64UnderQEMU(t *testing.T) {
 				switch stack, leaf := spell(&sample), sample.Frames[0]; {
 				case inHandler.MatchString(stack):
 					places[leaf.Offset] = true
-				case sample.Truncated || !sample.Holds("main", "_start") || strings.Contains(" leaf wrapped large variable on_signal ", " "+leaf.Symbol+" "):
+				case sample.Truncated || !sample.Holds("main", "_start") ||
+					strings.Contains(" leaf wrapped large variable on_signal ", " "+leaf.Symbol+" "):
 					t.Errorf("at %s: %s", leaf.Offset, stack)
 				}
 			}

@@ -39,7 +39,8 @@ func TestMachineCodeAgreesWithTables(t *testing.T) {
 				text, table := section(t, f, ".text"), cfi.EHFrame(section(t, f, ".eh_frame"), cfi.Section{})
 				var total, same, different int
 				for _, rows := range printedFunctions(t, path, ".eh_frame", 3000) {
-					if len(rows) == 0 || rows[0].start < text.Addr || rows[len(rows)-1].end > text.Addr+uint64(len(text.Data)) {
+					if len(rows) == 0 || rows[0].start < text.Addr ||
+						rows[len(rows)-1].end > text.Addr+uint64(len(text.Data)) {
 						continue
 					}
 					start, end, first := rows[0].start, rows[len(rows)-1].end, rows[0].cells

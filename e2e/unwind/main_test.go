@@ -38,7 +38,8 @@ func spell(sample *harness.Sample) string {
 	return strings.Join(names, " ")
 }
 
-// requireWhole demands that some samples hold the first of the names, and that all of those hold the others and reach their root.
+// requireWhole demands that some samples hold the first of the names, and that all of those hold the others and
+// reach their root.
 func requireWhole(t *testing.T, samples []harness.Sample, names ...string) {
 	t.Helper()
 	if harness.CountHolding(samples, names[0]) == 0 {

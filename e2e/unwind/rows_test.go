@@ -84,7 +84,8 @@ func parseRows(lines []string) (rows []printedRow) {
 
 // printedFunctions returns the rows of about the given number of a file's FDEs.
 func printedFunctions(t *testing.T, path, section string, most int) (functions [][]printedRow) {
-	out, _ := harness.NewSession(t).Run(harness.Need(t, "readelf"), "--debug-dump=no-follow-links", "--debug-dump=frames-interp", path)
+	out, _ := harness.NewSession(t).Run(harness.Need(t, "readelf"), "--debug-dump=no-follow-links",
+		"--debug-dump=frames-interp", path)
 	_, out, _ = strings.Cut(out, "Contents of the "+section+" section")
 	out, _, _ = strings.Cut(out, "Contents of the")
 	entries, initial := strings.Split(out, "\n\n"), map[string][]printedRow{}
@@ -179,6 +180,7 @@ func TestRowsAgreeWithReadelf(t *testing.T) {
 	}
 	t.Run("debug_frame", func(t *testing.T) {
 		f := openELF(t, harness.Jitscope)
-		compareRows(t, f, printedFunctions(t, harness.Jitscope, ".debug_frame", 2000), cfi.DebugFrame(section(t, f, ".debug_frame").Data), 5000)
+		compareRows(t, f, printedFunctions(t, harness.Jitscope, ".debug_frame", 2000),
+			cfi.DebugFrame(section(t, f, ".debug_frame").Data), 5000)
 	})
 }

@@ -9,7 +9,9 @@ import (
 )
 
 func copies(s *harness.Session, command ...string) []harness.Sample {
-	return s.Convert(s.Perf(append([]string{"-F", "499", "--call-graph", "dwarf,32768", "--"}, command...)...), "--no-lines")
+	return s.Convert(s.Perf(append([]string{
+		"-F", "499", "--call-graph", "dwarf,32768", "--",
+	}, command...)...), "--no-lines")
 }
 
 func TestCPython(t *testing.T) {
@@ -19,7 +21,8 @@ func TestCPython(t *testing.T) {
 		"3.14 with a map":  {"py314", "perf"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			samples := copies(harness.NewSession(t), harness.Need(t, c.python+"/bin/python"), "-X", c.mode, harness.Workload("primes.py"), "400")
+			samples := copies(harness.NewSession(t), harness.Need(t, c.python+"/bin/python"), "-X", c.mode,
+				harness.Workload("primes.py"), "400")
 			requireWhole(t, samples, "py::is_prime", "py::count_primes", "py::main", "py::<module>", "_start")
 		})
 	}
@@ -27,10 +30,12 @@ func TestCPython(t *testing.T) {
 
 // The frame pointer alone would skip the function whose bytecode is being interpreted.
 func TestNodeInterpreter(t *testing.T) {
-	samples := copies(harness.NewSession(t), harness.Need(t, "node26/bin/node"), "--perf-prof", "--interpreted-frames-native-stack",
+	samples := copies(harness.NewSession(t), harness.Need(t, "node26/bin/node"), "--perf-prof",
+		"--interpreted-frames-native-stack",
 		"--no-sparkplug", "--no-maglev", "--no-opt", harness.Workload("primes.js"), "400")
 	requireWhole(t, samples, "isPrime", "countPrimes", "main", "_start")
-	if inLeaf, inCaller := harness.CountHolding(samples, "isPrime"), harness.CountHolding(samples, "countPrimes"); inLeaf < inCaller*8/10 {
+	if inLeaf, inCaller := harness.CountHolding(samples, "isPrime"), harness.CountHolding(samples,
+		"countPrimes"); inLeaf < inCaller*8/10 {
 		t.Errorf("only %d of the %d samples under countPrimes are in isPrime", inLeaf, inCaller)
 	}
 }
@@ -38,12 +43,14 @@ func TestNodeInterpreter(t *testing.T) {
 func TestOptimisedDotnet(t *testing.T) {
 	s, dotnet := harness.NewSession(t), harness.Need(t, "dotnet/lib/dotnet/dotnet")
 	s.Env = []string{"DOTNET_CLI_TELEMETRY_OPTOUT=1"}
-	s.Run("sh", "-c", `"$0" "$1"/sdk/*/Roslyn/bincore/csc.dll -nologo -optimize "$2" -r:"$(echo "$1"/packs/Microsoft.NETCore.App.Ref/*/ref/*/System.Runtime.dll)"`,
+	s.Run("sh", "-c",
+		`"$0" "$1"/sdk/*/Roslyn/bincore/csc.dll -nologo -optimize "$2" -r:"$(echo "$1"/packs/Microsoft.NETCore.App.Ref/*/ref/*/System.Runtime.dll)"`,
 		dotnet, filepath.Dir(dotnet), harness.Workload("Primes.cs"))
 	const config = `{"runtimeOptions": {"rollForward": "Major", "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"}}}`
 	if err := os.WriteFile(s.Path("Primes.runtimeconfig.json"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	s.Env = append(s.Env, "DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapStubGranularity=4")
-	requireWhole(t, copies(s, dotnet, "Primes.exe", "700"), "::IsPrime", "::CountPrimes", "::Main", "coreclr_execute_assembly", "__libc_start_main")
+	requireWhole(t, copies(s, dotnet, "Primes.exe", "700"), "::IsPrime", "::CountPrimes", "::Main",
+		"coreclr_execute_assembly", "__libc_start_main")
 }

@@ -44,7 +44,9 @@ func main() {
 	_, self, _, _ := runtime.Caller(0)
 	funcs := make([]jitlog.Func, len(program.Functions))
 	for i, f := range program.Functions {
-		funcs[i] = jitlog.Func{Name: f.Name, Code: f.Code, File: path.Join(path.Dir(self), "program.tiny"), Lines: f.Lines}
+		funcs[i] = jitlog.Func{
+			Name: f.Name, Code: f.Code, File: path.Join(path.Dir(self), "program.tiny"), Lines: f.Lines,
+		}
 		if *frameless {
 			funcs[i].Unwind, err = f.Frame.AppendTable(nil, f.Code)
 			funcs[i].Room = tinyjit.Room

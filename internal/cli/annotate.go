@@ -69,7 +69,8 @@ func explainChoice(dst io.Writer, p *model.Profile, query string, rows []report.
 	total := p.Events[p.Meta.Event].Whole()
 	fmt.Fprintf(dst, "%7s %7s  %s\n", "Self", "Total", "Function")
 	for _, r := range rows[:min(len(rows), most)] {
-		fmt.Fprintf(dst, "%7s %7s  %s\n", report.Share(r.Self, total), report.Share(r.Total, total), report.Selector(p, &p.Functions[r.Function]))
+		fmt.Fprintf(dst, "%7s %7s  %s\n", report.Share(r.Self, total), report.Share(r.Total, total),
+			report.Selector(p, &p.Functions[r.Function]))
 	}
 	if len(rows) > most {
 		fmt.Fprintf(dst, "and %d more\n", len(rows)-most)

@@ -41,7 +41,8 @@ are warnings. FILE may be - for standard input.`,
 			return status
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, fmt.Sprintf("list every fault, not only the first %d of each kind", faultsPerKind))
+	cmd.Flags().BoolVar(&all, "all", false,
+		fmt.Sprintf("list every fault, not only the first %d of each kind", faultsPerKind))
 	return cmd
 }
 

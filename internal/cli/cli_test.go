@@ -25,9 +25,11 @@ func TestStatusAndStreams(t *testing.T) {
 		status         int
 		stdout, stderr string
 	}{
-		"--version":                                 {0, "jitscope ", ""},
-		"convert --help":                            {0, "--split-tiers", ""},
-		"convert REC":                               {0, `100.0%  100.0%  hot\x1b[2J  /app.js:3`, "warning[lost-samples]"},
+		"--version":      {0, "jitscope ", ""},
+		"convert --help": {0, "--split-tiers", ""},
+		"convert REC": {
+			0, `100.0%  100.0%  hot\x1b[2J  /app.js:3`, "warning[lost-samples]",
+		},
 		"convert REC --quiet":                       {0, "", "warning[lost-samples]"},
 		"convert - -o - --format folded":            {0, "vm;hot", "By tier:    100.0% turbofan"},
 		"convert REC -o OUT.json.gz -o OUT.folded":  {0, "Wrote", "fix:"},
@@ -49,7 +51,8 @@ func TestStatusAndStreams(t *testing.T) {
 		}
 		status := Main(args, bytes.NewReader(recording), &stdout, &stderr)
 		holds := func(got *bytes.Buffer, want string) bool {
-			return strings.Contains(got.String(), want) && (want == "") == (got.Len() == 0) && !strings.Contains(got.String(), "\x1b")
+			return strings.Contains(got.String(), want) && (want == "") == (got.Len() == 0) &&
+				!strings.Contains(got.String(), "\x1b")
 		}
 		if status != want.status || !holds(&stdout, want.stdout) || !holds(&stderr, want.stderr) {
 			t.Errorf("%s: status %d\nstdout: %s\nstderr: %s", line, status, &stdout, &stderr)

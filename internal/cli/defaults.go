@@ -35,7 +35,8 @@ func writeByDefault(ctx context.Context, result *convert.Result, o output) (stri
 		}
 		const mostNames = 1000
 		if n == mostNames {
-			return "", fmt.Errorf("cannot write %s: that name and %d like it are taken; name the output with -o", o.path, n)
+			return "", fmt.Errorf("cannot write %s: that name and %d like it are taken; name the output with -o",
+				o.path, n)
 		}
 		stem = fmt.Sprintf("%s-%d", strings.TrimSuffix(o.path, extension), n)
 	}

@@ -51,7 +51,8 @@ Where it cannot sample, it says why and reports on an embedded recording.`,
 		},
 	}
 	write.register(cmd)
-	cmd.Flags().BoolVarP(&read.quiet, "quiet", "q", false, "print no summary or progress; warnings and errors still show")
+	cmd.Flags().BoolVarP(&read.quiet, "quiet", "q", false,
+		"print no summary or progress; warnings and errors still show")
 	return cmd
 }
 
@@ -79,8 +80,10 @@ func runDemo(cmd *cobra.Command, read readFlags, outputs []output) error {
 	if obstacle == nil {
 		// All of this program keeps frame pointers, and its user code needs no privileges.
 		live := recorder{
-			Options: record.Options{Command: []string{self, demoJITCommand}, Event: "cpu-clock:u", Stacks: record.FramePointers},
-			read:    read, outputs: outputs, summaryTo: cmd.OutOrStdout(),
+			Options: record.Options{
+				Command: []string{self, demoJITCommand}, Event: "cpu-clock:u", Stacks: record.FramePointers,
+			},
+			read: read, outputs: outputs, summaryTo: cmd.OutOrStdout(),
 		}
 		live.read.SymbolDirs, live.read.title = []string{dir}, demoTitle
 		obstacle = live.run(cmd)
@@ -92,7 +95,9 @@ func runDemo(cmd *cobra.Command, read readFlags, outputs []output) error {
 }
 
 func showEmbedded(cmd *cobra.Command, obstacle error, dir string, read readFlags, outputs []output) error {
-	fmt.Fprintf(cmd.ErrOrStderr(), "The demo cannot record here: %s\nIt shows an embedded recording of a similar JIT instead.\n\n", model.Printable(obstacle.Error()))
+	fmt.Fprintf(cmd.ErrOrStderr(),
+		"The demo cannot record here: %s\nIt shows an embedded recording of a similar JIT instead.\n\n",
+		model.Printable(obstacle.Error()))
 	path, err := demo.WriteRecording(dir)
 	if err != nil {
 		return err

@@ -27,7 +27,8 @@ func TestEmbeddedDemo(t *testing.T) {
 	if err := showEmbedded(cmd, errors.New("no reason"), dir, readFlags{}, outputs); err != nil {
 		t.Fatal(err)
 	}
-	if want := "The demo cannot record here: no reason\nIt shows an embedded recording of a similar JIT instead.\n\n"; stderr.String() != want {
+	const want = "The demo cannot record here: no reason\nIt shows an embedded recording of a similar JIT instead.\n\n"
+	if stderr.String() != want {
 		t.Errorf("standard error has %q", stderr.String())
 	}
 	profile, _ := os.ReadFile(write.paths[0])
@@ -44,9 +45,14 @@ func TestShippedRecordings(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Chdir("../..")
-	for recording, source := range map[string]string{embedded: filepath.Join(embedded, "../examples/c/tinyjit.c"), "examples/recording/perf.data": "examples/c/tinyjit.c"} {
+	for recording, source := range map[string]string{
+		embedded:                       filepath.Join(embedded, "../examples/c/tinyjit.c"),
+		"examples/recording/perf.data": "examples/c/tinyjit.c",
+	} {
 		var stdout, stderr bytes.Buffer
-		if status := Main([]string{"convert", recording, "-q", "-o", "-", "--format", "jsonl"}, nil, &stdout, &stderr); status != 0 || stderr.Len() > 0 {
+		if status := Main([]string{
+			"convert", recording, "-q", "-o", "-", "--format", "jsonl",
+		}, nil, &stdout, &stderr); status != 0 || stderr.Len() > 0 {
 			t.Fatalf("%s: status %d\n%s", recording, status, stderr.String())
 		}
 		text, err := os.ReadFile(source)
@@ -72,7 +78,8 @@ func TestShippedRecordings(t *testing.T) {
 			}
 		}
 		if all < 100 || whole < all*95/100 {
-			t.Errorf("%s: %d of %d samples in hot_leaf have whole stacks and lines that fit %s", recording, whole, all, source)
+			t.Errorf("%s: %d of %d samples in hot_leaf have whole stacks and lines that fit %s",
+				recording, whole, all, source)
 		}
 	}
 }

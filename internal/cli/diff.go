@@ -59,7 +59,8 @@ sampling alone could have caused is marked as noise.`,
 			if out == "" {
 				return diff.Write(cmd.OutOrStdout(), top)
 			}
-			err := atomicfile.Write(ctx, out, results[report.Before].Mode()&results[report.After].Mode(), func(f *os.File) error { return html.WriteDiff(f, diff) })
+			err := atomicfile.Write(ctx, out, results[report.Before].Mode()&results[report.After].Mode(),
+				func(f *os.File) error { return html.WriteDiff(f, diff) })
 			err = errors.Join(err, diff.Write(cmd.OutOrStdout(), top))
 			if err == nil && !read.quiet {
 				fmt.Fprintf(cmd.OutOrStdout(), "\nWrote %s\n", model.Printable(out))
@@ -78,7 +79,8 @@ func warnOfEvents(cmd *cobra.Command, d *report.Diff) {
 	if name(report.Before) != name(report.After) {
 		warn(cmd, model.Diagnostic{
 			Code: "different-events", Fix: "record both runs with the same -e",
-			Message: fmt.Sprintf("one recording sampled %s and the other %s, so their shares may not compare", name(report.Before), name(report.After)),
+			Message: fmt.Sprintf("one recording sampled %s and the other %s, so their shares may not compare",
+				name(report.Before), name(report.After)),
 		})
 	}
 }

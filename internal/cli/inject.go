@@ -77,7 +77,8 @@ func describeInjection(dst io.Writer, result *inject.Result, output string) {
 	}
 	fmt.Fprintf(dst, "Wrote %s to %s\n", report.Count(result.Samples, "sample", "samples"), model.Printable(output))
 	for _, o := range result.Objects {
-		fmt.Fprintf(dst, "Wrote %s to %s\n", report.Count(o.Functions, "JIT function", "JIT functions"), model.Printable(o.Path))
+		fmt.Fprintf(dst, "Wrote %s to %s\n", report.Count(o.Functions, "JIT function", "JIT functions"),
+			model.Printable(o.Path))
 	}
 	if len(result.Objects) == 0 {
 		fmt.Fprintln(dst, "No sample lay in code that a jitdump or perf map names")

@@ -48,7 +48,8 @@ the file says, and corrects nothing. FILE may be - for standard input.`,
 		},
 	}
 	cmd.Flags().BoolVar(&json, "json", false, "print one JSON object for each record")
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep listing what a runtime adds to a jitdump, until it closes it or Ctrl-C")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false,
+		"keep listing what a runtime adds to a jitdump, until it closes it or Ctrl-C")
 	return cmd
 }
 
@@ -139,7 +140,9 @@ func openArgument(cmd *cobra.Command, path string) (_ *locate.File, done func(),
 			if err != nil {
 				return nil, nil, about(path, err)
 			}
-			return &locate.File{ReaderAt: f, Size: info.Size(), Path: path, ModTime: info.ModTime(), Private: locate.IsPrivate(info)}, func() { _ = f.Close() }, nil
+			return &locate.File{
+				ReaderAt: f, Size: info.Size(), Path: path, ModTime: info.ModTime(), Private: locate.IsPrivate(info),
+			}, func() { _ = f.Close() }, nil
 		}
 		pipe, err := os.Open(path)
 		if err != nil {

@@ -33,8 +33,10 @@ type output struct {
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&f.paths, "output", "o", nil, "write `FILE`, in the format of its extension; - is standard output (repeatable)")
-	cmd.Flags().StringVar(&f.format, "format", "", "format `NAME` for -o - or an unusual file name: "+strings.Join(convert.FormatNames(), ", "))
+	cmd.Flags().StringArrayVarP(&f.paths, "output", "o", nil,
+		"write `FILE`, in the format of its extension; - is standard output (repeatable)")
+	cmd.Flags().StringVar(&f.format, "format", "", "format `NAME` for -o - or an unusual file name: "+
+		strings.Join(convert.FormatNames(), ", "))
 }
 
 // useDefaults names the outputs, unless the user has.
@@ -85,7 +87,9 @@ func (f *outputFlags) plan() (outputs []output, err error) {
 }
 
 // deliver writes the outputs, and then the summary to summaryTo. One that fails does not stop the others.
-func (f *readFlags) deliver(ctx context.Context, cmd *cobra.Command, result *convert.Result, outputs []output, summaryTo io.Writer) (err error) {
+func (f *readFlags) deliver(
+	ctx context.Context, cmd *cobra.Command, result *convert.Result, outputs []output, summaryTo io.Writer,
+) (err error) {
 	var written, notes []string
 	var summary bytes.Buffer
 	var summing sync.WaitGroup
@@ -106,7 +110,8 @@ func (f *readFlags) deliver(ctx context.Context, cmd *cobra.Command, result *con
 		}
 		written = append(written, path)
 		if path != o.path {
-			notes = append(notes, fmt.Sprintf("jitscope: wrote %s, since %s would replace a file that is not jitscope's", path, o.path))
+			notes = append(notes,
+				fmt.Sprintf("jitscope: wrote %s, since %s would replace a file that is not jitscope's", path, o.path))
 		}
 	}
 	summing.Wait()

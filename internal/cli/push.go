@@ -39,7 +39,8 @@ OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES work as in any exporter.`,
 		},
 	}
 	cmd.Flags().StringVar(&endpoint, "otlp", "", "send to the collector at `URL`")
-	cmd.Flags().IntVar(&maxSize, "max-request-size", otlp.DefaultMaxRequestSize, "split the profile into requests of at most `BYTES`")
+	cmd.Flags().IntVar(&maxSize, "max-request-size", otlp.DefaultMaxRequestSize,
+		"split the profile into requests of at most `BYTES`")
 	read.register(cmd)
 	return cmd
 }

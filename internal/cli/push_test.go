@@ -29,7 +29,9 @@ func TestPushStatusAndStreams(t *testing.T) {
 		status int
 		says   string
 	}{
-		"--otlp URL":                       {0, "Sent 1 sample of cpu-clock to " + collector.URL + "/v1development/profiles in 1 request"},
+		"--otlp URL": {
+			0, "Sent 1 sample of cpu-clock to " + collector.URL + "/v1development/profiles in 1 request",
+		},
 		"--otlp URL/other":                 {1, "401 Unauthorized: unknown key [hidden]"},
 		"--otlp URL --max-request-size 10": {1, "raise --max-request-size"},
 		"--otlp URL --max-request-size 0":  {2, "above 0"},
@@ -37,7 +39,8 @@ func TestPushStatusAndStreams(t *testing.T) {
 		"":                                 {2, "give --otlp URL"},
 	} {
 		var stdout, stderr bytes.Buffer
-		status := Main(append([]string{"push", path}, strings.Fields(strings.ReplaceAll(flags, "URL", collector.URL))...), nil, &stdout, &stderr)
+		status := Main(append([]string{"push", path},
+			strings.Fields(strings.ReplaceAll(flags, "URL", collector.URL))...), nil, &stdout, &stderr)
 		said, silent := &stdout, &stderr
 		if want.status != 0 {
 			said, silent = silent, said

@@ -23,7 +23,8 @@ func (f *readFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Int32SliceVar(&f.PIDs, "pid", nil, "keep only process `N` and its descendants (repeatable)")
 	flags.StringVar(&f.Event, "event", "", "keep only the event `NAME` (default: show the one with the most samples)")
-	flags.StringArrayVar(&f.SymbolDirs, "symbol-dir", nil, "also look in `DIR` for binaries, debug files, dumps and maps (repeatable)")
+	flags.StringArrayVar(&f.SymbolDirs, "symbol-dir", nil,
+		"also look in `DIR` for binaries, debug files, dumps and maps (repeatable)")
 	flags.BoolVar(&f.NoLines, "no-lines", false, "names only: no source lines or inline frames")
 	flags.BoolVar(&f.NoSource, "no-source", false, "read no source files, and so leave them out of reports and packs")
 	flags.BoolVar(&f.SplitTiers, "split-tiers", false, "show each tier of a function as a function of its own")

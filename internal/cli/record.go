@@ -53,11 +53,14 @@ The exit status is the command's.`,
 	flags.SetInterspersed(false) // the command's own flags need no -- before them
 	flags.Int32SliceVarP(&r.PIDs, "attach", "p", nil, "record the running process `PID` (repeatable)")
 	flags.IntVarP(&r.Frequency, "frequency", "F", record.DefaultFrequency, "take `HZ` samples a second")
-	flags.StringVarP(&r.Event, "sample-event", "e", "", "sample `EVENT`, such as page-faults (default: cycles, or else cpu-clock)")
-	flags.StringVar(&stacks, "stacks", string(record.Auto), "record stacks by `MODE`: fp (frame pointers), dwarf (stack copies) or auto (both)")
+	flags.StringVarP(&r.Event, "sample-event", "e", "",
+		"sample `EVENT`, such as page-faults (default: cycles, or else cpu-clock)")
+	flags.StringVar(&stacks, "stacks", string(record.Auto),
+		"record stacks by `MODE`: fp (frame pointers), dwarf (stack copies) or auto (both)")
 	flags.DurationVar(&r.Duration, "duration", 0, "stop after `TIME`, such as 10s, and end the command")
 	flags.BoolVar(&r.OffCPU, "off-cpu", false, "also record the time that threads are blocked, as the event off-cpu")
-	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false, "leave the command's environment as it is, and ask no runtime for its map")
+	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false,
+		"leave the command's environment as it is, and ask no runtime for its map")
 	flags.Lookup("attach").DefValue = ""
 	write.register(cmd)
 	r.read.register(cmd)

@@ -111,7 +111,9 @@ type lent struct{ locate.Locator }
 func (lent) Close() error { return nil }
 
 // convert delivers the outputs. It keeps the recording if that is one of them, or if anything fails.
-func (r *recorder) convert(ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic) (err error) {
+func (r *recorder) convert(
+	ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic,
+) (err error) {
 	kept := r.Output != "" || recording.Incomplete != nil
 	if kept {
 		err = recording.Keep()
@@ -140,7 +142,9 @@ func (r *recorder) convert(ctx context.Context, cmd *cobra.Command, recording *r
 	return fmt.Errorf("%s; the recording is kept in %s, for jitscope convert", reason, recording.Path)
 }
 
-func (r *recorder) readAndDeliver(ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic) error {
+func (r *recorder) readAndDeliver(
+	ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic,
+) error {
 	r.read.Files = lent{recording.Files}
 	if r.Output == "" {
 		r.read.Name = "the recording" // its file is about to be removed

@@ -31,7 +31,8 @@ func toolFiles(t *testing.T) (*testkit.Recording, *testkit.Dump) {
 	return r, d
 }
 
-const toolMap = "7e0000000000 10 JS:*hot /a.js:3:1\n7e0000000020 10 JS:*hot /b \x1b.js:1:1\n7e0000000040 10 JS:*hot /a.js:3:1\n"
+const toolMap = "7e0000000000 10 JS:*hot /a.js:3:1\n7e0000000020 10 JS:*hot /b \x1b.js:1:1\n7e0000000040 10 " +
+	"JS:*hot /a.js:3:1\n"
 
 func runTool(stdin []byte, args ...string) (status int, stdout, stderr string) {
 	var out, errOut strings.Builder
@@ -43,7 +44,8 @@ func TestToolStatusAndStreams(t *testing.T) {
 	r, d := toolFiles(t)
 	dump := d.Bytes()
 	names := strings.NewReplacer("REC", r.Save(), "DUMP", d.Path, "CUT", r.WriteFile("cut.dump", dump[:len(dump)-5]),
-		"MAP", r.WriteFile("names", []byte("10 10 good\n10 10 again\n")), "TEXT", r.WriteFile("text", []byte("hello\n")))
+		"MAP", r.WriteFile("names", []byte("10 10 good\n10 10 again\n")), "TEXT",
+		r.WriteFile("text", []byte("hello\n")))
 	for line, want := range map[string]struct {
 		status         int
 		stdout, stderr string
@@ -81,7 +83,8 @@ func TestToolStatusAndStreams(t *testing.T) {
 		}
 		status, stdout, stderr := runTool(dump, args...)
 		if status != want.status || !strings.Contains(stdout, want.stdout) || !strings.Contains(stderr, want.stderr) ||
-			(stdout == "") != (want.stdout == "") || (stderr == "") != (want.stderr == "") || strings.Contains(stdout+stderr, "\x1b") {
+			(stdout == "") != (want.stdout == "") || (stderr == "") != (want.stderr == "") ||
+			strings.Contains(stdout+stderr, "\x1b") {
 			t.Errorf("%s: status %d\nstdout: %s\nstderr: %s", line, status, stdout, stderr)
 		}
 	}
@@ -105,8 +108,14 @@ func TestPerfmapPrintsWritesAndAppends(t *testing.T) {
 func TestInspectAsJSON(t *testing.T) {
 	r, d := toolFiles(t)
 	for path, want := range map[string][2]string{
-		r.Save(): {"HEADER COMM MMAP2 MMAP2 SAMPLE SAMPLE", `"ip":"0x7e0000000040","callchain":["0xfffffffffffffe00","0x7e0000000040"]}`},
-		d.Path:   {"HEADER DEBUG_INFO LOAD LOAD MOVE", `"entries":[{"addr":"0x7e0000000000","line":3,"discriminator":0,"file":"/a.js"}]}`},
+		r.Save(): {
+			"HEADER COMM MMAP2 MMAP2 SAMPLE SAMPLE",
+			`"ip":"0x7e0000000040","callchain":["0xfffffffffffffe00","0x7e0000000040"]}`,
+		},
+		d.Path: {
+			"HEADER DEBUG_INFO LOAD LOAD MOVE",
+			`"entries":[{"addr":"0x7e0000000000","line":3,"discriminator":0,"file":"/a.js"}]}`,
+		},
 	} {
 		_, stdout, _ := runTool(nil, "inspect", "--json", path)
 		var types []string
@@ -176,13 +185,17 @@ func TestViewServesOnlyBehindItsToken(t *testing.T) {
 		t.Fatalf("the link is %q; %v", lines.Text(), lines.Err())
 	}
 	token := strings.Split(address, "/")[3]
-	for target, status := range map[string]int{address: 200, strings.Replace(address, token+"/", "", 1): 404, strings.Replace(address, token, token[1:]+"0", 1): 404} {
+	for target, status := range map[string]int{
+		address: 200, strings.Replace(address, token+"/", "", 1): 404,
+		strings.Replace(address, token, token[1:]+"0", 1): 404,
+	} {
 		response, err := http.Get(target)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer response.Body.Close()
-		if origin := response.Header.Get("Access-Control-Allow-Origin"); response.StatusCode != status || (origin == firefoxProfiler) != (status == 200) {
+		if origin := response.Header.Get("Access-Control-Allow-Origin"); response.StatusCode != status ||
+			(origin == firefoxProfiler) != (status == 200) {
 			t.Fatalf("%s: status %d, origin %q", target, response.StatusCode, origin)
 		}
 		if status == 200 {

@@ -44,7 +44,8 @@ is uploaded. Stop it with Ctrl-C. INPUT defaults to perf.data.`,
 			}
 			path := "/" + rand.Text() + "/profile.json.gz"
 			address := "http://" + listener.Addr().String() + path
-			if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s/from-url/%s/\n", firefoxProfiler, url.QueryEscape(address)); err != nil {
+			if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s/from-url/%s/\n", firefoxProfiler,
+				url.QueryEscape(address)); err != nil {
 				return err
 			}
 			if !read.quiet {

@@ -39,7 +39,9 @@ func expectStacks(t *testing.T, r *testkit.Recording, want ...string) *convert.R
 // expectWarning requires exactly one diagnostic with a code, which mentions text.
 func expectWarning(t *testing.T, result *convert.Result, code, text string) model.Diagnostic {
 	t.Helper()
-	found := slices.DeleteFunc(slices.Clone(result.Diagnostics), func(d model.Diagnostic) bool { return d.Code != code })
+	found := slices.DeleteFunc(slices.Clone(result.Diagnostics), func(d model.Diagnostic) bool {
+		return d.Code != code
+	})
 	if len(found) != 1 || found[0].Fix == "" || !strings.Contains(found[0].Path+found[0].Message+found[0].Fix, text) {
 		t.Fatalf("want one %s that mentions %q, got %+v", code, text, result.Diagnostics)
 	}
@@ -61,7 +63,8 @@ func export(t *testing.T, result *convert.Result, name string) []byte {
 
 func expectFolded(t *testing.T, result *convert.Result, want ...string) {
 	t.Helper()
-	if got := strings.Split(strings.TrimSuffix(string(export(t, result, "folded")), "\n"), "\n"); !slices.Equal(got, want) {
+	if got := strings.Split(strings.TrimSuffix(string(export(t, result, "folded")), "\n"),
+		"\n"); !slices.Equal(got, want) {
 		t.Fatalf("folded:\n got %q\nwant %q", got, want)
 	}
 }

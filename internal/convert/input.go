@@ -74,7 +74,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	return in, nil
 }
 
-func (in *Input) openParts(ctx context.Context, path string, stdin io.Reader, host *locate.Host) ([]perfdata.Part, error) {
+func (in *Input) openParts(
+	ctx context.Context, path string, stdin io.Reader, host *locate.Host,
+) ([]perfdata.Part, error) {
 	if path == "-" {
 		host.Near = []string{"."}
 		if f, ok := stdin.(*os.File); ok {

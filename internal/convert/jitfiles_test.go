@@ -48,7 +48,8 @@ func TestLineTablesFindTheirCode(t *testing.T) {
 	r := testkit.New(t)
 	d := r.Runtime()
 	d.Lines(1, code, entry(code-0x20, 1, "a"), entry(code+8, 2, "="), entry(code+0xc, 0, ""))
-	d.Edit = func(b []byte) []byte { return bytes.Replace(b, []byte("\x00=\x00"), []byte("\x00\xff\x00"), 1) } // repeats the name
+	// repeats the name
+	d.Edit = func(b []byte) []byte { return bytes.Replace(b, []byte("\x00=\x00"), []byte("\x00\xff\x00"), 1) }
 	d.Lines(1, code+0x100, entry(code+0x100, 5, "b"))
 	d.Load(1, code+0x100, 0x10, "batched")
 	d.Load(1, code, 0x10, "early")
@@ -58,13 +59,15 @@ func TestLineTablesFindTheirCode(t *testing.T) {
 	r.Hit(2, pid, code, code+9, code+0xd, code+0x101, code+0x201)
 	r.Hit(4, pid, code+0x100)
 	expectStacks(t, r, "early@a:1 < early@a:2 < early < batched@b:5 < late@c:9", "none")
-	if got := testkit.Stacks(runWith(t, r, convert.Options{NoLines: true}).Profile)[0]; got != "early < early < early < batched < late" {
+	if got := testkit.Stacks(
+		runWith(t, r, convert.Options{NoLines: true}).Profile)[0]; got != "early < early < early < batched < late" {
 		t.Errorf("without lines: %s", got)
 	}
 }
 
 func TestOverwrittenScriptNamesAreRestored(t *testing.T) {
-	const own, inlined, short, unknown = "/srv/shop/src/checkout.js", "/srv/shop/src/lib/money.js", "/a/b.js", "/srv/shop/src/not/loaded.js"
+	const own, inlined = "/srv/shop/src/checkout.js", "/srv/shop/src/lib/money.js"
+	const short, unknown = "/a/b.js", "/srv/shop/src/not/loaded.js"
 	r := testkit.New(t)
 	r.Start(0, pid)
 	d := r.Dump(0, pid, jitdump.Header{Pad: 0xDEADBEEF})
@@ -82,11 +85,13 @@ func TestOverwrittenScriptNamesAreRestored(t *testing.T) {
 	d.Edit = func(b []byte) []byte {
 		junk := binary.LittleEndian.AppendUint64([]byte{0x99, 2, 0, 0, 0, 0, 0, 0}, 0xa1b0_0000_8922_3327)
 		for _, file := range []string{own, inlined, short, unknown} {
-			b = bytes.ReplaceAll(b, []byte("\x00"+file+"\x00"), slices.Concat([]byte{0}, junk[:min(16, len(file))], []byte(file[min(16, len(file)):]+"\x00")))
+			b = bytes.ReplaceAll(b, []byte("\x00"+file+"\x00"), slices.Concat([]byte{0}, junk[:min(16, len(file))],
+				[]byte(file[min(16, len(file)):]+"\x00")))
 		}
 		return b
 	}
-	expectStacks(t, r, name+"@"+own+":10", name+"@"+inlined+":11", name+"@node:internal/util:12", name+"@"+short+":13", name, name+"@"+own+":15")
+	expectStacks(t, r, name+"@"+own+":10", name+"@"+inlined+":11", name+"@node:internal/util:12",
+		name+"@"+short+":13", name, name+"@"+own+":15")
 }
 
 // A forked child can write any part of its parent's buffer a second time.
@@ -134,7 +139,8 @@ func TestDumpIsFoundElsewhere(t *testing.T) {
 	if err := os.Rename(d.Path, filepath.Join(elsewhere, "jit-1.dump")); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(elsewhere, "perf-1.map"), []byte("7e0000000010 8 mapped\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(elsewhere, "perf-1.map"), []byte("7e0000000010 8 mapped\n"),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	for dir, want := range map[string][]string{elsewhere: {"contained", "mapped"}, t.TempDir(): {"?", "?"}} {

@@ -35,7 +35,8 @@ func TestReturnAddressBelongsToTheCall(t *testing.T) {
 func TestMoveTakesNameAndLinesAlong(t *testing.T) {
 	r := testkit.New(t)
 	d := r.Runtime()
-	d.Lines(1, code, jitdump.DebugEntry{Addr: code, Line: 3, File: "a"}, jitdump.DebugEntry{Addr: code + 8, Line: 4, File: "a"})
+	d.Lines(1, code, jitdump.DebugEntry{Addr: code, Line: 3, File: "a"},
+		jitdump.DebugEntry{Addr: code + 8, Line: 4, File: "a"})
 	index := d.Load(1, code, 0x10, "moved")
 	d.Move(2, index, code, code+0x100, 0x10)
 	d.Load(4, code+0x100, 0x10, "newcomer") // logged just before the move that makes room for it
@@ -63,7 +64,9 @@ func TestCloseEndsOnlyItsOwnDump(t *testing.T) {
 func TestOnlyANewFileEvictsCode(t *testing.T) {
 	r := testkit.New(t)
 	d := r.Runtime()
-	lib := r.WriteFile("lib.so", testkit.ELF{TextOffset: 0x1000, TextAddr: 0x1000, Symbols: []testkit.Symbol{{Name: "native", Addr: 0x1000, Size: 0x100}}}.Bytes())
+	lib := r.WriteFile("lib.so", testkit.ELF{
+		TextOffset: 0x1000, TextAddr: 0x1000, Symbols: []testkit.Symbol{{Name: "native", Addr: 0x1000, Size: 0x100}},
+	}.Bytes())
 	d.Load(1, code, 0x10, "jit")
 	r.Map(2, pid, code, 0x2000, "//anon", 0)
 	r.Map(2, pid, code, 0x2000, "/memfd:code (deleted)", 0)

@@ -33,7 +33,9 @@ func TestEveryLinkersLayout(t *testing.T) {
 }
 
 func build(id byte, symbols ...testkit.Symbol) []byte {
-	return testkit.ELF{TextOffset: 0x1000, TextAddr: 0x1000, BuildID: bytes.Repeat([]byte{id}, 20), Symbols: symbols}.Bytes()
+	return testkit.ELF{
+		TextOffset: 0x1000, TextAddr: 0x1000, BuildID: bytes.Repeat([]byte{id}, 20), Symbols: symbols,
+	}.Bytes()
 }
 
 func TestOnlyTheRecordedBuildIsUsed(t *testing.T) {
@@ -41,7 +43,9 @@ func TestOnlyTheRecordedBuildIsUsed(t *testing.T) {
 		r := testkit.New(t)
 		r.Start(0, pid)
 		path := r.WriteFile("installed/lib.so", build(2, testkit.Symbol{Name: "rebuilt", Addr: 0x1000, Size: 0x10}))
-		r.Mmap(testkit.At(1), perfdata.Mmap{PID: pid, Addr: library, Size: 0x1000, Offset: 0x1000, Prot: perfdata.ProtExec, Path: path, BuildID: id})
+		r.Mmap(testkit.At(1), perfdata.Mmap{
+			PID: pid, Addr: library, Size: 0x1000, Offset: 0x1000, Prot: perfdata.ProtExec, Path: path, BuildID: id,
+		})
 		r.Hit(2, pid, library)
 		return r, path
 	}
@@ -96,7 +100,9 @@ func TestKernelNamesNeedTheRecordedBoot(t *testing.T) {
 		r := testkit.New(t)
 		r.Info.OSRelease = "0.1-elsewhere"
 		r.Runtime().Load(1, code, 0x10, "user")
-		r.WriteFile("kallsyms", []byte("ffffffff81000000 T _text\nffffffff81000100 t read\nffffffff81000200 T _etext\nffffffffc0000000 t xmit\t[e1000]\n"))
+		r.WriteFile("kallsyms",
+			[]byte("ffffffff81000000 T _text\nffffffff81000100 t read\nffffffff81000200 T "+
+				"_etext\nffffffffc0000000 t xmit\t[e1000]\n"))
 		r.Mmap(0, perfdata.Mmap{PID: -1, Addr: text, Size: 0x1000, Offset: loadedAt, Path: "[kernel.kallsyms]_text"})
 		r.Mmap(0, perfdata.Mmap{PID: -1, Addr: module, Size: 0x1000, Path: "/lib/modules/e1000.ko.xz"})
 		r.Mmap(0, perfdata.Mmap{PID: -1, Addr: module + 0x1000, Size: 0x1000, Path: "[unloaded]"})
@@ -106,10 +112,12 @@ func TestKernelNamesNeedTheRecordedBoot(t *testing.T) {
 		r.Text("bpf_prog_1")
 		r.EndWithTrailer(start, 0, 0, testkit.At(1))
 		r.Sample(perfdata.ModeKernel, &perfdata.Sample{PID: pid, TID: pid, Time: testkit.At(2), Callchain: []uint64{
-			perfdata.ContextKernel, generated, module + 0x1001, module + 1, text + 0x201, text + 0x200, perfdata.ContextUser, code,
+			perfdata.ContextKernel, generated, module + 0x1001, module + 1, text + 0x201, text + 0x200,
+			perfdata.ContextUser, code,
 		}})
 		return r
 	}
 	expectStacks(t, record(text), "bpf_prog_1 < ? < xmit < ? < read < user")
-	expectWarning(t, expectStacks(t, record(text+0x200000), "bpf_prog_1 < ? < ? < ? < ? < user"), "kernel-names", "another boot")
+	expectWarning(t, expectStacks(t, record(text+0x200000), "bpf_prog_1 < ? < ? < ? < ? < user"),
+		"kernel-names", "another boot")
 }

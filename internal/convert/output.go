@@ -84,7 +84,8 @@ func FormatOf(path string) (Format, error) {
 		}
 		known = append(known, f.extensions...)
 	}
-	return Format{}, fmt.Errorf("cannot tell the format of %q; end its name with one of %s, or give --format", path, strings.Join(known, " "))
+	return Format{}, fmt.Errorf("cannot tell the format of %q; end its name with one of %s, or give --format", path,
+		strings.Join(known, " "))
 }
 
 // Compressed returns the format inside gzip.

@@ -21,7 +21,9 @@ func tiered(t *testing.T) *testkit.Recording {
 	r := testkit.New(t)
 	d := r.Runtime()
 	d.Lines(1, code, entry(code, 2, "/a.js"))
-	for i, name := range []string{"JS:*fib /a.js:1:13", "JS:~fib /a.js:1:13", "JS:~fib /b.js:1:13", "JS:^main /a.js:9:1"} {
+	for i, name := range []string{
+		"JS:*fib /a.js:1:13", "JS:~fib /a.js:1:13", "JS:~fib /b.js:1:13", "JS:^main /a.js:9:1",
+	} {
 		d.Load(1, code+uint64(i)*0x10, 0x10, name)
 	}
 	r.Fork(2, pid, child)
@@ -33,7 +35,8 @@ func tiered(t *testing.T) *testkit.Recording {
 }
 
 func TestFoldedMergesTiersButNotFiles(t *testing.T) {
-	expectFolded(t, runWith(t, tiered(t), convert.Options{}), "vm;main;fib (/a.js) 2", "vm;main;fib (/b.js) 1", "vm;[truncated];[unknown] 1")
+	expectFolded(t, runWith(t, tiered(t), convert.Options{}), "vm;main;fib (/a.js) 2", "vm;main;fib (/b.js) 1",
+		"vm;[truncated];[unknown] 1")
 	expectFolded(t, runWith(t, tiered(t), convert.Options{SplitTiers: true}),
 		"vm;main [baseline];fib [turbofan] 1", "vm;main [baseline];fib [interpreter] (/a.js) 1",
 		"vm;main [baseline];fib [interpreter] (/b.js) 1", "vm;[truncated];[unknown] 1")
@@ -44,7 +47,8 @@ func TestJSONLines(t *testing.T) {
 	const first = `{"time":500003000000,"pid":5000000,"tid":5000000,"comm":"vm","event":"cpu-clock","period":250000,"frames":[` +
 		`{"kind":"jit","symbol":"JS:*fib /a.js:1:13","function":"fib","tier":"turbofan","module":"jit-5000000.dump","offset":"0x4","file":"/a.js","line":2},` +
 		`{"kind":"jit","symbol":"JS:^main /a.js:9:1","function":"main","tier":"baseline","module":"jit-5000000.dump","offset":"0x0","file":"/a.js"}]}`
-	if len(lines) != 5 || lines[0] != first || !strings.HasSuffix(lines[3], `"truncated":true,"frames":[{"kind":"unknown"}]}`) {
+	if len(lines) != 5 || lines[0] != first ||
+		!strings.HasSuffix(lines[3], `"truncated":true,"frames":[{"kind":"unknown"}]}`) {
 		t.Errorf("got %s", strings.Join(lines, "\n"))
 	}
 }
@@ -56,8 +60,10 @@ func TestPprof(t *testing.T) {
 	}
 	s := p.Sample[0]
 	leaf := s.Location[0]
-	if len(p.Sample) != 4 || !slices.Equal(s.Value, []int64{1, testkit.Period}) || s.Label["tier"][0] != "turbofan" || s.Label["thread"][0] != "vm" ||
-		leaf.Line[0].Line != 2 || leaf.Line[0].Function.Name != "fib (/a.js)" || !strings.HasSuffix(leaf.Mapping.File, ".dump") {
+	if len(p.Sample) != 4 || !slices.Equal(s.Value, []int64{1, testkit.Period}) || s.Label["tier"][0] != "turbofan" ||
+		s.Label["thread"][0] != "vm" ||
+		leaf.Line[0].Line != 2 || leaf.Line[0].Function.Name != "fib (/a.js)" ||
+		!strings.HasSuffix(leaf.Mapping.File, ".dump") {
 		t.Errorf("got %v", p)
 	}
 }
@@ -95,13 +101,17 @@ func TestFirefoxProfile(t *testing.T) {
 				}
 				frame := thread.StackTable.Frame[*stack]
 				if function := thread.FrameTable.Func[frame]; thread.FuncTable.IsJS[function] {
-					text += thread.StringArray[thread.FuncTable.Name[function]] + "/" + p.Meta.Categories[thread.FrameTable.Category[frame]].Name + " "
+					text += thread.StringArray[thread.FuncTable.Name[function]] + "/" +
+						p.Meta.Categories[thread.FrameTable.Category[frame]].Name + " "
 				}
 			}
 			got = append(got, text)
 		}
 	}
-	want := []string{"fib (/a.js)/turbofan main/baseline ", "fib (/b.js)/interpreter main/baseline ", "", "fib (/a.js)/interpreter main/baseline "}
+	want := []string{
+		"fib (/a.js)/turbofan main/baseline ", "fib (/b.js)/interpreter main/baseline ", "",
+		"fib (/a.js)/interpreter main/baseline ",
+	}
 	if !slices.Equal(got, want) || markers != 4 {
 		t.Errorf("got %q and %d markers", got, markers)
 	}
@@ -115,7 +125,8 @@ func TestNamesStayText(t *testing.T) {
 	result := runWith(t, r, convert.Options{})
 	expectFolded(t, result, `vm;a:b\n\x1b[2J"\\xff\u202e 1`)
 	var sample struct{ Frames []struct{ Symbol string } }
-	if err := json.Unmarshal(export(t, result, "jsonl"), &sample); err != nil || sample.Frames[0].Symbol != strings.ToValidUTF8(name, "\uFFFD") {
+	if err := json.Unmarshal(export(t, result, "jsonl"), &sample); err != nil ||
+		sample.Frames[0].Symbol != strings.ToValidUTF8(name, "\uFFFD") {
 		t.Errorf("JSON Lines: %+v, %v", sample, err)
 	}
 	if firefox := export(t, result, "firefox"); !json.Valid(firefox) || bytes.ContainsRune(firefox, 0x1b) {
@@ -129,13 +140,16 @@ func TestInterpreterPlumbingIsHidden(t *testing.T) {
 	d.Load(1, code, 0x10, "py::outer:a.py")
 	d.Load(1, code+0x10, 0x10, "py::inner:a.py")
 	const eval, start = library + 1, library + 0x1001
-	r.Map(1, pid, library, 0x1000, r.WriteFile("python3.13", build(1, testkit.Symbol{Name: "eval", Addr: 0x1000, Size: 0x10})), 0x1000)
-	r.Map(1, pid, library+0x1000, 0x1000, r.WriteFile("other.so", build(2, testkit.Symbol{Name: "c", Addr: 0x1000, Size: 0x10})), 0x1000)
+	r.Map(1, pid, library, 0x1000,
+		r.WriteFile("python3.13", build(1, testkit.Symbol{Name: "eval", Addr: 0x1000, Size: 0x10})), 0x1000)
+	r.Map(1, pid, library+0x1000, 0x1000,
+		r.WriteFile("other.so", build(2, testkit.Symbol{Name: "c", Addr: 0x1000, Size: 0x10})), 0x1000)
 	r.Hit(2, pid, eval, code+0x11, eval, code+1, eval, start)
 	r.Hit(3, pid, start, eval, code+1, eval, start)
 	r.Hit(4, pid, eval, start)
 	expectFolded(t, runWith(t, r, convert.Options{}), "vm;c;outer;inner 1", "vm;c;outer;c 1", "vm;c;eval 1")
-	expectFolded(t, runWith(t, r, convert.Options{AllFrames: true}), "vm;c;eval;outer;eval;inner;eval 1", "vm;c;eval;outer;eval;c 1", "vm;c;eval 1")
+	expectFolded(t, runWith(t, r, convert.Options{AllFrames: true}), "vm;c;eval;outer;eval;inner;eval 1",
+		"vm;c;eval;outer;eval;c 1", "vm;c;eval 1")
 }
 
 func TestFailedWriteKeepsTheEarlierFile(t *testing.T) {
@@ -172,7 +186,8 @@ func TestOtherFilesAreDescribed(t *testing.T) {
 		"node 4242 [001] 100.000123:     250000 cpu-clock: \n\t7f00 f+0x1 (a.so)\n": "perf script",
 	} {
 		path := testkit.New(t).WriteFile("input", []byte(content))
-		if _, err := convert.Run(t.Context(), path, convert.Options{}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+		if _, err := convert.Run(t.Context(), path, convert.Options{}); err == nil ||
+			!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}
 	}

@@ -51,12 +51,17 @@ func TestWorkersWriteToTheirParentsDump(t *testing.T) {
 	const shared = code + 0x10000
 	r := testkit.New(t)
 	d := r.Runtime()
-	r.Mmap(testkit.At(1), perfdata.Mmap{PID: pid, Addr: shared, Size: 0x1000, Prot: perfdata.ProtExec, Flags: perfdata.MapShared, Path: "/dev/zero (deleted)"})
+	r.Mmap(testkit.At(1), perfdata.Mmap{
+		PID: pid, Addr: shared, Size: 0x1000, Prot: perfdata.ProtExec, Flags: perfdata.MapShared,
+		Path: "/dev/zero (deleted)",
+	})
 	d.Load(1, code, 0x10, "parent's")
 	r.Fork(2, pid, child)
 	r.Fork(2, pid, stranger)
 	for addr, name := range map[uint64]string{code: "child's", shared: "everyone's"} {
-		if err := d.WriteLoad(testkit.At(3), jitdump.Load{PID: child, Addr: addr, Name: name, Code: make([]byte, 16)}); err != nil {
+		if err := d.WriteLoad(testkit.At(3), jitdump.Load{
+			PID: child, Addr: addr, Name: name, Code: make([]byte, 16),
+		}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -105,7 +110,8 @@ func TestThreadsHaveTheNameOfTheMoment(t *testing.T) {
 func TestEvents(t *testing.T) {
 	r := testkit.New(t)
 	r.Runtime().Load(1, code, 0x10, "f")
-	r.Events = append(r.Events, testkit.NewEvent("page-faults:u", 2), testkit.NewEvent("cpu_core/cycles/", 3), testkit.NewEvent("cpu_atom/cycles/", 4))
+	r.Events = append(r.Events, testkit.NewEvent("page-faults:u", 2), testkit.NewEvent("cpu_core/cycles/", 3),
+		testkit.NewEvent("cpu_atom/cycles/", 4))
 	for _, event := range []int{1, 1, 1, 2, 2, 3, 3} {
 		r.Event = r.Events[event]
 		r.Hit(2, pid, code)

@@ -16,13 +16,15 @@ import (
 func blockedRecording(t *testing.T) *testkit.Recording {
 	r := testkit.New(t)
 	r.Start(0, testkit.PID)
-	r.PerfMap(testkit.PID, "7e0000000000 10 work\n7e0000000010 10 sleep\n7e0000000020 10 poll\n7e0000000030 10 preempted\n")
+	r.PerfMap(testkit.PID,
+		"7e0000000000 10 work\n7e0000000010 10 sleep\n7e0000000020 10 poll\n7e0000000030 10 preempted\n")
 	r.Hit(1, testkit.PID, testkit.Code)
 	r.Event = testkit.NewEvent(perfdata.OffCPUEvent, 2)
 	r.Events = append(r.Events, r.Event)
 	wait := func(from, to float64, offset uint64, misc uint16) {
 		r.Hit(from, testkit.PID, testkit.Code+offset)
-		r.EndWithTrailer(r.Begin(perfdata.RecordSwitch, perfdata.MiscSwitchOut|misc), testkit.PID, testkit.PID, testkit.At(from))
+		r.EndWithTrailer(r.Begin(perfdata.RecordSwitch, perfdata.MiscSwitchOut|misc), testkit.PID,
+			testkit.PID, testkit.At(from))
 		r.EndWithTrailer(r.Begin(perfdata.RecordSwitch, 0), testkit.PID, testkit.PID, testkit.At(to))
 	}
 	wait(2, 32, 0x10, 0)
@@ -49,7 +51,8 @@ func TestBlockedTimeIsNotTheMainEvent(t *testing.T) {
 	result := runWith(t, blockedRecording(t), convert.Options{})
 	expectFolded(t, result, "vm;work 1")
 	var summary strings.Builder
-	if err := report.Summary(&summary, result.Profile); err != nil || !strings.Contains(summary.String(), "Blocked for 35ms") || !strings.Contains(summary.String(), "30ms  sleep") {
+	if err := report.Summary(&summary, result.Profile); err != nil ||
+		!strings.Contains(summary.String(), "Blocked for 35ms") || !strings.Contains(summary.String(), "30ms  sleep") {
 		t.Errorf("%v\n%s", err, &summary)
 	}
 }
@@ -67,6 +70,8 @@ func TestMapTakesOverWhereAKilledRuntimesDumpEnds(t *testing.T) {
 	r.Hit(9, testkit.PID, testkit.Code+16)
 	// Nothing tells when the map's last line was written, unless the recorder watched the map.
 	expectFolded(t, expectStacks(t, r, "freed", "?", "stays"), "vm;freed 1", "vm;freed or lost 1", "vm;stays 1")
-	r.MapTimes(testkit.PID, locate.Growth{Latest: testkit.At(3.5), Size: 44}, locate.Growth{Earliest: testkit.At(3.5), Latest: testkit.At(5), Size: 65})
+	r.MapTimes(testkit.PID, locate.Growth{Latest: testkit.At(3.5), Size: 44}, locate.Growth{
+		Earliest: testkit.At(3.5), Latest: testkit.At(5), Size: 65,
+	})
 	expectStacks(t, r, "freed", "lost", "stays")
 }

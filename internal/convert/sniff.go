@@ -14,10 +14,19 @@ const giveRecording = "give the perf.data that perf record wrote"
 
 // lookalikes are the files that people pass by mistake, by how they start.
 var lookalikes = []struct{ pattern, what, advice string }{
-	{`^(DTiJ|JiTD)`, "a jitdump, which names code but holds no samples", "run jitscope convert perf.data, which finds the dump by itself, or jitscope inspect to list it"},
+	{
+		`^(DTiJ|JiTD)`, "a jitdump, which names code but holds no samples",
+		"run jitscope convert perf.data, which finds the dump by itself, or jitscope inspect to list it",
+	},
 	{`^\x7fELF`, "a program", "profile it with jitscope record -- PROGRAM"},
-	{`(?m)^\s*\S.*\s\d+(/\d+)?\s+(\[\d+\]\s+)?\d+\.\d+:\s`, "the text that perf script prints", "run jitscope convert on the perf.data that it came from"},
-	{`^(0x)?[0-9a-fA-F]+[ \t]+(0x)?[0-9a-fA-F]+[ \t]+\S`, "a perf map, which names code but holds no samples", "run jitscope convert perf.data, which finds the map by itself"},
+	{
+		`(?m)^\s*\S.*\s\d+(/\d+)?\s+(\[\d+\]\s+)?\d+\.\d+:\s`, "the text that perf script prints",
+		"run jitscope convert on the perf.data that it came from",
+	},
+	{
+		`^(0x)?[0-9a-fA-F]+[ \t]+(0x)?[0-9a-fA-F]+[ \t]+\S`, "a perf map, which names code but holds no samples",
+		"run jitscope convert perf.data, which finds the map by itself",
+	},
 	{`^\s*[{\[]`, "JSON", giveRecording},
 	{`^\S.*;.* \d+\r?\n`, "folded stacks", giveRecording},
 }

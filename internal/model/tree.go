@@ -14,7 +14,8 @@ func (t *Tree) Len() int { return len(t.Parent) }
 
 // Add appends a node.
 func (t *Tree) Add(parent, item int32) int32 {
-	t.Parent, t.Item = Append(t.Parent, parent), Append(t.Item, item)
+	t.Parent = Append(t.Parent, parent)
+	t.Item = Append(t.Item, item)
 	return int32(len(t.Parent) - 1)
 }
 

@@ -44,14 +44,18 @@ func (a *attachment) follow() error {
 	a.files = held.New(a.Runtimes, nil, a.boot())
 	for _, pid := range a.pids {
 		if _, err := a.adopt(pid); err != nil {
-			return &DeniedError{Cause: fmt.Sprintf("the mappings of process %d cannot be read: %v", pid, err), Fix: "run jitscope as its user, or with sudo"}
+			return &DeniedError{
+				Cause: fmt.Sprintf("the mappings of process %d cannot be read: %v", pid, err),
+				Fix:   "run jitscope as its user, or with sudo",
+			}
 		}
 	}
 	for _, p := range a.files.Running() {
 		if p.Runtime != nil && !p.Announces && (p.Runtime.Asking == nil || a.NoRuntimeSetup) {
 			a.Warn(model.Diagnostic{
 				Code: "runtime-not-set-up", Fix: "start it again under jitscope record, or " + p.Runtime.Switch,
-				Message: fmt.Sprintf("process %d runs %s without its perf support, so its functions will have no names", p.PID, p.Runtime.Name),
+				Message: fmt.Sprintf("process %d runs %s without its perf support, so its functions will have no "+
+					"names", p.PID, p.Runtime.Name),
 			})
 		}
 	}

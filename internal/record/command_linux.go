@@ -51,7 +51,8 @@ func (c *command) explain(err error) error {
 	switch {
 	case errors.Is(err, exec.ErrNotFound) && statErr == nil:
 		return fmt.Errorf("%s: command not found; to run the one in this folder, write ./%s", name, name)
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist) && strings.Contains(name, "/") && statErr != nil:
+	case errors.Is(err, exec.ErrNotFound),
+		errors.Is(err, fs.ErrNotExist) && strings.Contains(name, "/") && statErr != nil:
 		return fmt.Errorf("%s: command not found", name)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot run %s: its interpreter was not found", name)
@@ -102,7 +103,9 @@ func (c *command) finish(signal os.Signal) int {
 		signal os.Signal
 		grace  time.Duration
 	}
-	steps := []step{{syscall.SIGTERM, time.Second}, {nil, terminateGrace - time.Second}, {syscall.SIGKILL, terminateGrace}}
+	steps := []step{
+		{syscall.SIGTERM, time.Second}, {nil, terminateGrace - time.Second}, {syscall.SIGKILL, terminateGrace},
+	}
 	switch {
 	case signal == os.Interrupt && inForeground():
 		steps = append([]step{{nil, interruptGrace}}, steps...) // the terminal has sent it to the command too
@@ -151,7 +154,8 @@ func (c *command) runs() bool {
 func (c *command) group() []*os.Process {
 	group := []*os.Process{c.cmd.Process}
 	for _, p := range c.files.Running() {
-		if status, _ := procfs.ReadStatus(p.PID); int(p.PID) != c.cmd.Process.Pid && status.Alive() && int(status.Group) == unix.Getpgrp() {
+		if status, _ := procfs.ReadStatus(p.PID); int(p.PID) != c.cmd.Process.Pid && status.Alive() &&
+			int(status.Group) == unix.Getpgrp() {
 			if process, err := os.FindProcess(int(p.PID)); err == nil {
 				group = append(group, process)
 			}
@@ -161,7 +165,9 @@ func (c *command) group() []*os.Process {
 }
 
 // outwait returns those that still run after the grace, and whether the user cut it short.
-func (c *command) outwait(group []*os.Process, grace time.Duration, began time.Time) (left []*os.Process, impatient bool) {
+func (c *command) outwait(
+	group []*os.Process, grace time.Duration, began time.Time,
+) (left []*os.Process, impatient bool) {
 	for deadline := time.Now().Add(grace); ; {
 		left = stillRunning(group)
 		if len(left) == 0 || time.Now().After(deadline) {

@@ -38,7 +38,9 @@ func mapKernel(e *perfdata.Encoder) {
 	if addr == 0 {
 		return
 	}
-	e.Mmap(0, perfdata.Mmap{PID: -1, Addr: addr, Size: ^addr, Offset: addr, Prot: perfdata.ProtExec, Path: perfdata.KernelPath + anchor})
+	e.Mmap(0, perfdata.Mmap{
+		PID: -1, Addr: addr, Size: ^addr, Offset: addr, Prot: perfdata.ProtExec, Path: perfdata.KernelPath + anchor,
+	})
 	modules, _ := os.ReadFile("/proc/modules") // a kernel may have none
 	for line := range strings.Lines(string(modules)) {
 		m := perfdata.Mmap{PID: -1, Prot: perfdata.ProtExec}
@@ -50,7 +52,8 @@ func mapKernel(e *perfdata.Encoder) {
 	}
 }
 
-// kernelAnchor returns the first symbol of the kernel's code. The kernel is slow to list the rest, so they are not read.
+// kernelAnchor returns the first symbol of the kernel's code.
+// The kernel is slow to list the rest, so they are not read.
 func kernelAnchor() (name string, addr uint64) {
 	f, err := os.Open("/proc/kallsyms")
 	if err != nil {

@@ -9,5 +9,6 @@ import (
 
 // Run fails, since only Linux can record.
 func Run(Options) (*Recording, error) {
-	return nil, fmt.Errorf("recording needs Linux, and this is %s; record there with -o NAME.jitpack, and read that file here", runtime.GOOS)
+	return nil, fmt.Errorf("recording needs Linux, and this is %s; "+
+		"record there with -o NAME.jitpack, and read that file here", runtime.GOOS)
 }

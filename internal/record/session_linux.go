@@ -123,11 +123,14 @@ func (s *session) begin(t target) (err error) {
 		s.synthesize(mapKernel)
 	} else if s.OffCPU {
 		s.Warn(model.Diagnostic{
-			Code: "no-off-cpu", Message: "off-CPU time is not recorded: threads block in the kernel, and only user code is sampled", Fix: sampler.KernelFix,
+			Code:    "no-off-cpu",
+			Message: "off-CPU time is not recorded: threads block in the kernel, and only user code is sampled",
+			Fix:     sampler.KernelFix,
 		})
 	} else if asked, _ := sampler.ParseEvent(s.Event); asked == nil || asked.Flags&perfdata.FlagExcludeKernel == 0 {
 		s.Warn(model.Diagnostic{
-			Code: "user-only", Message: "only user code is sampled, since this user may not profile the kernel", Fix: "to see the kernel too, " + sampler.KernelFix,
+			Code: "user-only", Message: "only user code is sampled, since this user may not profile the kernel",
+			Fix: "to see the kernel too, " + sampler.KernelFix,
 		})
 	}
 	return t.start()
@@ -172,9 +175,11 @@ func (s *session) record(t target) *Recording {
 	r.Incomplete = s.spool.Finish(s.describe(), s.sampler.CPUs(), start, end)
 	if failure != nil && r.Incomplete == nil {
 		s.Warn(model.Diagnostic{
-			Code:    "disk-nearly-full",
-			Message: fmt.Sprintf("sampling stopped after %v, because %v", time.Duration(end-start).Round(time.Millisecond), failure),
-			Fix:     "free some space, record on another disk with TMPDIR or -o NAME.data, or sample less (-F, --stacks fp)",
+			Code: "disk-nearly-full",
+			Message: fmt.Sprintf("sampling stopped after %v, because %v",
+				time.Duration(end-start).Round(time.Millisecond), failure),
+			Fix: "free some space, record on another disk with TMPDIR or -o NAME.data, or sample less (-F, " +
+				"--stacks fp)",
 		})
 	}
 	if failure != nil && len(s.Command) > 0 {

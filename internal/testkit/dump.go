@@ -51,7 +51,9 @@ func (d *Dump) Load(ms float64, addr uint64, size int, name string) uint64 {
 // LoadCode announces a function, and returns its index.
 func (d *Dump) LoadCode(ms float64, addr uint64, code []byte, name string) uint64 {
 	d.loads++
-	d.r.check(d.WriteLoad(At(ms), jitdump.Load{PID: d.pid, TID: d.pid, VMA: addr, Addr: addr, Index: d.loads, Name: name, Code: code}))
+	d.r.check(d.WriteLoad(At(ms), jitdump.Load{
+		PID: d.pid, TID: d.pid, VMA: addr, Addr: addr, Index: d.loads, Name: name, Code: code,
+	}))
 	return d.loads
 }
 
@@ -62,7 +64,9 @@ func (d *Dump) Lines(ms float64, addr uint64, entries ...jitdump.DebugEntry) {
 
 // Move moves the function with an index.
 func (d *Dump) Move(ms float64, index, from, to, size uint64) {
-	d.r.check(d.WriteMove(At(ms), jitdump.Move{PID: d.pid, TID: d.pid, VMA: to, OldAddr: from, NewAddr: to, Size: size, Index: index}))
+	d.r.check(d.WriteMove(At(ms), jitdump.Move{
+		PID: d.pid, TID: d.pid, VMA: to, OldAddr: from, NewAddr: to, Size: size, Index: index,
+	}))
 }
 
 // Bytes returns the file so far.

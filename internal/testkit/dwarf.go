@@ -16,7 +16,8 @@ import (
 // Its root entry has a constant of padding bytes.
 func DWARF(addr uint64, padding int) []Section {
 	const unit, namespace, abstract, function, inlinedCall, outOfLine = 1, 2, 3, 4, 5, 6
-	const name, low, high, lines, dir, constant, declFile, declLine, origin, callFile, callLine = 3, 0x11, 0x12, 0x10, 0x1b, 0x1c, 0x3a, 0x3b, 0x31, 0x58, 0x59
+	const name, low, high, lines, dir, constant = 3, 0x11, 0x12, 0x10, 0x1b, 0x1c
+	const declFile, declLine, origin, callFile, callLine = 0x3a, 0x3b, 0x31, 0x58, 0x59
 	const address, block, text, data1, ref4, offset = 1, 9, 8, 0x0b, 0x13, 0x17
 	abbrevs := []byte{
 		unit, 0x11, 1, dir, text, low, address, high, data1, lines, offset, constant, block, 0, 0,
@@ -48,7 +49,8 @@ func DWARF(addr uint64, padding int) []Section {
 		return []byte{2, advance, 4, file, 3, byte(lines) & 0x7f, 1}
 	}
 	program := pack(uint16(4), uint32(len(header)), header, []byte{0, 9, 2}, addr,
-		row(0, 1, 8), row(0, 1, 1), row(0x10, 2, -7), row(8, 2, 4), row(8, 1, 5), row(0x20, 2, -9), []byte{2, 0x10, 0, 1, 1})
+		row(0, 1, 8), row(0, 1, 1), row(0x10, 2, -7), row(8, 2, 4), row(8, 1, 5), row(0x20, 2, -9),
+		[]byte{2, 0x10, 0, 1, 1})
 	return []Section{
 		{Name: ".debug_abbrev", Content: abbrevs},
 		{Name: ".debug_info", Content: pack(uint32(len(info)), info)},

@@ -60,19 +60,32 @@ func (e ELF) Bytes() []byte {
 		}
 		if s.Unit != "" {
 			binding = elf.STB_LOCAL
-			symbols = append(symbols, pack(elf.Sym64{Name: names.add(s.Unit), Info: elf.ST_INFO(binding, elf.STT_FILE), Shndx: uint16(elf.SHN_ABS)})...)
+			symbols = append(symbols, pack(elf.Sym64{
+				Name: names.add(s.Unit), Info: elf.ST_INFO(binding, elf.STT_FILE), Shndx: uint16(elf.SHN_ABS),
+			})...)
 		}
-		symbols = append(symbols, pack(elf.Sym64{Name: names.add(s.Name), Info: elf.ST_INFO(binding, elf.STT_FUNC), Shndx: textSection, Value: s.Addr, Size: s.Size})...)
+		symbols = append(symbols, pack(elf.Sym64{
+			Name: names.add(s.Name), Info: elf.ST_INFO(binding, elf.STT_FUNC), Shndx: textSection,
+			Value: s.Addr, Size: s.Size,
+		})...)
 	}
 	file := make([]byte, e.TextOffset)
 	sections := []elf.Section64{{}}
 	add := func(s elf.Section64, content []byte) {
 		s.Off, s.Size = uint64(len(file)), uint64(len(content))
-		file, sections = append(file, content...), append(sections, s)
+		file = append(file, content...)
+		sections = append(sections, s)
 	}
-	add(elf.Section64{Name: names.add(".text"), Type: uint32(elf.SHT_PROGBITS), Flags: uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR), Addr: e.TextAddr}, bytes.Repeat([]byte{0x90}, TextSize))
-	add(elf.Section64{Name: names.add(".note.gnu.build-id"), Type: uint32(elf.SHT_NOTE)}, pack(uint32(4), uint32(len(e.BuildID)), uint32(3), []byte("GNU\x00"), e.BuildID))
-	add(elf.Section64{Name: names.add(".symtab"), Type: uint32(elf.SHT_SYMTAB), Link: 4, Entsize: elf.Sym64Size}, symbols)
+	add(elf.Section64{
+		Name: names.add(".text"), Type: uint32(elf.SHT_PROGBITS),
+		Flags: uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR), Addr: e.TextAddr,
+	}, bytes.Repeat([]byte{0x90}, TextSize))
+	add(elf.Section64{
+		Name: names.add(".note.gnu.build-id"), Type: uint32(elf.SHT_NOTE),
+	}, pack(uint32(4), uint32(len(e.BuildID)), uint32(3), []byte("GNU\x00"), e.BuildID))
+	add(elf.Section64{
+		Name: names.add(".symtab"), Type: uint32(elf.SHT_SYMTAB), Link: 4, Entsize: elf.Sym64Size,
+	}, symbols)
 	title := names.add(".strtab")
 	titles := make([]uint32, len(e.Sections))
 	for i, s := range e.Sections {
@@ -89,11 +102,16 @@ func (e ELF) Bytes() []byte {
 	}
 	copy(file, pack(
 		elf.Header64{
-			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(kind), Machine: uint16(elf.EM_X86_64), Version: 1,
-			Phoff: 64, Shoff: uint64(len(file)), Ehsize: 64, Phentsize: 56, Phnum: 2, Shentsize: 64, Shnum: uint16(len(sections)), Shstrndx: 4,
+			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(kind),
+			Machine: uint16(elf.EM_X86_64), Version: 1,
+			Phoff: 64, Shoff: uint64(len(file)), Ehsize: 64, Phentsize: 56, Phnum: 2, Shentsize: 64,
+			Shnum: uint16(len(sections)), Shstrndx: 4,
 		},
 		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R), Vaddr: e.Base, Filesz: headers, Memsz: headers},
-		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Off: e.TextOffset, Vaddr: e.TextAddr, Filesz: TextSize, Memsz: TextSize},
+		elf.Prog64{
+			Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Off: e.TextOffset, Vaddr: e.TextAddr,
+			Filesz: TextSize, Memsz: TextSize,
+		},
 	))
 	return append(file, pack(sections)...)
 }

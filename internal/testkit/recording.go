@@ -17,7 +17,7 @@ const (
 	PID = 5_000_000
 	// Code is where Start maps a megabyte of anonymous code.
 	Code = 0x7e00_0000_0000
-	// Period is that of every sample.
+	// Period is that of every Hit.
 	Period = 250_000
 )
 
@@ -62,7 +62,9 @@ func (r *Recording) Start(ms float64, pid int32) {
 
 // Map adds an executable mapping.
 func (r *Recording) Map(ms float64, pid int32, addr, size uint64, path string, offset uint64) {
-	r.Mmap(At(ms), perfdata.Mmap{PID: pid, TID: pid, Addr: addr, Size: size, Offset: offset, Prot: perfdata.ProtExec, Path: path})
+	r.Mmap(At(ms), perfdata.Mmap{
+		PID: pid, TID: pid, Addr: addr, Size: size, Offset: offset, Prot: perfdata.ProtExec, Path: path,
+	})
 }
 
 // Fork starts a process.
@@ -71,9 +73,12 @@ func (r *Recording) Fork(ms float64, parent, child int32) {
 }
 
 // Hit samples a process's main thread: at an address, and then with return addresses toward the root.
-func (r *Recording) Hit(ms float64, pid int32, chain ...uint64) {
+func (r *Recording) Hit(ms float64, pid int32, chain ...uint64) { r.HitFor(Period, ms, pid, chain...) }
+
+// HitFor is Hit with another period.
+func (r *Recording) HitFor(period uint64, ms float64, pid int32, chain ...uint64) {
 	r.Sample(perfdata.ModeUser, &perfdata.Sample{
-		IP: chain[0], PID: pid, TID: pid, Time: At(ms), Period: Period,
+		IP: chain[0], PID: pid, TID: pid, Time: At(ms), Period: period,
 		Callchain: append([]uint64{perfdata.ContextUser}, chain...),
 	})
 }

@@ -46,7 +46,8 @@ func File(f *locate.File, known runtimes.List) (*Result, error) {
 	case Map:
 		err = checkMap(r, f)
 	case Recording:
-		err = errors.New("it is a recording, not a jitdump or a perf map; jitscope inspect lists it, and convert reports its faults")
+		err = errors.New("it is a recording, not a jitdump or a perf map; " +
+			"jitscope inspect lists it, and convert reports its faults")
 	default:
 		err = errors.New("it is not a jitdump or a perf map")
 		if f.Size == 0 {

@@ -58,7 +58,9 @@ func (b *builder) load(addr uint64) { b.loadCode(addr, "f", bytes.Repeat([]byte{
 
 func (b *builder) loadCode(addr uint64, name string, code []byte) {
 	b.index++
-	b.done(b.w.WriteLoad(b.time, jitdump.Load{PID: 7, TID: 7, VMA: addr, Addr: addr, Index: b.index, Name: name, Code: code}))
+	b.done(b.w.WriteLoad(b.time, jitdump.Load{
+		PID: 7, TID: 7, VMA: addr, Addr: addr, Index: b.index, Name: name, Code: code,
+	}))
 }
 
 func (b *builder) move(index, from, to, size uint64) {
@@ -76,8 +78,10 @@ func (b *builder) lines(addr uint64, entries ...uint64) {
 // unwind writes a table for length bytes from start, which counts from the next load's address.
 func (b *builder) unwind(start, length int, headerFirst bool) {
 	le := binary.LittleEndian
-	frames := []byte("\x14\x00\x00\x00\x00\x00\x00\x00\x01zR\x00\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\x00\x00\x10\x00\x00\x00\x1c\x00\x00\x00")
-	frames = append(le.AppendUint32(le.AppendUint32(frames, uint32(start-size-len(frames))), uint32(length)), make([]byte, 8)...)
+	frames := []byte("\x14\x00\x00\x00\x00\x00\x00\x00\x01zR\x00\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\x00\x00" +
+		"\x10\x00\x00\x00\x1c\x00\x00\x00")
+	frames = append(le.AppendUint32(le.AppendUint32(frames, uint32(start-size-len(frames))), uint32(length)),
+		make([]byte, 8)...)
 	header := append([]byte{1, 0x1b, 3, 0x3b}, make([]byte, 16)...)
 	data := slices.Concat(frames, header)
 	if headerFirst {
@@ -131,12 +135,16 @@ var dumps = map[string]func(*builder){
 	"empty":         func(b *builder) { b.faultAt("cut-off", 0).Reset() },
 	"half a header": func(b *builder) { b.faultAt("cut-off", 0).Truncate(20) },
 	"cut record":    func(b *builder) { b.lines(f1, f1); b.fault("cut-off").load(f1); b.Truncate(b.Len() - 1) },
-	"junk":          func(b *builder) { b.load(f1); b.fault("damaged").WriteString(strings.Repeat("junk", 9)); b.load(f2) },
-	"junk last":     func(b *builder) { b.load(f1); b.fault("damaged").WriteString(strings.Repeat("junk", 9)) },
-	"zeros last":    func(b *builder) { b.load(f1); b.fault("zero-tail").Write(make([]byte, 4000)) },
-	"short table":   func(b *builder) { b.fault("malformed").lines(f1, f1); b.patch(-1, 'x'); b.load(f1) },
-	"unknown type":  func(b *builder) { b.fault("unknown-record").done(b.w.WriteClose(b.time)); b.patch(-16, 9) },
-	"after close":   func(b *builder) { b.done(b.w.WriteClose(b.time)); b.fault("after-close").load(f1); b.load(f2) },
+	"junk": func(b *builder) {
+		b.load(f1)
+		b.fault("damaged").WriteString(strings.Repeat("junk", 9))
+		b.load(f2)
+	},
+	"junk last":    func(b *builder) { b.load(f1); b.fault("damaged").WriteString(strings.Repeat("junk", 9)) },
+	"zeros last":   func(b *builder) { b.load(f1); b.fault("zero-tail").Write(make([]byte, 4000)) },
+	"short table":  func(b *builder) { b.fault("malformed").lines(f1, f1); b.patch(-1, 'x'); b.load(f1) },
+	"unknown type": func(b *builder) { b.fault("unknown-record").done(b.w.WriteClose(b.time)); b.patch(-16, 9) },
+	"after close":  func(b *builder) { b.done(b.w.WriteClose(b.time)); b.fault("after-close").load(f1); b.load(f2) },
 	"fork": func(b *builder) {
 		b.load(f1)
 		again := bytes.Clone(b.Bytes()[40:])
@@ -145,7 +153,11 @@ var dumps = map[string]func(*builder){
 		b.fault("written-twice").Write(again)
 		b.load(f2)
 	},
-	"real time":      func(b *builder) { b.time = uint64(written.UnixNano()); b.fault("wrong-clock").load(f1); b.load(f2) },
+	"real time": func(b *builder) {
+		b.time = uint64(written.UnixNano())
+		b.fault("wrong-clock").load(f1)
+		b.load(f2)
+	},
 	"microseconds":   func(b *builder) { b.time = uint64(written.UnixMicro()); b.fault("wrong-clock").load(f1) },
 	"long uptime":    func(b *builder) { b.time = 17e14; b.load(f1) },
 	"no time":        func(b *builder) { b.time = 0; b.fault("wrong-clock").load(f1) },
@@ -168,7 +180,11 @@ var dumps = map[string]func(*builder){
 	"far lines":      func(b *builder) { b.fault("lines-miss-code").lines(f1, f2, f2+8); b.load(f1) },
 	"one line out":   func(b *builder) { b.fault("lines-outside-code").lines(f1, f1, f1+size+1); b.load(f1) },
 	"bias":           func(b *builder) { b.fault("line-bias").lines(f1, f1+0x40, f1+size+0x30); b.load(f1) },
-	"marker":         func(b *builder) { b.fault("file-name-marker").lines(f1, f1, f1+1); b.patch(-2, 0xff); b.load(f1) },
+	"marker": func(b *builder) {
+		b.fault("file-name-marker").lines(f1, f1, f1+1)
+		b.patch(-2, 0xff)
+		b.load(f1)
+	},
 	"garbled": func(b *builder) {
 		binary.LittleEndian.PutUint32(b.Bytes()[16:], v8.Runtime.Dumps.Mark)
 		b.fault("garbled-file-name").lines(f1, f1+0x40)

@@ -112,7 +112,8 @@ func (c *dumpChecker) checkHeader() {
 	if h.Machine == 0 {
 		c.add(noMachine, 12, "the header names no processor")
 	}
-	if m := dumpName.FindStringSubmatch(filepath.Base(c.Path)); m != nil && m[1] != strconv.FormatUint(uint64(h.PID), 10) {
+	if m := dumpName.FindStringSubmatch(filepath.Base(c.Path)); m != nil &&
+		m[1] != strconv.FormatUint(uint64(h.PID), 10) {
 		c.add(otherPID, 20, "the header has pid %d, and the file's name has %s", h.PID, m[1])
 	}
 	if h.Flags&^jitdump.FlagCounterTime != 0 {
@@ -168,7 +169,8 @@ func (c *dumpChecker) checkTail(d *jitdump.DamageError) {
 	if t <= jitdump.TypeUnwindingInfo && size > d.Size {
 		c.add(kind, d.Offset, "the last record, a %v, is cut off after %d of its %d bytes", t, d.Size, size)
 	} else {
-		c.add(damaged, d.Offset, "the last %d bytes are damaged: their record type would be %v, and their size %d", d.Size, t, size)
+		c.add(damaged, d.Offset, "the last %d bytes are damaged: their record type would be %v, and their size %d",
+			d.Size, t, size)
 	}
 }
 
@@ -204,14 +206,17 @@ func (c *dumpChecker) checkLoad(r *jitdump.Record) error {
 		return err
 	}
 	key := loadKey{l.PID, l.Index}
-	earlier, this := c.loads[key], &load{offset: r.Offset, time: r.Time, addr: l.Addr, size: uint64(len(l.Code)), now: l.Addr, name: quote(l.Name)}
+	earlier, this := c.loads[key], &load{
+		offset: r.Offset, time: r.Time, addr: l.Addr, size: uint64(len(l.Code)), now: l.Addr, name: quote(l.Name),
+	}
 	if earlier != nil && earlier.time == this.time && earlier.addr == this.addr && earlier.name == this.name {
 		c.noteRepeat(earlier, this)
 		return nil
 	}
 	c.Functions++
 	if earlier != nil {
-		c.add(repeatedIndex, r.Offset, "%s repeats the code index %d of %s at byte %d", this.name, l.Index, earlier.name, earlier.offset)
+		c.add(repeatedIndex, r.Offset, "%s repeats the code index %d of %s at byte %d", this.name, l.Index,
+			earlier.name, earlier.offset)
 	}
 	c.checkCode(r, l, this)
 	c.checkTime(r, l.PID, l.TID)
@@ -246,7 +251,8 @@ func (c *dumpChecker) noteRepeat(earlier, this *load) {
 	}
 	if !c.repeating {
 		c.repeating = true
-		c.add(writtenTwice, this.offset, "the records from %s on were written before, at byte %d", this.name, earlier.offset)
+		c.add(writtenTwice, this.offset, "the records from %s on were written before, at byte %d",
+			this.name, earlier.offset)
 	}
 	c.tables.lines, c.tables.unwind, c.last, c.damage = nil, nil, nil, -1
 }
@@ -260,7 +266,9 @@ func (c *dumpChecker) checkMove(r *jitdump.Record) error {
 	l := c.loads[loadKey{m.PID, m.Index}]
 	switch {
 	case l == nil:
-		c.add(unknownMove, r.Offset, "a move from %#x to %#x is of unknown code: no earlier load of pid %d has index %d", m.OldAddr, m.NewAddr, m.PID, m.Index)
+		c.add(unknownMove, r.Offset,
+			"a move from %#x to %#x is of unknown code: no earlier load of pid %d has index %d", m.OldAddr,
+			m.NewAddr, m.PID, m.Index)
 		return nil
 	case l.now != m.OldAddr:
 		c.add(unknownMove, r.Offset, "a move from %#x has the index of %s, which is at %#x", m.OldAddr, l.name, l.now)

@@ -20,7 +20,8 @@ var (
 		"use the process's own pid in both, and start a new file after a fork"}
 	cutOff = &Kind{"cut-off", loses,
 		"every reader loses this record and whatever the runtime had not yet written; perf says nothing",
-		"write each function's records in one unbuffered write; if the program still runs, check again when it has ended"}
+		"write each function's records in one unbuffered write; " +
+			"if the program still runs, check again when it has ended"}
 	damaged = &Kind{"damaged", loses,
 		"perf and samply lose their place here, and so all later code; jitscope goes on at the next sound record",
 		"make each record's size count all its bytes, and write it whole, under a lock"}
@@ -44,10 +45,12 @@ var (
 // Faults of time.
 var (
 	wrongClock = &Kind{"wrong-clock", loses,
-		"perf cannot tell which code was there when a sample was taken, and leaves samples unnamed or names them wrongly",
+		"perf cannot tell which code was there when a sample was taken, and leaves samples unnamed or names them " +
+			"wrongly",
 		"stamp each record with CLOCK_MONOTONIC in nanoseconds, and record with perf record -k mono"}
 	counterClock = &Kind{"counter-clock", warns,
-		"the times are usable only with a recording that relates the counter to its clock, which most virtual machines cannot",
+		"the times are usable only with a recording that relates the counter to its clock, which most virtual " +
+			"machines cannot",
 		"clear bit 0 of the header's flags, and use CLOCK_MONOTONIC"}
 	timeGoesBack = &Kind{"time-goes-back", warns,
 		"samply applies records in file order, so it names this code too late",
@@ -57,7 +60,8 @@ var (
 // Faults of loads and moves.
 var (
 	repeatedIndex = &Kind{"repeated-index", loses,
-		"perf inject writes both to the same jitted-PID-INDEX.so, so the earlier function gets the later one's name and code",
+		"perf inject writes both to the same jitted-PID-INDEX.so, so the earlier function gets the later one's " +
+			"name and code",
 		"give each load a code_index of its own, from one counter for the whole process"}
 	unknownMove = &Kind{"unknown-move", loses,
 		"the code has no name at its new address, or a wrong one",
@@ -66,7 +70,8 @@ var (
 		"perf maps as many bytes as the move says, and other readers as many as were loaded",
 		"give a move the size that the code was loaded with"}
 	paddedLoad = &Kind{"padded-load", warns,
-		"perf takes the code from the record's end and samply from after the name, so one of them disassembles the wrong bytes",
+		"perf takes the code from the record's end and samply from after the name, so one of them disassembles " +
+			"the wrong bytes",
 		"do not pad a load"}
 	zeroCode = &Kind{"zero-code", warns,
 		"the function is named, but cannot be disassembled",
@@ -85,10 +90,12 @@ var (
 // Faults of line tables.
 var (
 	lateLines = &Kind{"lines-after-load", loses,
-		"perf gives a table to the next load, so this function loses its lines and the next may get wrong ones; jitscope repairs it",
+		"perf gives a table to the next load, so this function loses its lines and the next may get wrong ones; " +
+			"jitscope repairs it",
 		"write DEBUG_INFO before its LOAD"}
 	strayLines = &Kind{"lines-without-load", loses,
-		"perf keeps one table and gives it to the next load whatever its address, so these lines are lost or go to another function",
+		"perf keeps one table and gives it to the next load whatever its address, so these lines are lost or go " +
+			"to another function",
 		"write DEBUG_INFO right before the LOAD with the same address, in the same write"}
 	linesMissCode = &Kind{"lines-miss-code", loses,
 		"the function has no lines in any reader",
@@ -108,12 +115,14 @@ var (
 var (
 	unwindMissesCode = &Kind{"unwind-misses-code", loses,
 		"perf finds no rule, or the wrong one, for the function, so its stacks end there",
-		"make the FDE's start relative to an .eh_frame that lies at code_addr + code_size rounded up to 8, and its range the code's size"}
+		"make the FDE's start relative to an .eh_frame that lies at code_addr + code_size rounded up to 8, and " +
+			"its range the code's size"}
 	unwindShort = &Kind{"unwind-short", warns,
 		"stacks from the rest of the function end there",
 		"make the FDE's range the code's size"}
 	unwindHeaderFirst = &Kind{"unwind-header-first", loses,
-		"perf expects the other order, whatever its specification says, and cannot unwind the function; jitscope reads both",
+		"perf expects the other order, whatever its specification says, and cannot unwind the function; " +
+			"jitscope reads both",
 		"write the .eh_frame first and the .eh_frame_hdr last"}
 	strayUnwind = &Kind{"unwind-without-load", loses,
 		"readers give a table to the next load, so the function that it was meant for has none",
@@ -144,7 +153,9 @@ var (
 func cutOffBy(halt *runtimes.Halt) *Kind { return &Kind{cutOff.Code, loses, halt.Effect, halt.Fix} }
 
 func damagedByFork(known runtimes.List) *Kind {
-	kind := &Kind{damaged.Code, loses, damaged.Effect, "flush before a fork, and have the child drop the parent's buffer"}
+	kind := &Kind{
+		damaged.Code, loses, damaged.Effect, "flush before a fork, and have the child drop the parent's buffer",
+	}
 	for _, r := range known {
 		if r.Dumps.ForkAdvice != "" {
 			kind.Fix += "; " + r.Dumps.ForkAdvice

@@ -42,7 +42,8 @@ func checkMap(r *Result, f *locate.File) error {
 			return true
 		})
 		if covered.line != 0 {
-			r.add(overlap, offset, "line %d, %s, overlaps %s of line %d", line, quote(e.Name), quote(covered.name), covered.line)
+			r.add(overlap, offset, "line %d, %s, overlaps %s of line %d", line, quote(e.Name),
+				quote(covered.name), covered.line)
 		}
 		ranges.Set(e.Addr, e.Addr+e.Size, listed{line, e.Name})
 	}

@@ -39,7 +39,8 @@ func (c *dumpChecker) addLines(r *jitdump.Record) error {
 	c.dropLines("another table comes first")
 	info, err := r.DebugInfo()
 	if c.writer.GarbledNames != "" && (err != nil || hasGarbledName(info)) {
-		c.add(c.garbledFile, r.Offset, "the file name in the line table for %#x is overwritten with other bytes", info.Addr)
+		c.add(c.garbledFile, r.Offset, "the file name in the line table for %#x is overwritten with other bytes",
+			info.Addr)
 		return nil
 	}
 	if err != nil || len(info.Entries) == 0 {
@@ -60,7 +61,8 @@ func (c *dumpChecker) addLines(r *jitdump.Record) error {
 func hasGarbledName(info jitdump.DebugInfo) bool {
 	const far = 1 << 32
 	return slices.ContainsFunc(info.Entries, func(e jitdump.DebugEntry) bool {
-		return !utf8.ValidString(e.File) || strings.ContainsFunc(e.File, unicode.IsControl) || e.Line < 0 || e.Addr-info.Addr+far > 2*far
+		return !utf8.ValidString(e.File) || strings.ContainsFunc(e.File, unicode.IsControl) || e.Line < 0 ||
+			e.Addr-info.Addr+far > 2*far
 	})
 }
 
@@ -121,14 +123,17 @@ func (c *dumpChecker) finishTables() {
 	c.dropLines("the file ends")
 	c.dropUnwind("the file ends")
 	if t := &c.tables; t.biased > 0 {
-		c.add(lineBias, t.biasedAt, "the addresses in line tables have a bias of %#x added, from this one on (%s)", t.bias, count(t.biased, "table"))
+		c.add(lineBias, t.biasedAt, "the addresses in line tables have a bias of %#x added, from this one on (%s)",
+			t.bias, count(t.biased, "table"))
 	}
 }
 
 func (c *dumpChecker) checkLines(t *lineTable, l *load) {
 	// An entry at the very end closes the last line.
 	outside := func(bias uint64) (entries []jitdump.DebugEntry) {
-		return slices.DeleteFunc(slices.Clone(t.Entries), func(e jitdump.DebugEntry) bool { return e.Addr-bias-l.addr <= l.size })
+		return slices.DeleteFunc(slices.Clone(t.Entries), func(e jitdump.DebugEntry) bool {
+			return e.Addr-bias-l.addr <= l.size
+		})
 	}
 	stray := outside(0)
 	if bias := c.tables.bias; bias != 0 {
@@ -147,15 +152,19 @@ func (c *dumpChecker) checkLines(t *lineTable, l *load) {
 	kind := linesOutside
 	// An entry a little before the code still gives its first bytes a line.
 	const prologue = 64
-	if len(stray) == len(t.Entries) && !slices.ContainsFunc(stray, func(e jitdump.DebugEntry) bool { return l.addr-e.Addr <= prologue }) {
+	if len(stray) == len(t.Entries) && !slices.ContainsFunc(stray, func(e jitdump.DebugEntry) bool {
+		return l.addr-e.Addr <= prologue
+	}) {
 		kind = linesMissCode
 	}
-	c.add(kind, t.offset, "the line table of %s has %d of its %d entries outside the code (%#x to %#x), the first at %#x",
+	c.add(kind, t.offset,
+		"the line table of %s has %d of its %d entries outside the code (%#x to %#x), the first at %#x",
 		l.name, len(stray), len(t.Entries), l.addr, l.addr+l.size, stray[0].Addr)
 }
 
 func (c *dumpChecker) checkUnwind(t *unwindTable, l *load) {
-	if m := elf.Machine(c.header.Machine); c.header.BigEndian || m != elf.EM_X86_64 && m != elf.EM_AARCH64 && m != elf.EM_NONE {
+	if m := elf.Machine(c.header.Machine); c.header.BigEndian ||
+		m != elf.EM_X86_64 && m != elf.EM_AARCH64 && m != elf.EM_NONE {
 		return // package cfi reads no other tables
 	}
 	const headerVersion = 1 // no CIE starts so: its length is a multiple of 4
@@ -176,7 +185,8 @@ func (c *dumpChecker) checkUnwind(t *unwindTable, l *load) {
 	case !found:
 		c.add(unwindMissesCode, t.offset, "the unwind table of %s has no readable entry", l.name)
 	case start != l.addr:
-		c.add(unwindMissesCode, t.offset, "the unwind table of %s misses its code: it starts at %#x, and the code at %#x", l.name, start, l.addr)
+		c.add(unwindMissesCode, t.offset,
+			"the unwind table of %s misses its code: it starts at %#x, and the code at %#x", l.name, start, l.addr)
 	case misses(0):
 		c.add(unwindMissesCode, t.offset, "the unwind table of %s has no usable rule for its first instruction", l.name)
 	case l.size-covered > max(16, l.size/4): // padding and data may follow the instructions

@@ -131,7 +131,9 @@ func (p *Printer) list(key string, n int, item func(i int)) {
 	open, end := "\n             ", ""
 	if p.json {
 		p.key(key)
-		p.b, open, end = append(p.b, '['), "{", "}"
+		p.b = append(p.b, '[')
+		open = "{"
+		end = "}"
 	}
 	for i := range n {
 		if p.json {

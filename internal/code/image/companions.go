@@ -41,7 +41,9 @@ func (c *companions) Shared() *objfile.File {
 
 func (c *companions) Bundle(accept func(*objfile.File) bool) {
 	binary := c.binary.file.Path
-	_, problem := c.find(locate.Request{Kind: locate.DebugFile, Path: binary, Link: path.Base(binary) + ".dwp"}, anyFile, accept)
+	_, problem := c.find(locate.Request{
+		Kind: locate.DebugFile, Path: binary, Link: path.Base(binary) + ".dwp",
+	}, anyFile, accept)
 	c.report(problem)
 }
 
@@ -51,8 +53,9 @@ func (c *companions) Split(name string, accept func(*objfile.File) bool) {
 		c.splitMissing.Do(func() {
 			c.report(model.Diagnostic{
 				Code: "missing-debug-file", Path: c.binary.Request.Path,
-				Message: "some of its .dwo files were not found or are of another build, so inlined functions are left out",
-				Fix:     "put them, or " + c.binary.Name + ".dwp, in a folder given with --symbol-dir",
+				Message: "some of its .dwo files were not found or are of another build, so inlined functions " +
+					"are left out",
+				Fix: "put them, or " + c.binary.Name + ".dwp, in a folder given with --symbol-dir",
 			})
 		})
 	}

@@ -143,7 +143,9 @@ func (d *debugData) findSeparate() debugFile {
 }
 
 // find returns the first file that matches and is of use, or else what went wrong, if anything did.
-func (d *debugData) find(r locate.Request, matches, useful func(*objfile.File) bool) (found debugFile, problem model.Diagnostic) {
+func (d *debugData) find(
+	r locate.Request, matches, useful func(*objfile.File) bool,
+) (found debugFile, problem model.Diagnostic) {
 	_, err := d.binary.files.Find(r, func(f *locate.File) error {
 		object, err := objfile.Open(f, f.Size)
 		switch {
@@ -158,8 +160,9 @@ func (d *debugData) find(r locate.Request, matches, useful func(*objfile.File) b
 			problem = damaged(f.Path, "it was not used", err)
 		case debuginfo.Present(object):
 			problem = model.Diagnostic{
-				Code: "wrong-debug-file", Path: f.Path, Message: "it was not used, because it is of another build of " + d.binary.Name,
-				Fix: "put the recorded build's debug file in a folder given with --symbol-dir",
+				Code: "wrong-debug-file", Path: f.Path,
+				Message: "it was not used, because it is of another build of " + d.binary.Name,
+				Fix:     "put the recorded build's debug file in a folder given with --symbol-dir",
 			}
 		}
 		return fs.ErrNotExist
@@ -169,8 +172,9 @@ func (d *debugData) find(r locate.Request, matches, useful func(*objfile.File) b
 	}
 	if server := new(*locate.ServerError); errors.As(err, server) {
 		problem = model.Diagnostic{
-			Code: "debuginfod", Path: (*server).Server, Message: fmt.Sprintf("debug files were not fetched: %v", (*server).Err),
-			Fix: "check DEBUGINFOD_URLS, or allow more seconds in DEBUGINFOD_TIMEOUT; --no-lines asks no server",
+			Code: "debuginfod", Path: (*server).Server,
+			Message: fmt.Sprintf("debug files were not fetched: %v", (*server).Err),
+			Fix:     "check DEBUGINFOD_URLS, or allow more seconds in DEBUGINFOD_TIMEOUT; --no-lines asks no server",
 		}
 	}
 	return debugFile{}, problem
@@ -209,7 +213,8 @@ func (b *Binary) DebugProblems() (problems []model.Diagnostic) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.opened != nil && d.opened.Err() != nil {
-		problems = append(problems, damaged(d.openedAt, "some source lines and inlined functions are missing", d.opened.Err()))
+		problems = append(problems,
+			damaged(d.openedAt, "some source lines and inlined functions are missing", d.opened.Err()))
 	}
 	return append(problems, d.problems...)
 }

@@ -42,7 +42,9 @@ type Kernel struct {
 func (k *Kernel) Identify(buildID []byte, anchor string, addr uint64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.request = locate.Request{Kind: locate.KernelSymbols, Path: "kallsyms", BuildID: buildID, Anchor: anchor, AnchorAddr: addr}
+	k.request = locate.Request{
+		Kind: locate.KernelSymbols, Path: "kallsyms", BuildID: buildID, Anchor: anchor, AnchorAddr: addr,
+	}
 }
 
 // Request returns what Identify was told.

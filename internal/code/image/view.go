@@ -17,7 +17,8 @@ type View struct {
 	sampled map[*Program]bool
 }
 
-// NewView returns the view of some sites and sampled programs. Their ancestors get rows too, as far as keep accepts them.
+// NewView returns the view of some sites and sampled programs.
+// Their ancestors get rows too, as far as keep accepts them.
 func NewView(images *Registry, sites []int32, sampled []*Program, keep func(*Program) bool) *View {
 	v := &View{Images: images, Sites: sites, rows: map[*Program]int32{}, sampled: map[*Program]bool{}}
 	for _, p := range sampled {

@@ -55,7 +55,9 @@ func ReadDump(f *locate.File, dialectOf func(mark uint32) Dialect) (*Dump, error
 	}
 	h := r.Header()
 	d := &Dump{Header: h, file: f, dialect: dialectOf(h.Pad)}
-	d.Catalog = Catalog{Source: d, Rank: RankDump, Path: f.Path, Machine: h.Machine, BigEndian: h.BigEndian, Writer: h.PID}
+	d.Catalog = Catalog{
+		Source: d, Rank: RankDump, Path: f.Path, Machine: h.Machine, BigEndian: h.BigEndian, Writer: h.PID,
+	}
 	if d.dialect.NewRepairer != nil {
 		d.repairer = d.dialect.NewRepairer(&d.Catalog)
 	}
@@ -174,7 +176,9 @@ func (x *indexer) addMove(time uint64, m jitdump.Move) {
 	}
 	if found {
 		p.put(id, x.indexes[id], m.NewAddr)
-		x.Events = append(x.Events, Event{Time: time, Addr: m.NewAddr, From: m.OldAddr, Code: id, PID: m.PID, Action: Move})
+		x.Events = append(x.Events, Event{
+			Time: time, Addr: m.NewAddr, From: m.OldAddr, Code: id, PID: m.PID, Action: Move,
+		})
 	}
 }
 

@@ -48,7 +48,8 @@ func byBuildID(roots []string, buildID []byte) (paths []string) {
 	for _, root := range roots {
 		entry := filepath.Join(root, ".build-id", id[:2], id[2:])
 		// The layouts of distributions, of perf's cache, and of a debuginfod client's.
-		paths = append(paths, entry+".debug", filepath.Join(entry, "debug"), filepath.Join(entry, "elf"), filepath.Join(root, id, "debuginfo"))
+		paths = append(paths, entry+".debug", filepath.Join(entry, "debug"), filepath.Join(entry, "elf"),
+			filepath.Join(root, id, "debuginfo"))
 	}
 	return paths
 }

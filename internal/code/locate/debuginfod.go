@@ -213,7 +213,9 @@ func (d *Debuginfod) fetch(server, name, path string, accept func(*File) error) 
 }
 
 // download also reports whether the server answered at all.
-func (d *Debuginfod) download(ctx context.Context, address, path string, watchdog *time.Timer) (reached bool, err error) {
+func (d *Debuginfod) download(
+	ctx context.Context, address, path string, watchdog *time.Timer,
+) (reached bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || request.URL.User == nil && strings.Contains(address, "@") {
 		return false, errors.New("its URL is malformed")

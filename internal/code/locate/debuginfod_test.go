@@ -3,6 +3,7 @@ package locate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -63,13 +64,16 @@ func TestDebuginfodTriesServersInTurnAndCaches(t *testing.T) {
 	empty, full := newDebugServer(t, http.NotFound), newDebugServer(t, servePath)
 	useServers(t, empty.URL, strings.TrimPrefix(full.URL, "http://")+"/")
 	for range 2 {
-		for kind, want := range map[Kind]string{DebugFile: "/buildid/ab01/debuginfo", Binary: "/buildid/ab01/executable"} {
+		for kind, want := range map[Kind]string{
+			DebugFile: "/buildid/ab01/debuginfo", Binary: "/buildid/ab01/executable",
+		} {
 			if got, err := fetch(newClient(t.Context(), t), kind, 1); got != want || err != nil {
 				t.Errorf("%q, %v", got, err)
 			}
 		}
 	}
-	if _, err := fetch(newClient(t.Context(), t), Source, 1); !errors.Is(err, fs.ErrNotExist) || full.asked.Load() != 2 {
+	if _, err := fetch(newClient(t.Context(), t), Source, 1); !errors.Is(err, fs.ErrNotExist) ||
+		full.asked.Load() != 2 {
 		t.Errorf("%v after %d requests", err, full.asked.Load())
 	}
 }
@@ -78,7 +82,8 @@ func TestDebuginfodRemembersAMissOnlyForTheSameServers(t *testing.T) {
 	empty := newDebugServer(t, http.NotFound)
 	useServers(t, empty.URL)
 	for range 2 {
-		if _, err := fetch(newClient(t.Context(), t), DebugFile, 1); !errors.Is(err, fs.ErrNotExist) || empty.asked.Load() != 1 {
+		if _, err := fetch(newClient(t.Context(), t), DebugFile, 1); !errors.Is(err, fs.ErrNotExist) ||
+			empty.asked.Load() != 1 {
 			t.Errorf("%v after %d requests", err, empty.asked.Load())
 		}
 	}
@@ -109,7 +114,8 @@ func TestDebuginfodKeepsNothingOfABadAnswer(t *testing.T) {
 		cache := useServers(t, strings.Replace(newDebugServer(t, handle).URL, "//", "//me:secret@", 1))
 		t.Setenv("DEBUGINFOD_MAXSIZE", "200000")
 		_, err := fetch(newClient(t.Context(), t), DebugFile, 1)
-		if !errors.As(err, new(*ServerError)) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if !errors.As(err, new(*ServerError)) || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("want %q, got %v", want, err)
 		}
 		if left, _ := filepath.Glob(filepath.Join(cache, "*", "*")); left != nil {
@@ -131,7 +137,8 @@ func TestDebuginfodGivesUpOnASilentServer(t *testing.T) {
 		t.Setenv("DEBUGINFOD_TIMEOUT", "0.1")
 		d := newClient(t.Context(), t)
 		for id := range byte(3) {
-			if _, err := fetch(d, DebugFile, id); err == nil || !strings.Contains(err.Error(), "timed out") || silent.asked.Load() > 1 {
+			if _, err := fetch(d, DebugFile, id); err == nil || !strings.Contains(err.Error(), "timed out") ||
+				silent.asked.Load() > 1 {
 				t.Errorf("%v after %d requests", err, silent.asked.Load())
 			}
 		}
@@ -146,5 +153,22 @@ func TestDebuginfodStopsWhenCancelled(t *testing.T) {
 	}).URL)
 	if _, err := fetch(newClient(ctx, t), DebugFile, 1); !errors.Is(err, context.Canceled) {
 		t.Error(err)
+	}
+}
+
+func TestDebuginfodShowsNoToken(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	host := strings.TrimPrefix(server.URL, "http://")
+	for _, form := range []string{
+		"http://TOKEN@%s", "http://u:TOKEN@%s", "http://%s/?key=TOKEN", "http://%s/TOKEN/", "http://u:TOKEN/x@%s",
+	} {
+		useServers(t, fmt.Sprintf(form, host))
+		if _, err := fetch(newClient(t.Context(), t), DebugFile, 1); err == nil ||
+			strings.Contains(err.Error(), "TOKEN") {
+			t.Errorf("%s: got %v", form, err)
+		}
 	}
 }

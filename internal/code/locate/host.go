@@ -128,7 +128,9 @@ func (h *Host) cached(r Request) (candidates []candidate) {
 	}
 	id := hex.EncodeToString(r.BuildID)
 	for _, root := range h.debugRoots() {
-		candidates = append(candidates, candidate{path: filepath.Join(root, ".build-id", id[:2], id[2:], name), reason: byID})
+		candidates = append(candidates, candidate{
+			path: filepath.Join(root, ".build-id", id[:2], id[2:], name), reason: byID,
+		})
 	}
 	return candidates
 }

@@ -18,7 +18,9 @@ func TestMapsAreFoundAmongManyProcesses(t *testing.T) {
 	h := &Host{Dirs: []string{filepath.Join(dir, "missing"), filepath.Join(dir, "perf-0.map"), dir}, DirsOnly: true}
 	defer h.Close()
 	for pid := range processes {
-		if _, err := h.Find(Request{Kind: PerfMap, Path: fmt.Sprintf("/tmp/perf-%d.map", pid)}, nil); (err == nil) != (pid%every == 0) {
+		if _, err := h.Find(Request{
+			Kind: PerfMap, Path: fmt.Sprintf("/tmp/perf-%d.map", pid),
+		}, nil); (err == nil) != (pid%every == 0) {
 			t.Fatalf("pid %d: %v", pid, err)
 		}
 	}

@@ -116,7 +116,9 @@ func TestRecordingInTheHomeFolderDoesNotOpenAllOfIt(t *testing.T) {
 }
 
 func TestSourceThatMoved(t *testing.T) {
-	_, project := sourceTree(t, map[string]string{"project/lib/index.js": "hot lib", "project/index.js": "main", "project/a b.mjs": "hot module"})
+	_, project := sourceTree(t, map[string]string{
+		"project/lib/index.js": "hot lib", "project/index.js": "main", "project/a b.mjs": "hot module",
+	})
 	h := &Host{Dirs: []string{project}}
 	for path, want := range map[string]string{
 		"/container/app/lib/index.js":      "hot lib",
@@ -135,7 +137,8 @@ func TestSourceThatMoved(t *testing.T) {
 
 func TestSourceWord(t *testing.T) {
 	for function, want := range map[string]string{
-		"std::vector<a::b>::push": "push", "Tree.walk.<locals>.visit": "visit", "primes:count/2": "count", "get size": "size",
+		"std::vector<a::b>::push": "push", "Tree.walk.<locals>.visit": "visit",
+		"primes:count/2": "count", "get size": "size",
 		"(anonymous)": "", "<module>": "", "f.<locals>.<lambda>": "", "": "",
 	} {
 		if got := SourceWord(function); got != want {

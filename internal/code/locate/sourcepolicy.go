@@ -38,11 +38,15 @@ var (
 		.sqlite .tfstate .tfvars .toml .tsv .xml .yaml .yml`)
 	documentExtensions = []string{"", ".txt", ".text", ".md", ".dat"}
 
-	systemDirs  = []string{"/etc/", "/private/etc/", "/proc/", "/sys/", "/boot/", "/run/secrets/", "/var/log/", "/var/mail/", "/var/spool/"}
+	systemDirs = []string{
+		"/etc/", "/private/etc/", "/proc/", "/sys/", "/boot/", "/run/secrets/", "/var/log/",
+		"/var/mail/", "/var/spool/",
+	}
 	privateDirs = strings.Fields(`
 		.ssh .gnupg .aws .azure .kube .docker .git .mozilla .thunderbird .password-store .pki gcloud keyrings`)
 
-	secretName = regexp.MustCompile(`(?i)secret|credential|passw|shadow$|(^|[^a-z])(token|api.?key)s?($|[^a-z])|^id_|^env\.`)
+	secretName = regexp.MustCompile(
+		`(?i)secret|credential|passw|shadow$|(^|[^a-z])(token|api.?key)s?($|[^a-z])|^id_|^env\.`)
 	backupName = regexp.MustCompile(`[~#]$|\.(old|orig|save|backup|swp|tmp|rej|\d+)$`)
 	setting    = regexp.MustCompile(`^(export +)?[\w.-]+ *[=:] *("[^"]*"|'[^']*'|[^\s(){};]*)$|^\[.*\]$`)
 	privateKey = regexp.MustCompile(`(?m)^-----BEGIN [A-Z ]*PRIVATE KEY`)
@@ -119,7 +123,8 @@ func admit(path string, content []byte, e evidence) error {
 // SourceWord returns the part of a function's name that its source would spell,
 // such as "push" for "std::vector<int>::push", or "" for one like "(anonymous)".
 func SourceWord(function string) string {
-	if function == "" || strings.IndexByte("(<[", function[0]) >= 0 || strings.HasSuffix(function, ">") && strings.Contains(function, ".<") {
+	if function == "" || strings.IndexByte("(<[", function[0]) >= 0 ||
+		strings.HasSuffix(function, ">") && strings.Contains(function, ".<") {
 		return ""
 	}
 	var outside []byte
@@ -129,7 +134,8 @@ func SourceWord(function string) string {
 		case strings.IndexByte("(<[{", c) >= 0:
 			depth++
 		case strings.IndexByte(")>]}", c) >= 0:
-			depth, outside = max(depth-1, 0), append(outside, ' ')
+			depth = max(depth-1, 0)
+			outside = append(outside, ' ')
 		case depth == 0:
 			outside = append(outside, c)
 		}
@@ -166,5 +172,7 @@ func mentions(text, word string) bool {
 func mentionsAny(content []byte, functions []string) bool {
 	const tries = 8
 	text := string(content)
-	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool { return mentions(text, SourceWord(f)) })
+	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool {
+		return mentions(text, SourceWord(f))
+	})
 }

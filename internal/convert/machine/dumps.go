@@ -30,7 +30,9 @@ type marker struct {
 // The event, which may be nil, tells the recording's clock.
 func (p *Process) AttachDump(recorded string, event *perfdata.Event, time uint64) {
 	isAttached := func(l *layer) bool { return l.feed != nil && l.feed.Request.Path == recorded && !l.inherited }
-	hasFailed := func(f *image.Feed) bool { return f.Request.Path == recorded && f.Program == p.Program && f.Err != nil }
+	hasFailed := func(f *image.Feed) bool {
+		return f.Request.Path == recorded && f.Program == p.Program && f.Err != nil
+	}
 	if slices.ContainsFunc(p.layers, isAttached) || slices.ContainsFunc(p.Feeds, hasFailed) {
 		return
 	}

@@ -89,7 +89,8 @@ func siteProblem(images *image.Registry, site *image.Site, n *naming) (none mode
 		if _, err := images.Kernel.Symbols(); err != nil {
 			return model.Diagnostic{
 				Code: "kernel-names", Path: perfdata.KernelPath, Message: "kernel code has no names: " + reason(err),
-				Fix: "convert on the recorded machine before it reboots, or put a copy of its /proc/kallsyms in a --symbol-dir",
+				Fix: "convert on the recorded machine before it reboots, or put a copy of its /proc/kallsyms in " +
+					"a --symbol-dir",
 			}
 		}
 	case site.Anonymous:
@@ -107,7 +108,9 @@ func reason(err error) string {
 
 func binaryProblem(b *image.Binary, known runtimes.List) (none model.Diagnostic) {
 	_, err := b.Open()
-	problem := model.Diagnostic{Code: "missing-binary", Path: b.Request.Path, Fix: "put the recorded file in a folder given with --symbol-dir"}
+	problem := model.Diagnostic{
+		Code: "missing-binary", Path: b.Request.Path, Fix: "put the recorded file in a folder given with --symbol-dir",
+	}
 	switch {
 	case err == nil:
 		return none
@@ -135,12 +138,16 @@ func feedProblem(feed *image.Feed) model.Diagnostic {
 	case feed.Err != nil && isMap:
 		problem.Code, problem.Message, problem.Fix = "untrusted-map", "it was not used: "+reason(feed.Err), copyIt
 	case feed.Err != nil:
-		problem.Code, problem.Message, problem.Fix = "missing-dump", "its JIT code has no names: "+reason(feed.Err), copyIt
+		problem.Code = "missing-dump"
+		problem.Message = "its JIT code has no names: " + reason(feed.Err)
+		problem.Fix = copyIt
 	case feed.Catalog.Damage != nil && isMap:
 		problem.Code, problem.Message = "damaged-map", fmt.Sprintf("%v; all good lines were used", feed.Catalog.Damage)
 		problem.Fix = "jitscope check lists the bad lines"
 	case feed.Catalog.Damage != nil:
-		problem.Code, problem.Message = "damaged-dump", fmt.Sprintf("%v; all whole records were used", feed.Catalog.Damage)
+		problem.Code = "damaged-dump"
+		problem.Message = fmt.Sprintf("%v; all whole records were used",
+			feed.Catalog.Damage)
 		problem.Fix = "let the program exit normally, or have it write a perf map too; jitscope check gives details"
 	}
 	if problem.Code == "damaged-dump" && slices.ContainsFunc(feed.Program.Feeds, isReadMap) {
@@ -157,8 +164,9 @@ func clockProblem(feed *image.Feed) (none model.Diagnostic) {
 	}
 	return model.Diagnostic{
 		Code: "unrelated-clock", Path: feed.Request.Path,
-		Message: feed.Untimed + ", so there is no JIT activity, and a sample near the reuse of an address shows its candidates",
-		Fix:     "record with perf record -k mono, and have the runtime stamp its records with CLOCK_MONOTONIC",
+		Message: feed.Untimed +
+			", so there is no JIT activity, and a sample near the reuse of an address shows its candidates",
+		Fix: "record with perf record -k mono, and have the runtime stamp its records with CLOCK_MONOTONIC",
 	}
 }
 
@@ -176,7 +184,8 @@ func jitProblem(site *image.Site, n *naming) (none model.Diagnostic) {
 	case open:
 		problem.Message = "it gives some addresses to several functions in turn, so their samples show the candidates"
 	case feed.Catalog.Cut[site.Code]:
-		problem.Code, problem.Message = "cut-map", "a line has no end, so its name may be cut short; it is marked with …"
+		problem.Code = "cut-map"
+		problem.Message = "a line has no end, so its name may be cut short; " + "it is marked with …"
 		problem.Fix = "let the program exit normally; if the name is whole, end its line"
 	default:
 		return none
@@ -193,7 +202,8 @@ func unnamedJITProblem(program *image.Program) model.Diagnostic {
 	if len(program.Feeds) > 0 {
 		return model.Diagnostic{
 			Code: "unlisted-code", Path: program.Feeds[0].Request.Path, Message: "some sampled JIT code is not in it",
-			Fix: "turn the runtime's output on from its start, let it exit normally, and keep the file of the recorded run",
+			Fix: "turn the runtime's output on from its start, let it exit normally, and keep the file of the " +
+				"recorded run",
 		}
 	}
 	problem := model.Diagnostic{

@@ -30,7 +30,9 @@ func (s *Symbolizer) nameKernel(rows []int) {
 			continue
 		}
 		if symbols[found] == nil {
-			sym := &symbol{Symbol: model.Symbol{Name: found.Name, Addr: shown(site.Region, found.Addr), Size: found.Size}}
+			sym := &symbol{
+				Symbol: model.Symbol{Name: found.Name, Addr: shown(site.Region, found.Addr), Size: found.Size},
+			}
 			sym.function.identity = identity{kind: model.Kernel, module: found.Module}
 			sym.function.name, sym.function.signature = demangled(found.Name)
 			symbols[found] = sym

@@ -23,11 +23,16 @@ func TestSymbolsAndTheirSourceFunctions(t *testing.T) {
 		{"_ZN12_GLOBAL__N_13runEi.part.0", c("run"), "(anonymous namespace)::run", true},
 		{"_ZN1AC1Ev", debuginfo.Function{Name: "A", Linkage: "_ZN1AC4Ev", File: "/a.cc"}, "A::A", true},
 		{"_Z6foldedv", debuginfo.Function{Name: "kept", Linkage: "_Z4keptv", File: "/a.cc"}, "folded", false},
-		{"_ZN3std2rt5start17h0123456789abcdefE.llvm.77", debuginfo.Function{Linkage: "_ZN3std2rt5start17h0123456789abcdefE", File: "/rt.rs"}, "std::rt::start", true},
+		{
+			"_ZN3std2rt5start17h0123456789abcdefE.llvm.77", debuginfo.Function{
+				Linkage: "_ZN3std2rt5start17h0123456789abcdefE", File: "/rt.rs",
+			}, "std::rt::start", true,
+		},
 	} {
 		n := nativeNamer{binary: &image.Binary{Name: "app"}, functions: map[debuginfo.Function]*sourceFunction{}}
 		got := n.outOfLine(objfile.Symbol{Name: test.symbol}, []debuginfo.Frame{{Function: test.source}})
-		if same := got.identity == n.shared(test.source).function.identity; got.name != test.want || same != test.sameAsInline {
+		if same := got.identity == n.shared(test.source).function.identity; got.name != test.want ||
+			same != test.sameAsInline {
 			t.Errorf("%s is %q, and the same as its inlined copies: %v", test.symbol, got.name, same)
 		}
 	}

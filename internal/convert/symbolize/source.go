@@ -142,7 +142,8 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 		content, err = io.ReadAll(io.LimitReader(f.Reader(), locate.MaxSource))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the source file %s is missing; if it has moved, name its folder with --symbol-dir", path)
+		return nil, fmt.Errorf("the source file %s is missing; if it has moved, name its folder with --symbol-dir",
+			path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)

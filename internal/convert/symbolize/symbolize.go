@@ -135,7 +135,9 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 	if err := s.merge(ctx); err != nil {
 		return err
 	}
-	sources := &sourceReader{Symbolizer: s, edits: newEditClock(&p.Meta, s.options.Saved), read: map[string]sourceResult{}}
+	sources := &sourceReader{
+		Symbolizer: s, edits: newEditClock(&p.Meta, s.options.Saved), read: map[string]sourceResult{},
+	}
 	s.screenPatterns(sources)
 	for row, n := range s.namings {
 		if site := view.Site(row); site.Doubt != nil && !site.Feed.Superseded {

@@ -59,12 +59,14 @@ func (w *Window) Close(end uint64) *Result {
 func describeTasks(p *model.Profile, view *image.View, threads []*image.Thread) {
 	for _, program := range view.Programs {
 		p.Processes = append(p.Processes, model.Process{
-			PID: program.PID, Name: program.Name, Parent: view.Row(program.Parent), Start: program.Start, End: program.End,
+			PID: program.PID, Name: program.Name, Parent: view.Row(program.Parent),
+			Start: program.Start, End: program.End,
 		})
 	}
 	for _, t := range threads {
 		p.Threads = append(p.Threads, model.Thread{
-			Process: view.Row(t.Program), TID: t.TID, Name: t.Name, Earlier: slices.Clip(t.Earlier), Start: t.Start, End: t.End,
+			Process: view.Row(t.Program), TID: t.TID, Name: t.Name, Earlier: slices.Clip(t.Earlier),
+			Start: t.Start, End: t.End,
 		})
 	}
 }

@@ -117,6 +117,37 @@ func (c *Cursor) U64() uint64 {
 	return 0
 }
 
+// LEB128 decodes the number that starts b, and returns its size. If b ends too soon, that is one more than it has.
+func LEB128(b []byte) (value uint64, size int) {
+	for i, part := range b {
+		value |= uint64(part&0x7f) << (7 * uint(i))
+		if part < 0x80 {
+			return value, i + 1
+		}
+	}
+	return value, len(b) + 1
+}
+
+// Signed extends the sign of a LEB128 number of some size.
+func Signed(value uint64, size int) int64 {
+	spare := uint(max(64-7*size, 0))
+	return int64(value<<spare) >> spare
+}
+
+// ULEB reads an unsigned LEB128 number.
+func (c *Cursor) ULEB() uint64 {
+	value, size := LEB128(c.data[c.offset:])
+	c.Bytes(uint64(size))
+	return value
+}
+
+// SLEB reads a signed LEB128 number.
+func (c *Cursor) SLEB() int64 {
+	value, size := LEB128(c.data[c.offset:])
+	c.Bytes(uint64(size))
+	return Signed(value, size)
+}
+
 // CString returns b up to its first NUL, or all of it.
 func CString(b []byte) string {
 	text, _, _ := bytes.Cut(b, []byte{0})

@@ -39,7 +39,8 @@ func spell(row *cfi.Row) string {
 	rule := func(r cfi.Rule) string {
 		return [...]string{
 			cfi.Undefined: "undefined", cfi.AtOffset: fmt.Sprintf("[%d]", r.Offset), cfi.IsOffset: fmt.Sprint(r.Offset),
-			cfi.InRegister: fmt.Sprintf("r%d%+d", r.Reg, r.Offset), cfi.AtExpression: fmt.Sprintf("[{%x}]", r.Expr), cfi.IsExpression: fmt.Sprintf("{%x}", r.Expr),
+			cfi.InRegister: fmt.Sprintf("r%d%+d", r.Reg, r.Offset), cfi.AtExpression: fmt.Sprintf("[{%x}]", r.Expr),
+			cfi.IsExpression: fmt.Sprintf("{%x}", r.Expr),
 		}[r.Kind]
 	}
 	parts := []string{rule(row.CFA)}
@@ -62,10 +63,16 @@ var programs = []struct {
 	{"a remembered state has the CFA", "\x0e\x20\x0a\x41\x0e\x08\x83\x02\x41\x0b", 2, "r7+32 16=[-8]"},
 	{"restore goes back to the CIE", "\x90\x03\x83\x02\xd0\x06\x03", 0, "r7+8 16=[-8]"},
 	{"signed operands", "\x12\x06\x7e\x11\x03\x7f\x15\x0c\x7e\x2f\x0d\x01", 0, "r6+16 3=[8] 12=16 13=[8] 16=[-8]"},
-	{"other registers", "\x09\x10\x05\x07\x03\x14\x07\x01\x05\x0c\x02\x08\x0c\x13\x7c", 0, "r7+32 3=undefined 7=-8 16=r5+0"},
+	{
+		"other registers", "\x09\x10\x05\x07\x03\x14\x07\x01\x05\x0c\x02\x08\x0c\x13\x7c", 0,
+		"r7+32 3=undefined 7=-8 16=r5+0",
+	},
 	{"expressions", "\x0f\x02\x76\x78\x10\x06\x01\x30\x16\x03\x01\x31", 0, "{7678} 3={31} 6=[{30}] 16=[-8]"},
 	{"a register after an expression", "\x0e\x30\x0f\x01\x30\x0d\x07", 0, "r7+48 16=[-8]"},
-	{"vector registers, signing and argument sizes are skipped", "\x05\x48\x02\x2d\x2e\x10\x0e\x18", 0, "r7+24 16=[-8]"},
+	{
+		"vector registers, signing and argument sizes are skipped",
+		"\x05\x48\x02\x2d\x2e\x10\x0e\x18", 0, "r7+24 16=[-8]",
+	},
 	{"damage after the row", "\x41\x3f", 0, "r7+8 16=[-8]"},
 	{"an unknown instruction", "\x3f", 0, cfi.ErrDamaged.Error()},
 	{"nothing remembered", "\x0b", 0, cfi.ErrDamaged.Error()},
@@ -115,8 +122,11 @@ func header(fde uint32) []byte {
 func TestHeaderOnlySavesTime(t *testing.T) {
 	frames := cfi.Section{Data: ehFrame(framesAddr, ""), Addr: framesAddr}
 	right := 4 + le.Uint32(frames.Data)
-	for name, data := range map[string][]byte{"right": header(right), "wrong": header(right + 5), "cut": header(right)[:14], "junk": []byte("junk")} {
-		if got := find(cfi.EHFrame(frames, cfi.Section{Data: data, Addr: framesAddr - 20}), start); got != "r7+8 16=[-8]" {
+	for name, data := range map[string][]byte{
+		"right": header(right), "wrong": header(right + 5), "cut": header(right)[:14], "junk": []byte("junk"),
+	} {
+		if got := find(cfi.EHFrame(frames, cfi.Section{Data: data, Addr: framesAddr - 20}),
+			start); got != "r7+8 16=[-8]" {
 			t.Errorf("with a %s header: %s", name, got)
 		}
 	}
@@ -168,7 +178,10 @@ func TestEvaluate(t *testing.T) {
 			t.Errorf("%x: got %d, %t; want %d", expr, int64(got), ok, want)
 		}
 	}
-	for _, expr := range []string{"", "\x22", "\x2f\xfd\xff", "\x30\x2f\x09\x00", "\x31\x30\x1b", "\x81\x00", "\x80\x00\x06", "\x0c\x01", "\x30\x30\xe0", strings.Repeat("\x30", 99)} {
+	for _, expr := range []string{
+		"", "\x22", "\x2f\xfd\xff", "\x30\x2f\x09\x00", "\x31\x30\x1b", "\x81\x00", "\x80\x00\x06", "\x0c\x01",
+		"\x30\x30\xe0", strings.Repeat("\x30", 99),
+	} {
 		if got, ok := cfi.Evaluate([]byte(expr), frame{}); ok {
 			t.Errorf("%x: got %d, want a failure", expr, got)
 		}
@@ -181,7 +194,10 @@ func FuzzTable(f *testing.F) {
 	}
 	f.Add(debugFrame64(), []byte{}, uint64(start))
 	f.Fuzz(func(t *testing.T, data, header []byte, addr uint64) {
-		tables := []*cfi.Table{cfi.EHFrame(cfi.Section{Data: data, Addr: framesAddr}, cfi.Section{Data: header, Addr: framesAddr - 20}), cfi.DebugFrame(data)}
+		tables := []*cfi.Table{
+			cfi.EHFrame(cfi.Section{Data: data, Addr: framesAddr}, cfi.Section{Data: header, Addr: framesAddr - 20}),
+			cfi.DebugFrame(data),
+		}
 		if jit, _ := cfi.JITTable(data, uint64(len(header)), start, size); jit != nil {
 			tables = append(tables, jit)
 		}

@@ -94,9 +94,9 @@ func (e *evaluator) operand(op uint8, f Frame) bool {
 	case op >= exLiteral0 && op <= exLiteral31:
 		e.push(uint64(op - exLiteral0))
 	case op >= exBase0 && op <= exBase31:
-		e.push(e.need(f.Register(uint64(op-exBase0))) + uint64(e.sleb()))
+		e.push(e.need(f.Register(uint64(op-exBase0))) + uint64(e.SLEB()))
 	case op == exBaseExtended:
-		e.push(e.need(f.Register(e.uleb())) + uint64(e.sleb()))
+		e.push(e.need(f.Register(e.ULEB())) + uint64(e.SLEB()))
 	case op == exU8:
 		e.push(uint64(e.U8()))
 	case op == exS8:
@@ -131,7 +131,7 @@ func (e *evaluator) unary(op uint8, f Frame) bool {
 	case exNot:
 		e.push(^e.pop())
 	case exPlusConstant:
-		e.push(e.pop() + e.uleb())
+		e.push(e.pop() + e.ULEB())
 	default:
 		return false
 	}

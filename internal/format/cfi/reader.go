@@ -40,38 +40,16 @@ func (r *reader) rest() reader {
 	return newReader(r.Bytes(uint64(r.Len())), addr)
 }
 
-func (r *reader) leb() (value uint64, bits uint) {
-	for {
-		b := r.U8()
-		value |= uint64(b&0x7f) << bits
-		bits += 7
-		if b < 0x80 {
-			return value, bits
-		}
-	}
-}
-
-func (r *reader) uleb() uint64 {
-	value, _ := r.leb()
-	return value
-}
-
-func (r *reader) sleb() int64 {
-	value, bits := r.leb()
-	spare := 64 - min(bits, 64)
-	return int64(value<<spare) >> spare
-}
-
-func (r *reader) block() []byte { return r.Bytes(r.uleb()) }
+func (r *reader) block() []byte { return r.Bytes(r.ULEB()) }
 
 func (r *reader) number(encoding uint8) uint64 {
 	switch encoding & encFormat {
 	case encAbsolute, encU64, encS64:
 		return r.U64()
 	case encULEB:
-		return r.uleb()
+		return r.ULEB()
 	case encSLEB:
-		return uint64(r.sleb())
+		return uint64(r.SLEB())
 	case encU16:
 		return uint64(r.U16())
 	case encS16:

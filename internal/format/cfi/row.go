@@ -105,7 +105,7 @@ func (m *machine) run(r reader, addr uint64) bool {
 		case opAdvance:
 			m.loc += uint64(op&0x3f) * m.codeUnit
 		case opOffset:
-			m.set(uint64(op&0x3f), m.scaled(AtOffset, int64(r.uleb())))
+			m.set(uint64(op&0x3f), m.scaled(AtOffset, int64(r.ULEB())))
 		case opRestore:
 			m.restore(uint64(op & 0x3f))
 		default:
@@ -137,7 +137,7 @@ func (m *machine) control(op uint8, r *reader) bool {
 	case op == opNegateRA, op == opNegateRAWithPC:
 		// Whether arm64's return address is signed does not matter: stripping an unsigned one changes nothing.
 	case op == opArgsSize:
-		r.uleb()
+		r.ULEB()
 	case op == opSetLoc:
 		m.loc = r.pointer(m.encoding)
 	case op == opAdvance1:
@@ -159,16 +159,16 @@ func (m *machine) control(op uint8, r *reader) bool {
 func (m *machine) defineCFA(op uint8, r *reader) bool {
 	switch cfa := &m.row.CFA; op {
 	case opDefCFA:
-		*cfa = Rule{Kind: InRegister, Reg: r.uleb(), Offset: int64(r.uleb())}
+		*cfa = Rule{Kind: InRegister, Reg: r.ULEB(), Offset: int64(r.ULEB())}
 	case opDefCFASigned:
-		*cfa = Rule{Kind: InRegister, Reg: r.uleb(), Offset: r.sleb() * m.dataUnit}
+		*cfa = Rule{Kind: InRegister, Reg: r.ULEB(), Offset: r.SLEB() * m.dataUnit}
 	case opDefCFARegister:
 		// Hand-written code uses this after an expression too, and means the offset from before it.
-		*cfa = Rule{Kind: InRegister, Reg: r.uleb(), Offset: cfa.Offset}
+		*cfa = Rule{Kind: InRegister, Reg: r.ULEB(), Offset: cfa.Offset}
 	case opDefCFAOffset:
-		cfa.Offset = int64(r.uleb())
+		cfa.Offset = int64(r.ULEB())
 	case opDefCFAOffsetSign:
-		cfa.Offset = r.sleb() * m.dataUnit
+		cfa.Offset = r.SLEB() * m.dataUnit
 	case opDefCFAExpression:
 		cfa.Kind, cfa.Expr = IsExpression, r.block()
 	default:
@@ -178,17 +178,17 @@ func (m *machine) defineCFA(op uint8, r *reader) bool {
 }
 
 func (m *machine) defineRegister(op uint8, r *reader) bool {
-	switch reg := r.uleb(); op {
+	switch reg := r.ULEB(); op {
 	case opOffsetExtended:
-		m.set(reg, m.scaled(AtOffset, int64(r.uleb())))
+		m.set(reg, m.scaled(AtOffset, int64(r.ULEB())))
 	case opOffsetSigned:
-		m.set(reg, m.scaled(AtOffset, r.sleb()))
+		m.set(reg, m.scaled(AtOffset, r.SLEB()))
 	case opNegativeOffset:
-		m.set(reg, m.scaled(AtOffset, -int64(r.uleb())))
+		m.set(reg, m.scaled(AtOffset, -int64(r.ULEB())))
 	case opValOffset:
-		m.set(reg, m.scaled(IsOffset, int64(r.uleb())))
+		m.set(reg, m.scaled(IsOffset, int64(r.ULEB())))
 	case opValOffsetSigned:
-		m.set(reg, m.scaled(IsOffset, r.sleb()))
+		m.set(reg, m.scaled(IsOffset, r.SLEB()))
 	case opRestoreExtended:
 		m.restore(reg)
 	case opUndefined:
@@ -196,7 +196,7 @@ func (m *machine) defineRegister(op uint8, r *reader) bool {
 	case opSameValue:
 		m.set(reg, Rule{})
 	case opRegister:
-		m.set(reg, Rule{Kind: InRegister, Reg: r.uleb()})
+		m.set(reg, Rule{Kind: InRegister, Reg: r.ULEB()})
 	case opExpression:
 		m.set(reg, Rule{Kind: AtExpression, Expr: r.block()})
 	case opValExpression:

@@ -141,11 +141,11 @@ func parseCIE(r reader) *cie {
 	if version != 1 && version != 3 && (version != 4 || r.U8() != 8 || r.U8() != 0) {
 		return nil // version 4 gives the sizes of an address and a segment
 	}
-	c := &cie{codeUnit: r.uleb(), dataUnit: r.sleb()}
+	c := &cie{codeUnit: r.ULEB(), dataUnit: r.SLEB()}
 	if version == 1 {
 		c.ra = uint64(r.U8())
 	} else {
-		c.ra = r.uleb()
+		c.ra = r.ULEB()
 	}
 	var data reader
 	c.augmented = len(augmentation) > 0 && augmentation[0] == 'z'

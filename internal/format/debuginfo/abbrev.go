@@ -102,7 +102,9 @@ func (t abbrevs) find(code uint64) *abbrev {
 }
 
 func (t abbrevs) search(code uint64) *abbrev {
-	if i, found := slices.BinarySearchFunc(t, code, func(a abbrev, code uint64) int { return cmp.Compare(a.code, code) }); found {
+	if i, found := slices.BinarySearchFunc(t, code, func(a abbrev, code uint64) int {
+		return cmp.Compare(a.code, code)
+	}); found {
 		return &t[i]
 	}
 	return nil
@@ -120,7 +122,8 @@ func readAbbrevs(s *section, offset uint64, f format, only uint64) (table abbrev
 			a := readAbbrev(c, f, pool[len(pool):])
 			a.code = code
 			if only == 0 || only == code {
-				table, pool = append(table, a), a.attributes
+				table = append(table, a)
+				pool = a.attributes
 			}
 			if only == code {
 				break
@@ -148,7 +151,8 @@ func readAbbrev(c *cursor, f format, room []attribute) abbrev {
 		if at.size >= 0 && int(a.rest) == len(a.attributes) {
 			a.lead, a.rest = a.lead+int32(at.size), a.rest+1
 		}
-		a.attributes, a.fields = append(a.attributes, at), a.fields|1<<at.field
+		a.attributes = append(a.attributes, at)
+		a.fields = a.fields | 1<<at.field
 	}
 }
 

@@ -62,21 +62,16 @@ func (c *cursor) fixed(size uint8) (v uint64) {
 	return v
 }
 
-func (c *cursor) uleb() (v uint64) {
-	for shift := uint(0); ; shift += 7 {
-		b := c.u8()
-		v |= uint64(b&0x7f) << shift
-		if b < 0x80 {
-			return v
-		}
-	}
+func (c *cursor) uleb() uint64 {
+	value, size := binread.LEB128(c.data[c.pos:])
+	c.skip(uint64(size))
+	return value
 }
 
 func (c *cursor) sleb() int64 {
 	start := c.pos
-	v := c.uleb()
-	spare := uint(max(64-7*(c.pos-start), 0))
-	return int64(v<<spare) >> spare
+	value := c.uleb()
+	return binread.Signed(value, c.pos-start)
 }
 
 // text reads up to a NUL.

@@ -91,7 +91,8 @@ func (f format) size(of form) int8 {
 		return int8(f.offsetSize)
 	case formStrp, formSecOffset, formStrpSup, formLineStrp, formGNURefAlt, formGNUStrpAlt:
 		return int8(f.offsetSize)
-	case formSdata, formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
+	case formSdata, formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx,
+		formGNUAddrIndex, formGNUStrIndex:
 		return sizeLEB
 	case formString, formBlock, formBlock1, formBlock2, formBlock4, formExprloc, formIndirect:
 		return sizeOther

@@ -29,7 +29,8 @@ func newIndex(extents []extent) index {
 		for len(open) > 0 && at < to {
 			top := open[len(open)-1]
 			if end := min(top.end, to); end > at {
-				flat, at = append(flat, extent{start: at, end: end, item: top.item}), end
+				flat = append(flat, extent{start: at, end: end, item: top.item})
+				at = end
 			}
 			if top.end <= at {
 				open = open[:len(open)-1]

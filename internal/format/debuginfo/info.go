@@ -61,7 +61,8 @@ func New(object *objfile.File, files Files) *Info {
 
 func newInfo(object *objfile.File, suffix string, damage *atomic.Pointer[error]) *Info {
 	in := &Info{codeStart: math.MaxUint64, starts: []uint64{0}, damage: damage, shared: func() *Info { return nil }}
-	in.listed, in.unlisted = sync.OnceValue(in.readListed), sync.OnceValue(in.readUnlisted)
+	in.listed = sync.OnceValue(in.readListed)
+	in.unlisted = sync.OnceValue(in.readUnlisted)
 	fail := func(err error) { damage.CompareAndSwap(nil, &err) }
 	for _, s := range []struct {
 		*section

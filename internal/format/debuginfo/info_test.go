@@ -59,7 +59,9 @@ const wantSpans = `1000-1010 outer@/src/main.cc:10
 func compress(sections []testkit.Section, kind elf.CompressionType) []testkit.Section {
 	for i := range sections {
 		s := &sections[i]
-		header, _ := binary.Append(nil, binary.LittleEndian, elf.Chdr64{Type: uint32(kind), Size: uint64(len(s.Content))})
+		header, _ := binary.Append(nil, binary.LittleEndian, elf.Chdr64{
+			Type: uint32(kind), Size: uint64(len(s.Content)),
+		})
 		packed := bytes.NewBuffer(header)
 		if kind == elf.COMPRESS_ZSTD {
 			packed.Write(zstd.EncodeTo(nil, s.Content))
@@ -91,7 +93,8 @@ func TestSpans(t *testing.T) {
 func TestCopiesAreEqual(t *testing.T) {
 	in := open(t, testkit.DWARF(text, 0))
 	want := Function{Name: "twice", Scope: "ns::", File: "/src/lib/util.h", Line: 2}
-	if inlined, own := in.Frames(text + 0x10)[1].Function, in.Frames(text + 0x40)[0].Function; inlined != want || own != want {
+	if inlined, own := in.Frames(text + 0x10)[1].Function, in.Frames(text + 0x40)[0].Function; inlined != want ||
+		own != want {
 		t.Errorf("inlined %+v, out of line %+v", inlined, own)
 	}
 	if got, _ := in.Symbol(text + 0x18); got != (objfile.Symbol{Name: "outer", Addr: text, Size: 0x40}) {
@@ -108,13 +111,20 @@ func TestDroppedCodeIsIgnored(t *testing.T) {
 
 func TestTableGivesBackWhatItHolds(t *testing.T) {
 	in := open(t, testkit.DWARF(text, 0))
-	table := Table{Lines: in.Spans(0, 1<<40), Symbols: []objfile.Symbol{{Name: "outer", Addr: text, Size: 0x40}, {Name: "label", Addr: text + 8, Size: 1}}}
+	table := Table{
+		Lines: in.Spans(0, 1<<40), Symbols: []objfile.Symbol{
+			{Name: "outer", Addr: text, Size: 0x40}, {Name: "label", Addr: text + 8, Size: 1},
+		},
+	}
 	for addr := uint64(text - 2); addr < text+0x52; addr++ {
-		if !slices.Equal(table.Frames(addr), in.Frames(addr)) || !reflect.DeepEqual(table.Spans(addr, addr+9), in.Spans(addr, addr+9)) {
+		if !slices.Equal(table.Frames(addr), in.Frames(addr)) ||
+			!reflect.DeepEqual(table.Spans(addr, addr+9), in.Spans(addr, addr+9)) {
 			t.Errorf("%#x: %v, want %v", addr, table.Spans(addr, addr+9), in.Spans(addr, addr+9))
 		}
 	}
-	for addr, want := range map[uint64]string{text - 1: "", text: "outer", text + 8: "label", text + 9: "outer", text + 0x40: ""} {
+	for addr, want := range map[uint64]string{
+		text - 1: "", text: "outer", text + 8: "label", text + 9: "outer", text + 0x40: "",
+	} {
 		if got, _ := table.Symbol(addr); got.Name != want {
 			t.Errorf("%#x is in %q, want %q", addr, got.Name, want)
 		}
@@ -134,7 +144,8 @@ func TestDamageCostsOnlyItsPart(t *testing.T) {
 	sections = testkit.DWARF(text, 0)
 	sections[2].Content = sections[2].Content[:20]
 	in = open(t, sections)
-	if frames := in.Frames(text + 0x18); len(frames) != 3 || frames[2].Function.Name != "add" || !strings.Contains(fmt.Sprint(in.Err()), ".debug_line") {
+	if frames := in.Frames(text + 0x18); len(frames) != 3 || frames[2].Function.Name != "add" ||
+		!strings.Contains(fmt.Sprint(in.Err()), ".debug_line") {
 		t.Errorf("%v: %v", in.Err(), frames)
 	}
 }
@@ -166,10 +177,14 @@ func FuzzDWARF(f *testing.F) {
 	seed := testkit.DWARF(text, 0)
 	f.Add(seed[0].Content, seed[1].Content, seed[2].Content, []byte("name\x00"))
 	version5 := slices.Concat([]byte{seed[1].Content[0] + 1, 0, 0, 0, 5, 0, 1, 8, 0, 0, 0, 0}, seed[1].Content[11:])
-	lines5 := []byte("\x34\x00\x00\x00\x05\x00\x08\x00\x17\x00\x00\x00\x01\x01\x01\xfb\x0e\x01\x01\x01\x08\x01d\x00\x02\x01\x08\x02\x0b\x02a\x00\x00b\x00\x00")
+	lines5 := []byte("\x34\x00\x00\x00\x05\x00\x08\x00\x17\x00\x00\x00\x01\x01\x01\xfb\x0e\x01" +
+		"\x01\x01\x08\x01d\x00\x02\x01\x08\x02\x0b\x02a\x00\x00b\x00\x00")
 	f.Add(seed[0].Content, version5, lines5, []byte{7, 0, 0x10, 0, 0, 0, 0, 0, 0, 9, 0})
 	f.Fuzz(func(t *testing.T, abbrevs, entries, lines, others []byte) {
-		sections := []testkit.Section{{Name: ".debug_abbrev", Content: abbrevs}, {Name: ".debug_info", Content: entries}, {Name: ".debug_line", Content: lines}}
+		sections := []testkit.Section{
+			{Name: ".debug_abbrev", Content: abbrevs}, {Name: ".debug_info", Content: entries},
+			{Name: ".debug_line", Content: lines},
+		}
 		for _, name := range []string{"str", "line_str", "ranges", "rnglists", "addr", "str_offsets", "aranges"} {
 			sections = append(sections, testkit.Section{Name: ".debug_" + name, Content: others})
 		}
@@ -186,7 +201,9 @@ func FuzzDWARF(f *testing.F) {
 }
 
 func TestConcurrentLookups(t *testing.T) {
-	for _, sections := range [][]testkit.Section{testkit.DWARF(text, 1<<20), compress(testkit.DWARF(text, 1<<20), elf.COMPRESS_ZLIB)} {
+	for _, sections := range [][]testkit.Section{
+		testkit.DWARF(text, 1<<20), compress(testkit.DWARF(text, 1<<20), elf.COMPRESS_ZLIB),
+	} {
 		in := open(t, sections)
 		var group sync.WaitGroup
 		for range 8 {

@@ -45,7 +45,8 @@ func (u *unit) readLineHeader() *lineHeader {
 	size := c.fixed(h.offsetSize)
 	origin := offset + uint64(c.pos)
 	h.start = origin + size
-	if c.short || h.version < 2 || h.version > 5 || length > s.size || size > length || h.start > h.end || h.end > s.size {
+	if c.short || h.version < 2 || h.version > 5 || length > s.size || size > length || h.start > h.end ||
+		h.end > s.size {
 		s.damaged(offset, "an unreadable header")
 		return nil
 	}

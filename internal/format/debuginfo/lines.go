@@ -41,7 +41,8 @@ func (u *unit) readLines() *lineTable {
 	t := &lineTable{lineHeader: h, program: u.info.lines.cursor(h.start, h.end-h.start)}
 	for op := int(h.firstSpecial); op < len(t.special); op++ {
 		n := int32(op) - int32(h.firstSpecial)
-		t.special[op].addr, t.special[op].line = n/int32(h.lineRange)*int32(h.step), int32(h.lineBase)+n%int32(h.lineRange)
+		t.special[op].addr, t.special[op].line = n/int32(h.lineRange)*int32(h.step), int32(h.lineBase)+
+			n%int32(h.lineRange)
 	}
 	likely := len(t.program.data) / bytesPerMark * 5 / 4
 	t.marks = make([]mark, 0, likely)

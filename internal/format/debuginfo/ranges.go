@@ -52,7 +52,16 @@ func (u *unit) decodeRanges(c *cursor, add func(start, end uint64)) {
 }
 
 func (u *unit) decodeRangeList(c *cursor, add func(start, end uint64)) {
-	const endOfList, baseAddressx, startxEndx, startxLength, offsetPair, baseAddress, startEnd, startLength = 0, 1, 2, 3, 4, 5, 6, 7
+	const (
+		endOfList = iota
+		baseAddressx
+		startxEndx
+		startxLength
+		offsetPair
+		baseAddress
+		startEnd
+		startLength
+	)
 	// A base that is set, but not to code, is that of a function that the linker dropped.
 	base, dropped := u.base, false
 	for {

@@ -64,7 +64,10 @@ func (in *Info) readUnitHeader(offset uint64) *unit {
 		return nil
 	}
 	u.abbrevs = sync.OnceValue(func() abbrevs { return in.sharedAbbrevs(u.abbrevOffset, u.format) })
-	u.outline, u.header, u.lines = sync.OnceValue(u.readOutline), sync.OnceValue(u.readLineHeader), sync.OnceValue(u.readLines)
+	u.outline = sync.OnceValue(
+		u.readOutline)
+	u.header = sync.OnceValue(u.readLineHeader)
+	u.lines = sync.OnceValue(u.readLines)
 	u.home, u.detail = u, sync.OnceValue(u.readDetail)
 	return u
 }

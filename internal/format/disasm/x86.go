@@ -29,7 +29,8 @@ type x86Opcode struct {
 // misread has the instructions that the library lacks or takes a byte too many for.
 var misread = []struct{ bytes, text string }{
 	{"\xf3\x0f\x1e\xfa", "endbr64"}, {"\xf3\x0f\x1e\xfb", "endbr32"},
-	{"\xc5\xf8\x77", "vzeroupper"}, {"\xc4\xe1\x78\x77", "vzeroupper"}, {"\xc5\xfc\x77", "vzeroall"}, {"\xc4\xe1\x7c\x77", "vzeroall"},
+	{"\xc5\xf8\x77", "vzeroupper"}, {"\xc4\xe1\x78\x77", "vzeroupper"}, {"\xc5\xfc\x77", "vzeroall"},
+	{"\xc4\xe1\x7c\x77", "vzeroall"},
 }
 
 // usualJumps has the spellings that people know, where the library uses a double negative.
@@ -70,7 +71,8 @@ func (x *x86) decode(c *Code, mode int) {
 		if indirect || inst.Op == x86asm.RET {
 			loaded.until = 0
 		}
-		c.Instructions, at = append(c.Instructions, in), at+size
+		c.Instructions = append(c.Instructions, in)
+		at = at + size
 	}
 }
 
@@ -120,7 +122,8 @@ func (x *x86) unknownSize(code []byte) int {
 	var b [32]byte
 	copy(b[:15], code)
 	at := 0
-	for bytes.IndexByte([]byte("\x66\x67\xf0\xf2\xf3\x2e\x3e\x64\x65"), b[at]) >= 0 || x.mode == 64 && b[at]&0xf0 == 0x40 {
+	for bytes.IndexByte([]byte("\x66\x67\xf0\xf2\xf3\x2e\x3e\x64\x65"), b[at]) >= 0 ||
+		x.mode == 64 && b[at]&0xf0 == 0x40 {
 		at++
 	}
 	var table byte

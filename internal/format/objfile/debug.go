@@ -35,7 +35,9 @@ func (f *File) DebugSection(name string) *elf.Section {
 func (f *File) IsDebugOnly() bool {
 	return slices.ContainsFunc(f.ELF.Progs, func(p *elf.Prog) bool {
 		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && p.Filesz == 0 && p.Memsz > 0
-	}) && slices.ContainsFunc(f.ELF.Sections, func(s *elf.Section) bool { return s.Name == ".text" && s.Type == elf.SHT_NOBITS })
+	}) && slices.ContainsFunc(f.ELF.Sections, func(s *elf.Section) bool {
+		return s.Name == ".text" && s.Type == elf.SHT_NOBITS
+	})
 }
 
 // Packed is the content of a compressed section.

@@ -127,7 +127,8 @@ func (f *File) Base() uint64 {
 // Arch returns the architecture as uname -m spells it, or "".
 func Arch(m elf.Machine) string {
 	return map[elf.Machine]string{
-		elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i686", elf.EM_ARM: "arm", elf.EM_RISCV: "riscv64",
+		elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i686", elf.EM_ARM: "arm",
+		elf.EM_RISCV: "riscv64",
 	}[m]
 }
 

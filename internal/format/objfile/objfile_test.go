@@ -18,7 +18,9 @@ import (
 const text = 0x1000
 
 func build(symbols []testkit.Symbol, sections ...testkit.Section) []byte {
-	return testkit.ELF{TextOffset: 0x400, TextAddr: text, BuildID: []byte("12345678"), Symbols: symbols, Sections: sections}.Bytes()
+	return testkit.ELF{
+		TextOffset: 0x400, TextAddr: text, BuildID: []byte("12345678"), Symbols: symbols, Sections: sections,
+	}.Bytes()
 }
 
 func open(t *testing.T, content []byte) *objfile.File {
@@ -82,7 +84,9 @@ func TestLayoutAndIdentity(t *testing.T) {
 	if _, err := f.ReadAddr(text+testkit.TextSize-2, 3); err == nil {
 		t.Error("read past the segment")
 	}
-	for id, want := range map[string]bool{"12345678": true, "12345678\x00\x00\x00\x00": true, "1234": false, "12345679": false, "": false} {
+	for id, want := range map[string]bool{
+		"12345678": true, "12345678\x00\x00\x00\x00": true, "1234": false, "12345679": false, "": false,
+	} {
 		if f.HasBuildID([]byte(id)) != want {
 			t.Errorf("HasBuildID(%q) is %v", id, !want)
 		}
@@ -115,13 +119,17 @@ func withStubs() []byte {
 			Content: slices.Concat(make([]byte, 16), stub(plt+16, got+8), stub(plt+32, got)),
 		},
 		testkit.Section{
-			Name: ".rela.plt", Header: elf.Section64{Type: uint32(elf.SHT_RELA), Flags: uint64(elf.SHF_ALLOC), Link: symtab},
+			Name: ".rela.plt", Header: elf.Section64{
+				Type: uint32(elf.SHT_RELA), Flags: uint64(elf.SHF_ALLOC), Link: symtab,
+			},
 			Content: encode(elf.Rela64{Off: got, Info: 2 << 32}, elf.Rela64{Off: got + 8, Addend: text + 0x40}),
 		})
 }
 
 func TestStubs(t *testing.T) {
-	expectNames(t, open(t, withStubs()), map[uint64]string{0x2000: "", 0x2010: "outer@plt", 0x201f: "outer@plt", 0x2020: "local@plt", 0x2030: ""})
+	expectNames(t, open(t, withStubs()), map[uint64]string{
+		0x2000: "", 0x2010: "outer@plt", 0x201f: "outer@plt", 0x2020: "local@plt", 0x2030: "",
+	})
 }
 
 func TestLinks(t *testing.T) {
@@ -138,7 +146,9 @@ func TestLinks(t *testing.T) {
 	if sum, err := f.Checksum(); sum != crc32.ChecksumIEEE(content) || err != nil {
 		t.Errorf("checksum %d, %v", sum, err)
 	}
-	if name, _ := open(t, build(nil, testkit.Section{Name: ".gnu_debuglink", Content: []byte("cut\x00")})).DebugLink(); name != "" {
+	if name, _ := open(t, build(nil, testkit.Section{
+		Name: ".gnu_debuglink", Content: []byte("cut\x00"),
+	})).DebugLink(); name != "" {
 		t.Errorf("a link without a checksum names %q", name)
 	}
 }
@@ -154,7 +164,9 @@ func TestMiniDebugInfo(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectNames(t, mini, map[uint64]string{text: "local"})
-	if _, err := open(t, build(nil, testkit.Section{Name: ".gnu_debugdata", Content: packed.Bytes()[:60]})).MiniDebugInfo(); err == nil {
+	if _, err := open(t, build(nil, testkit.Section{
+		Name: ".gnu_debugdata", Content: packed.Bytes()[:60],
+	})).MiniDebugInfo(); err == nil {
 		t.Error("a cut section gave no error")
 	}
 }

@@ -56,7 +56,6 @@ const (
 const (
 	TypeHardware = iota
 	TypeSoftware
-	TypeTracepoint
 )
 
 // ClockMonotonic is the Attr.ClockID of the clock that runtimes stamp dumps with.

@@ -25,8 +25,14 @@ type builder struct {
 }
 
 func newBuilder(t testing.TB, o binread.Order) *builder {
-	event := &Event{Name: "clock", IDs: []uint64{11, 12}, Attr: Attr{Type: TypeSoftware, Period: 500, SampleType: basicFields, Flags: FlagSampleIDAll}}
-	return &builder{Encoder: Encoder{Order: o, Event: event}, t: t, events: []*Event{event}, info: Info{Hostname: "box"}}
+	event := &Event{
+		Name: "clock", IDs: []uint64{11, 12}, Attr: Attr{
+			Type: TypeSoftware, Period: 500, SampleType: basicFields, Flags: FlagSampleIDAll,
+		},
+	}
+	return &builder{
+		Encoder: Encoder{Order: o, Event: event}, t: t, events: []*Event{event}, info: Info{Hostname: "box"},
+	}
 }
 
 func inBothOrders(t *testing.T, test func(*testing.T, *builder)) {
@@ -45,7 +51,9 @@ func must(t testing.TB, err error) {
 // hit adds a sample for each time. Its address and its callchain of depth entries repeat the time.
 func (b *builder) hit(depth int, times ...uint64) {
 	for _, time := range times {
-		b.Sample(ModeUser, &Sample{IP: time, PID: 1, TID: 2, Time: time, Callchain: slices.Repeat([]uint64{time}, depth)})
+		b.Sample(ModeUser, &Sample{
+			IP: time, PID: 1, TID: 2, Time: time, Callchain: slices.Repeat([]uint64{time}, depth),
+		})
 	}
 }
 
@@ -93,7 +101,8 @@ type compressor struct {
 func (b *builder) compressor(kind uint32) *compressor {
 	c := &compressor{builder: b, kind: kind}
 	var err error
-	c.encoder, err = zstd.NewWriter(&c.out, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<17))
+	c.encoder, err = zstd.NewWriter(&c.out, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest),
+		zstd.WithWindowSize(1<<17))
 	must(b.t, err)
 	return c
 }
@@ -153,7 +162,8 @@ func timesOf(t testing.TB, read reader) (times []uint64) {
 func expectTimes(t testing.TB, read reader, want ...uint64) {
 	t.Helper()
 	if got := timesOf(t, read); !slices.Equal(got, want) {
-		t.Errorf("%d samples, at %v; want %d, at %v", len(got), got[:min(len(got), 30)], len(want), want[:min(len(want), 30)])
+		t.Errorf("%d samples, at %v; want %d, at %v", len(got), got[:min(len(got), 30)], len(want),
+			want[:min(len(want), 30)])
 	}
 }
 

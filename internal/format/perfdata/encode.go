@@ -206,7 +206,8 @@ func (e *Encoder) Attr(event *Event) {
 		flags = bits.Reverse64(flags)
 	}
 	e.U32(event.Type, attrSize)
-	e.U64(event.Config, event.Period, event.SampleType, event.ReadFormat, flags, 0, 0, 0, event.BranchSampleType, event.RegsUser)
+	e.U64(event.Config, event.Period, event.SampleType, event.ReadFormat, flags, 0, 0, 0,
+		event.BranchSampleType, event.RegsUser)
 	e.U32(event.StackUser, uint32(event.ClockID), 0, 0, 0)
 	e.U16(event.MaxStack)
 	e.Buf = append(e.Buf, make([]byte, attrSize-110)...)

@@ -158,7 +158,8 @@ func (f *File) addEvent(attr, ids []byte) {
 	e.Name = e.genericName()
 	for ; len(ids) >= 8; ids = ids[8:] {
 		id := f.Order.U64(ids)
-		e.IDs, f.byID[id] = append(e.IDs, id), e
+		e.IDs = append(e.IDs, id)
+		f.byID[id] = e
 	}
 	f.Events = append(f.Events, e)
 }

@@ -16,12 +16,17 @@ import (
 func TestLayoutsDescribeTheRecording(t *testing.T) {
 	inBothOrders(t, func(t *testing.T, b *builder) {
 		b.info = Info{
-			Hostname: "box", OSRelease: "6.1.0", Version: "6.1", Arch: "s390x", Command: []string{"perf", "record", "12345678"},
-			BuildIDs: map[string][]byte{"/bin/vm": {1, 2, 3, 0}, KernelPath: bytes.Repeat([]byte{7}, 20)}, WallTime: 1e18, ClockTime: 5e9,
+			Hostname: "box", OSRelease: "6.1.0", Version: "6.1", Arch: "s390x",
+			Command: []string{"perf", "record", "12345678"},
+			BuildIDs: map[string][]byte{
+				"/bin/vm": {1, 2, 3, 0}, KernelPath: bytes.Repeat([]byte{7}, 20),
+			}, WallTime: 1e18, ClockTime: 5e9,
 		}
 		b.Event.Attr = Attr{
-			Type: TypeSoftware, Config: 1, Period: 99, SampleType: basicFields, ReadFormat: 4, Flags: FlagFreq | FlagUseClockID | FlagDisabled,
-			BranchSampleType: BranchCallStack, RegsUser: 0xff0fff, StackUser: 8192, ClockID: ClockMonotonic, MaxStack: 300,
+			Type: TypeSoftware, Config: 1, Period: 99, SampleType: basicFields, ReadFormat: 4,
+			Flags:            FlagFreq | FlagUseClockID | FlagDisabled,
+			BranchSampleType: BranchCallStack, RegsUser: 0xff0fff, StackUser: 8192,
+			ClockID: ClockMonotonic, MaxStack: 300,
 		}
 		b.hit(1, 1, 2, 3)
 		for _, pipe := range []bool{false, true} {
@@ -36,7 +41,8 @@ func TestLayoutsDescribeTheRecording(t *testing.T) {
 			if f.Pipe != pipe || f.Order != b.Order || !reflect.DeepEqual(f.Info, b.info) || len(f.Events) != 1 {
 				t.Fatalf("pipe %v: %+v", pipe, f)
 			}
-			if e := f.Events[0]; e.Attr != b.Event.Attr || e.Name != "clock" || !slices.Equal(e.IDs, b.Event.IDs) || !e.Monotonic() || !e.CountsTime() {
+			if e := f.Events[0]; e.Attr != b.Event.Attr || e.Name != "clock" || !slices.Equal(e.IDs, b.Event.IDs) ||
+				!e.Monotonic() || !e.CountsTime() {
 				t.Errorf("pipe %v: %+v", pipe, e)
 			}
 		}
@@ -48,7 +54,8 @@ func TestBigEndianByHand(t *testing.T) {
 	attr := make([]byte, 64)
 	attr[3], attr[7], attr[15], attr[31] = TypeSoftware, 64, 2, SampleIP|SampleTime
 	attr[40], attr[41], attr[42] = 0x80, 0x20, 0x20 // disabled, freq and sample_id_all
-	content := slices.Concat([]byte("2ELIFREP\x00\x00\x00\x00\x00\x00\x00\x10"), []byte{0, 0, 0, RecordAttr, 0, 0, 0, 72}, attr,
+	content := slices.Concat([]byte("2ELIFREP\x00\x00\x00\x00\x00\x00\x00\x10"),
+		[]byte{0, 0, 0, RecordAttr, 0, 0, 0, 72}, attr,
 		[]byte{0, 0, 0, RecordSample, 0, ModeUser, 0, 24, 0, 0, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 0, 0, 1, 2})
 	f := open(t, content)
 	expectTimes(t, f.Ordered, 0x102)
@@ -150,7 +157,8 @@ func TestCutAtEveryByte(t *testing.T) {
 
 func TestResynchronisation(t *testing.T) {
 	for name, junk := range map[string][]byte{
-		"zeros": make([]byte, 100), "ones": bytes.Repeat([]byte{0xff}, 13), "several blocks": make([]byte, 2*blockSize+77),
+		"zeros": make([]byte, 100), "ones": bytes.Repeat([]byte{0xff}, 13),
+		"several blocks": make([]byte, 2*blockSize+77),
 		"nearly a block": make([]byte, blockSize-20), "a record of no size": {RecordSample, 0, 0, 0, 0, 0, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -240,7 +248,10 @@ func TestVisitorAndContextStopTheReading(t *testing.T) {
 	f, stop := open(t, b.file()), errors.New("stop")
 	for _, read := range []reader{f.Records, f.Ordered} {
 		visits := 0
-		if err := read(t.Context(), func(*Record) error { visits++; return stop }); !errors.Is(err, stop) || visits != 1 {
+		if err := read(t.Context(), func(*Record) error {
+			visits++
+			return stop
+		}); !errors.Is(err, stop) || visits != 1 {
 			t.Errorf("%v after %d visits", err, visits)
 		}
 		ctx, cancel := context.WithCancel(t.Context())

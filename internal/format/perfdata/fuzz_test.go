@@ -47,7 +47,9 @@ func decodeAll(t *testing.T, r *Record) {
 	}
 	e := Encoder{Order: r.Order}
 	e.SampleWithChain(r, []uint64{1})
-	if again := (Record{Data: e.Buf, Order: r.Order, Event: r.Event.WithChains(r.Order)}); again.Sample(&Sample{}) != nil {
+	if again := (Record{
+		Data: e.Buf, Order: r.Order, Event: r.Event.WithChains(r.Order),
+	}); again.Sample(&Sample{}) != nil {
 		t.Fatalf("the sample %x was rewritten to %x", r.Data, e.Buf)
 	}
 }

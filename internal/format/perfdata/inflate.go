@@ -31,7 +31,8 @@ type inflater struct {
 
 func (s *splitter) inflate(first *block) error {
 	z := &inflater{s: s, in: first, records: first.data, budget: maxInflation*s.part.Size + blockSize}
-	decoder, err := zstd.NewReader(z, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false))
+	decoder, err := zstd.NewReader(z, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow),
+		zstd.WithDecoderLowmem(false))
 	if err != nil {
 		return err
 	}

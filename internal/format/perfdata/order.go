@@ -124,7 +124,8 @@ func (s *sorter) admit(limit uint64) {
 		if 2*s.visited > len(s.due) {
 			s.due, s.visited = slices.Delete(s.due, 0, s.visited), 0
 		}
-		s.due, s.queue = append(s.due, s.queue[:n]...), slices.Delete(s.queue, 0, n)
+		s.due = append(s.due, s.queue[:n]...)
+		s.queue = slices.Delete(s.queue, 0, n)
 	}
 }
 

@@ -98,7 +98,9 @@ func TestDecompressedBlocksSpill(t *testing.T) {
 		t.Errorf("%s was left behind", left[0].Name())
 	}
 	tempDir(t, filepath.Join(dir, "none"))
-	if err := f.Ordered(t.Context(), func(*Record) error { return nil }); err == nil || !strings.Contains(err.Error(), "temporary space") {
+	if err := f.Ordered(t.Context(), func(*Record) error {
+		return nil
+	}); err == nil || !strings.Contains(err.Error(), "temporary space") {
 		t.Errorf("without a folder for temporary files: %v", err)
 	}
 }

@@ -15,13 +15,11 @@ const (
 	RecordLost              = 2
 	RecordComm              = 3
 	RecordExit              = 4
-	RecordThrottle          = 5
 	RecordFork              = 7
 	RecordSample            = 9
 	RecordMmap2             = 10
 	RecordLostSamples       = 13
 	RecordSwitch            = 14
-	RecordSwitchCPUWide     = 15
 	RecordKsymbol           = 17
 	RecordCallchainDeferred = 22
 	RecordAttr              = 64

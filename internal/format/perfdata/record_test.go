@@ -168,7 +168,10 @@ func TestSampleOfAKernelThread(t *testing.T) {
 func TestRecordsFindTheirEvent(t *testing.T) {
 	for _, fields := range [][2]uint64{
 		{basicFields | SampleIdentifier, SampleIdentifier | SampleTID | SampleTime | SampleCPU},
-		{basicFields | SampleID | SampleAddr | SampleCPU | SampleStreamID, basicFields | SampleID | SampleAddr | SampleCPU | SampleStreamID | SamplePeriod},
+		{
+			basicFields | SampleID | SampleAddr | SampleCPU | SampleStreamID,
+			basicFields | SampleID | SampleAddr | SampleCPU | SampleStreamID | SamplePeriod,
+		},
 	} {
 		inBothOrders(t, func(t *testing.T, b *builder) {
 			b.Event.SampleType = fields[0]
@@ -178,8 +181,10 @@ func TestRecordsFindTheirEvent(t *testing.T) {
 			b.Comm(5, Comm{PID: 3, TID: 4, Name: "vm"})
 			for _, kind := range []uint32{RecordSample, RecordComm} {
 				b.each(kind, func(r *Record) {
-					if pid, tid, _ := r.Origin(); r.Event.Index != 1 || r.Time != 5 || kind == RecordComm && (pid != 3 || tid != 4) {
-						t.Errorf("type %d is of event %d and thread %d/%d, at %d", kind, r.Event.Index, pid, tid, r.Time)
+					if pid, tid, _ := r.Origin(); r.Event.Index != 1 || r.Time != 5 ||
+						kind == RecordComm && (pid != 3 || tid != 4) {
+						t.Errorf("type %d is of event %d and thread %d/%d, at %d", kind,
+							r.Event.Index, pid, tid, r.Time)
 					}
 				})
 			}
@@ -208,7 +213,10 @@ func expectDecoded[T any](b *builder, decode func(*Record) (T, error), want T) {
 func TestOtherRecords(t *testing.T) {
 	inBothOrders(t, func(t *testing.T, b *builder) {
 		for _, m := range []Mmap{
-			{PID: 1, TID: 2, Addr: 3, Size: 4, Offset: 5, Major: 6, Minor: 7, Inode: 8, Prot: 5, Flags: MapShared, Path: "/8 bytes"},
+			{
+				PID: 1, TID: 2, Addr: 3, Size: 4, Offset: 5, Major: 6, Minor: 7, Inode: 8, Prot: 5,
+				Flags: MapShared, Path: "/8 bytes",
+			},
 			{PID: -1, BuildID: []byte{1, 2, 3}, Prot: ProtExec, Path: KernelPath},
 			{PID: 1, Path: "//anon"},
 		} {
@@ -216,7 +224,9 @@ func TestOtherRecords(t *testing.T) {
 			expectDecoded(b, (*Record).Mmap, m)
 		}
 		b.record(RecordMmap, func() { b.U32(1, 2); b.U64(3, 4, 5); b.Text("/old") })
-		expectDecoded(b, (*Record).Mmap, Mmap{PID: 1, TID: 2, Addr: 3, Size: 4, Offset: 5, Prot: ProtExec, Path: "/old"})
+		expectDecoded(b, (*Record).Mmap, Mmap{
+			PID: 1, TID: 2, Addr: 3, Size: 4, Offset: 5, Prot: ProtExec, Path: "/old",
+		})
 		b.Comm(9, Comm{1, 2, "vm", true})
 		expectDecoded(b, (*Record).Comm, Comm{1, 2, "vm", true})
 		b.Task(RecordFork, 9, Task{1, 2, 3, 4})

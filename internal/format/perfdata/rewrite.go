@@ -88,7 +88,8 @@ func (f *File) WritePipe(ctx context.Context, dst io.Writer) error {
 	}
 	records := io.NewSectionReader(f.Parts[0].Data, int64(f.data.Offset), int64(f.data.Size))
 	for buf := make([]byte, blockSize); ctx.Err() == nil; {
-		if n, err := io.CopyBuffer(struct{ io.Writer }{dst}, io.LimitReader(records, 16*blockSize), buf); n == 0 || err != nil {
+		if n, err := io.CopyBuffer(struct{ io.Writer }{dst}, io.LimitReader(records, 16*blockSize), buf); n == 0 ||
+			err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,8 @@ func (e *Encoder) feature(n int, content []byte) {
 	case n == FeatureBuildID:
 		for entry := recordAt(content, 0, e.Order); entry != nil; entry = recordAt(content, 0, e.Order) {
 			e.U32(RecordBuildID)
-			e.Buf, content = append(e.Buf, entry[4:]...), content[len(entry):]
+			e.Buf = append(e.Buf, entry[4:]...)
+			content = content[len(entry):]
 		}
 	case len(content) > 0 && 16+len(content)+len(padding) <= maxRecord:
 		start := e.Begin(RecordFeature, 0)

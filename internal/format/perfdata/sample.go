@@ -24,7 +24,8 @@ const (
 // IsContext reports whether a callchain entry is a marker that the kernel writes.
 func IsContext(entry uint64) bool {
 	switch entry {
-	case contextHypervisor, ContextKernel, ContextUser, ContextDeferred, contextGuest, contextGuestKernel, contextGuestUser:
+	case contextHypervisor, ContextKernel, ContextUser, ContextDeferred, contextGuest,
+		contextGuestKernel, contextGuestUser:
 		return true
 	}
 	return false

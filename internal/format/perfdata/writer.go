@@ -80,7 +80,8 @@ func (w *Writer) Describe(info Info) map[int][]byte {
 		e.Text(s)
 	}
 	for n, s := range map[int]string{
-		FeatureHostname: info.Hostname, FeatureOSRelease: info.OSRelease, FeatureVersion: info.Version, FeatureArch: info.Arch,
+		FeatureHostname: info.Hostname, FeatureOSRelease: info.OSRelease, FeatureVersion: info.Version,
+		FeatureArch: info.Arch,
 	} {
 		text(s)
 		end(n)

@@ -140,7 +140,8 @@ func (d *debugInfo) lineHeader() {
 	b := &d.lines
 	b.u16(dwarfVersion)
 	start := b.beginLength()
-	b.u8(1, 1, 1, 0, 1, opcodeBase)          // the least instruction length, operations in each, is_stmt, line base and range
+	// the least instruction length, operations in each, is_stmt, line base and range
+	b.u8(1, 1, 1, 0, 1, opcodeBase)
 	b.u8(0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1) // the standard opcodes' operand counts
 	b.u8(0)                                  // no directories
 	for _, file := range d.files {

@@ -98,7 +98,10 @@ type section struct {
 
 func newELF(t target) *elfFile {
 	empty := buffer{target: t}
-	f := &elfFile{target: t, end: textStart, symbols: empty, names: empty, debug: debugInfo{info: empty, lines: empty, ranges: empty}}
+	f := &elfFile{
+		target: t, end: textStart, symbols: empty, names: empty,
+		debug: debugInfo{info: empty, lines: empty, ranges: empty},
+	}
 	f.names.text("")
 	f.symbols.u8(make([]byte, f.symbolSize())...)
 	return f
@@ -137,7 +140,10 @@ func (f *elfFile) seal() {
 	// A disassembler would otherwise label each far call with the last function's name.
 	f.addSymbol("elsewhere", f.end, 0)
 	f.sections = []section{
-		{name: ".symtab", kind: elf.SHT_SYMTAB, content: f.symbols.b, link: stringsSection, info: 1, entrySize: f.symbolSize()},
+		{
+			name: ".symtab", kind: elf.SHT_SYMTAB, content: f.symbols.b, link: stringsSection, info: 1,
+			entrySize: f.symbolSize(),
+		},
 		{name: ".strtab", kind: elf.SHT_STRTAB, content: f.names.b},
 	}
 	f.sections = append(f.sections, f.debug.sections()...)

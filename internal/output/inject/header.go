@@ -19,7 +19,8 @@ func readPipeHeader(ctx context.Context, file *perfdata.File) (traceFormats []by
 	err = file.Records(ctx, func(r *perfdata.Record) (err error) {
 		if r.Type == perfdata.RecordTracingData && r.Offset >= 0 {
 			body := r.Body()
-			traceFormats, err = io.ReadAll(io.NewSectionReader(file.Parts[0].Data, r.Offset+int64(len(r.Data)), int64(body.U32())))
+			traceFormats, err = io.ReadAll(io.NewSectionReader(file.Parts[0].Data,
+				r.Offset+int64(len(r.Data)), int64(body.U32())))
 		}
 		return err
 	})
@@ -36,7 +37,8 @@ func (w *rewriter) planEvents(file *perfdata.File) (events []*perfdata.Event, er
 		if unwound {
 			e, w.unwinds = e.WithChains(file.Order), true
 		}
-		events, w.unwound = append(events, e), append(w.unwound, unwound)
+		events = append(events, e)
+		w.unwound = append(w.unwound, unwound)
 	}
 	if len(events) == 0 {
 		return nil, errors.New("it describes no events")

@@ -42,7 +42,9 @@ type Result struct {
 }
 
 // Run writes the recording to dst in the file layout. The caller writes the Result's Objects.
-func Run(ctx context.Context, file *perfdata.File, images *image.Registry, dst io.WriterAt, options Options) (*Result, error) {
+func Run(
+	ctx context.Context, file *perfdata.File, images *image.Registry, dst io.WriterAt, options Options,
+) (*Result, error) {
 	traceFormats, err := readPipeHeader(ctx, file)
 	if err != nil {
 		return nil, err
@@ -76,14 +78,16 @@ func Run(ctx context.Context, file *perfdata.File, images *image.Registry, dst i
 func (w *rewriter) reportLosses(p *model.Profile, path string) {
 	if w.hasTrace {
 		p.Diagnostics = append(p.Diagnostics, model.Diagnostic{
-			Code: "hardware-trace", Path: path, Message: "its hardware trace was left out, since only perf can decode it",
-			Fix: "turn the trace into samples first, with perf inject --itrace --strip",
+			Code: "hardware-trace", Path: path,
+			Message: "its hardware trace was left out, since only perf can decode it",
+			Fix:     "turn the trace into samples first, with perf inject --itrace --strip",
 		})
 	}
 	if slices.Contains(p.Samples.Cut, model.CutArchitecture) {
 		p.Diagnostics = append(p.Diagnostics, model.Diagnostic{
-			Code: "not-unwound", Path: path, Message: "only stack copies of x86-64 and arm64 code are unwound, so perf will miss callers in the others",
-			Fix: "record with perf record -g, or use perf inject --jit",
+			Code: "not-unwound", Path: path,
+			Message: "only stack copies of x86-64 and arm64 code are unwound, so perf will miss callers in the others",
+			Fix:     "record with perf record -g, or use perf inject --jit",
 		})
 	}
 }

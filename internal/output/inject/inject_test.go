@@ -130,12 +130,15 @@ func TestOnlySampledCodeIsWritten(t *testing.T) {
 	j.expect(t, `leaf\x1b[2J\n < caller`)
 	content, err := os.ReadFile(j.Objects[0].Path)
 	must(t, err)
-	for text, want := range map[string]bool{"caller's code": true, "leaf's code": true, "never sampled": false, "cold": false} {
+	for text, want := range map[string]bool{
+		"caller's code": true, "leaf's code": true, "never sampled": false, "cold": false,
+	} {
 		if bytes.Contains(content, []byte(text)) != want {
 			t.Errorf("the ELF file holds %q: %v", text, !want)
 		}
 	}
-	if id := open(t, j.path).Info.BuildIDs[j.Objects[0].Path]; len(id) != 20 || !bytes.Contains(content, append([]byte("GNU\x00"), id...)) {
+	if id := open(t, j.path).Info.BuildIDs[j.Objects[0].Path]; len(id) != 20 ||
+		!bytes.Contains(content, append([]byte("GNU\x00"), id...)) {
 		t.Errorf("the recording has the build id %x, which the file lacks", id)
 	}
 	if after, _ := os.ReadFile(filepath.Join(r.Dir, "perf.data")); !bytes.Equal(before, after) {
@@ -147,7 +150,9 @@ func TestCodeInsideABinary(t *testing.T) {
 	r := testkit.New(t)
 	d := r.Runtime()
 	const base = 0x5500_0000_0000
-	binary := testkit.ELF{TextOffset: 0x1000, TextAddr: 0x1000, Symbols: []testkit.Symbol{{Name: "blob", Addr: 0x1000, Size: 0x800}}}
+	binary := testkit.ELF{
+		TextOffset: 0x1000, TextAddr: 0x1000, Symbols: []testkit.Symbol{{Name: "blob", Addr: 0x1000, Size: 0x800}},
+	}
 	r.Map(0, pid, base, 0x1000, r.WriteFile("vm", binary.Bytes()), 0x1000)
 	r.Hit(1, pid, base+0x110)
 	d.Load(2, base+0x100, 0x40, "builtin")
@@ -178,7 +183,8 @@ func TestPreciseAddressAndBranchesAreMapped(t *testing.T) {
 	branch := perfdata.Encoder{}
 	branch.U64(code+0x200, code+0x300, 0)
 	r.Sample(perfdata.ModeUser, &perfdata.Sample{
-		IP: code + 0x100, PID: pid, TID: pid, Time: testkit.At(2), Callchain: []uint64{perfdata.ContextUser, code}, Branches: branch.Buf,
+		IP: code + 0x100, PID: pid, TID: pid, Time: testkit.At(2), Callchain: []uint64{perfdata.ContextUser, code},
+		Branches: branch.Buf,
 	})
 	j := run(t, r, convert.Options{})
 	for i, want := range append(names, "?") {
@@ -353,7 +359,8 @@ func TestPipeLayoutBothWays(t *testing.T) {
 	var piped bytes.Buffer
 	result, err := convert.Inject(t.Context(), r.Save(), "-", &piped, convert.Options{})
 	must(t, err)
-	if path := r.WriteFile("piped", piped.Bytes()); !open(t, path).Pipe || !slices.Equal(asPerf(t, path), []string{"f"}) {
+	if path := r.WriteFile("piped", piped.Bytes()); !open(t, path).Pipe ||
+		!slices.Equal(asPerf(t, path), []string{"f"}) {
 		t.Errorf("standard output shows %q", asPerf(t, path))
 	}
 	again, err := convert.Inject(t.Context(), "-", "again.data", nil, convert.Options{Stdin: &piped})
@@ -404,7 +411,8 @@ func TestFailureChangesNothing(t *testing.T) {
 		{earlier, `no event "cycles"`, convert.Options{Event: "cycles"}},
 		{filepath.Join(r.Dir, "none", "out.data"), "cannot write", convert.Options{}},
 	} {
-		if _, err := convert.Inject(t.Context(), input, c.output, nil, c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := convert.Inject(t.Context(), input, c.output, nil, c.options); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 		if snapshot() != before {

@@ -84,7 +84,9 @@ type library struct {
 }
 
 func newLibrary(name func(int) string, arch func() string, noLines bool) *library {
-	l := &library{name: name, arch: arch, noLines: noLines, functions: map[origin]*function{}, queue: make(chan []*function, 256)}
+	l := &library{
+		name: name, arch: arch, noLines: noLines, functions: map[origin]*function{}, queue: make(chan []*function, 256),
+	}
 	l.encoder.Go(func() {
 		for batch := range l.queue {
 			for i := 0; i < len(batch) && l.err == nil; i++ {

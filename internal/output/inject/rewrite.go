@@ -112,7 +112,8 @@ func (w *rewriter) follow(r *perfdata.Record) bool {
 	case auxtraceInfo, perfdata.RecordAuxtrace, auxtraceError:
 		w.hasTrace = true
 		return false
-	case perfdata.RecordFinishedRound, perfdata.RecordAttr, perfdata.RecordFeature, perfdata.RecordBuildID, perfdata.RecordTracingData:
+	case perfdata.RecordFinishedRound, perfdata.RecordAttr, perfdata.RecordFeature, perfdata.RecordBuildID,
+		perfdata.RecordTracingData:
 		return false // these are written anew
 	}
 	return true

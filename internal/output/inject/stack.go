@@ -31,7 +31,9 @@ func (w *rewriter) addSite(record *perfdata.Record, id int32) {
 	}
 	site := &w.images.Sites[id]
 	nameless := site.Anonymous || site.Doubt != nil
-	state := siteState{function: w.library.function(site), kind: site.Kind, seen: true, doubtful: nameless, edge: nameless}
+	state := siteState{
+		function: w.library.function(site), kind: site.Kind, seen: true, doubtful: nameless, edge: nameless,
+	}
 	switch {
 	case state.function != nil:
 		state.at, state.edge = site.Offset, site.Offset+1 == site.Code.Size

@@ -59,7 +59,9 @@ func (v *view) show(f *function, base, addr uint64, overFile bool) *perfdata.Mma
 	if overFile {
 		v.covers++
 	}
-	return &perfdata.Mmap{Addr: base, Size: f.code.Size, Offset: f.offset, Prot: protReadExec, Flags: mapPrivate, Path: f.object.Path}
+	return &perfdata.Mmap{
+		Addr: base, Size: f.code.Size, Offset: f.offset, Prot: protReadExec, Flags: mapPrivate, Path: f.object.Path,
+	}
 }
 
 // uncover returns the mapping, if perf needs one, that takes away the function at addr, which has moved or gone.

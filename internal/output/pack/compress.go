@@ -41,7 +41,8 @@ func (c *compressor) write(records []byte) (spare []byte, err error) {
 		for window < min(len(records), batchSize) {
 			window *= 2
 		}
-		c.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window), zstd.WithEncoderCRC(false))
+		c.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window),
+			zstd.WithEncoderCRC(false))
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,8 @@ func TestRefusals(t *testing.T) {
 		return entries
 	}
 	manifest := func(old, replacement string) map[string][]byte {
-		return with("manifest.json", bytes.Replace(entriesOf(good)["manifest.json"], []byte(old), []byte(replacement), 1))
+		return with("manifest.json", bytes.Replace(entriesOf(good)["manifest.json"], []byte(old),
+			[]byte(replacement), 1))
 	}
 	adding := func(h zip.FileHeader) []byte {
 		return zipped(entriesOf(good), func(w *zip.Writer) { must(w.CreateRaw(&h)) })
@@ -66,11 +67,14 @@ func TestRefusals(t *testing.T) {
 		content []byte
 		want    string
 	}{
-		"cut off":           {good[:len(good)/2], "damaged: it is cut off"},
-		"another zip":       {zipped(with("manifest.json", nil), nil), "without a manifest.json"},
-		"another manifest":  {zipped(with("manifest.json", []byte(`{"name": "x"}`)), nil), "not that of a pack"},
-		"bad JSON":          {zipped(manifest("{", "["), nil), "damaged: its manifest.json is not valid"},
-		"newer":             {zipped(with("manifest.json", []byte(`{"format": "jitpack", "version": 3, "modules": 7}`)), nil), "version 3, and this jitscope reads up to version 2"},
+		"cut off":          {good[:len(good)/2], "damaged: it is cut off"},
+		"another zip":      {zipped(with("manifest.json", nil), nil), "without a manifest.json"},
+		"another manifest": {zipped(with("manifest.json", []byte(`{"name": "x"}`)), nil), "not that of a pack"},
+		"bad JSON":         {zipped(manifest("{", "["), nil), "damaged: its manifest.json is not valid"},
+		"newer": {
+			zipped(with("manifest.json", []byte(`{"format": "jitpack", "version": 3, "modules": 7}`)), nil),
+			"version 3, and this jitscope reads up to version 2",
+		},
 		"no version":        {zipped(manifest(`"version"`, `"v"`), nil), "no format version"},
 		"lost entry":        {zipped(with("kallsyms", nil), nil), `lacks the entry "kallsyms"`},
 		"bad recording":     {zipped(with("perf.data", []byte("nothing")), nil), `damaged: its entry "perf.data"`},
@@ -86,10 +90,13 @@ func TestRefusals(t *testing.T) {
 		"understated":       {replacing("kallsyms", 100), "inflates past its stated size"},
 		"frame cycle":       {lines(`{"files": [""], "functions": [{}], "frames": [[0, 0, 0, 1, 1]]}`), "out of range"},
 		"range of no frame": {lines(`{"ranges": [[1, 1, 0]]}`), "out of range"},
-		"escape in a code":  {zipped(manifest(`"omitted"`, `"warnings": [{"code": "\u001b[2J"}], "omitted"`), nil), "malformed code"},
+		"escape in a code": {
+			zipped(manifest(`"omitted"`, `"warnings": [{"code": "\u001b[2J"}], "omitted"`), nil), "malformed code",
+		},
 	} {
 		path := save(t, c.content)
-		if _, err := convert.Run(t.Context(), path, convert.Options{}); err == nil || !strings.Contains(err.Error(), c.want) || !strings.HasPrefix(err.Error(), path) {
+		if _, err := convert.Run(t.Context(), path, convert.Options{}); err == nil ||
+			!strings.Contains(err.Error(), c.want) || !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}
@@ -136,13 +143,16 @@ func FuzzArchive(f *testing.F) {
 
 // FuzzEntry damages one entry behind a right checksum. What still converts must also pack again.
 func FuzzEntry(f *testing.F) {
-	good := entriesOf(must(os.ReadFile(version1)))
-	names := slices.Sorted(maps.Keys(good))
-	for i, name := range names {
-		f.Add(uint8(i), good[name])
+	packs := map[bool]map[string][]byte{
+		true: entriesOf(must(os.ReadFile(version1))), false: entriesOf(must(os.ReadFile(version2))),
 	}
-	f.Fuzz(func(t *testing.T, entry uint8, content []byte) {
-		entries := maps.Clone(good)
+	for old, good := range packs {
+		for i, name := range slices.Sorted(maps.Keys(good)) {
+			f.Add(old, uint8(i), good[name])
+		}
+	}
+	f.Fuzz(func(t *testing.T, old bool, entry uint8, content []byte) {
+		entries, names := maps.Clone(packs[old]), slices.Sorted(maps.Keys(packs[old]))
 		entries[names[int(entry)%len(names)]] = content
 		result, err := convert.Run(t.Context(), "-", convert.Options{Stdin: bytes.NewReader(zipped(entries, nil))})
 		if err != nil {

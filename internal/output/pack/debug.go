@@ -118,7 +118,9 @@ func (t *lineTable) check() error {
 		end = row[0] + row[1]
 	}
 	for _, s := range t.Symbols {
-		t.symbols.Symbols = append(t.symbols.Symbols, objfile.Symbol{Name: string(s.Name), Addr: uint64(s.Start), Size: s.Size, Unit: string(s.Unit)})
+		t.symbols.Symbols = append(t.symbols.Symbols, objfile.Symbol{
+			Name: string(s.Name), Addr: uint64(s.Start), Size: s.Size, Unit: string(s.Unit),
+		})
 	}
 	slices.SortStableFunc(t.symbols.Symbols, func(a, b objfile.Symbol) int { return cmp.Compare(a.Addr, b.Addr) })
 	return nil
@@ -147,9 +149,11 @@ func (p packedLines) Spans(start, end uint64) (spans []debuginfo.Span) {
 		for i := int32(row[2]); i != model.None; i = t.Frames[i][0] {
 			f := t.Frames[i]
 			of := &t.Functions[f[1]]
-			frames = append(frames, debuginfo.Frame{File: string(t.Files[f[2]]), Line: f[3], Column: f[4], Function: debuginfo.Function{
-				Name: string(of.Name), Linkage: string(of.Linkage), Scope: string(of.Scope), File: string(t.Files[of.File]), Line: of.Line, Column: of.Column,
-			}})
+			frames = append(frames,
+				debuginfo.Frame{File: string(t.Files[f[2]]), Line: f[3], Column: f[4], Function: debuginfo.Function{
+					Name: string(of.Name), Linkage: string(of.Linkage), Scope: string(of.Scope),
+					File: string(t.Files[of.File]), Line: of.Line, Column: of.Column,
+				}})
 		}
 		slices.Reverse(frames)
 		spans = append(spans, debuginfo.Span{Start: max(row[0], start), End: min(row[0]+row[1], end), Frames: frames})

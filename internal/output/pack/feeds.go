@@ -43,7 +43,9 @@ type storedFeed struct {
 
 func (w *writer) feed(f *image.Feed) *storedFeed {
 	if w.feedOf[f] == nil {
-		w.feedOf[f] = &storedFeed{Feed: f, row: len(w.feeds), index: map[*jitcode.Code]int32{}, ran: map[*jitcode.Code]bool{}}
+		w.feedOf[f] = &storedFeed{
+			Feed: f, row: len(w.feeds), index: map[*jitcode.Code]int32{}, ran: map[*jitcode.Code]bool{},
+		}
 		w.feeds = append(w.feeds, w.feedOf[f])
 	}
 	return w.feedOf[f]
@@ -136,7 +138,8 @@ func (w *writer) machineCode(f *storedFeed, code *jitcode.Code) []byte {
 func (w *writer) writeMap(dst io.Writer, f *storedFeed) error {
 	for _, code := range f.codes {
 		name, _ := w.Generated.Symbol(code)
-		if _, err := fmt.Fprintf(dst, "%x %x %s\n", code.Addr, code.Size, oneLine.Replace(cmp.Or(name, "?"))); err != nil {
+		if _, err := fmt.Fprintf(dst, "%x %x %s\n", code.Addr, code.Size,
+			oneLine.Replace(cmp.Or(name, "?"))); err != nil {
 			return err
 		}
 	}
@@ -150,7 +153,9 @@ func (w *writer) writeDump(dst io.Writer, f *storedFeed) error {
 	for i, code := range f.codes {
 		table := jitdump.DebugInfo{Addr: code.Addr}
 		for _, l := range code.Lines() {
-			entry := jitdump.DebugEntry{Addr: code.Addr + uint64(l.Offset), Line: l.Line, Discriminator: l.Column, File: l.File}
+			entry := jitdump.DebugEntry{
+				Addr: code.Addr + uint64(l.Offset), Line: l.Line, Discriminator: l.Column, File: l.File,
+			}
 			table.Entries = append(table.Entries, entry)
 		}
 		if len(table.Entries) > 0 {

@@ -83,7 +83,9 @@ func (p *Pack) buildIndex() error {
 	for _, s := range m.Sources {
 		var c candidate
 		if f := p.files[s.Entry]; f != nil {
-			c.file = &locate.File{ReaderAt: f, Size: f.Size, Path: f.Path, Vouched: true, Edited: s.Modified, Private: !s.Public}
+			c.file = &locate.File{
+				ReaderAt: f, Size: f.Size, Path: f.Path, Vouched: true, Edited: s.Modified, Private: !s.Public,
+			}
 		}
 		add(fileKey{kind: locate.Source, path: s.Path}, s.content, c)
 	}
@@ -173,6 +175,7 @@ func (r *reduced) ReadAt(b []byte, offset int64) (int, error) {
 	if i == len(r.omitted) || r.omitted[i][0] >= uint64(offset)+uint64(len(b)) {
 		return r.ReaderAt.ReadAt(b, offset)
 	}
-	n, _ := r.ReaderAt.ReadAt(b[:max(r.omitted[i][0], uint64(offset))-uint64(offset)], offset) // it falls short either way
+	// it falls short either way
+	n, _ := r.ReaderAt.ReadAt(b[:max(r.omitted[i][0], uint64(offset))-uint64(offset)], offset)
 	return n, errOmitted
 }

@@ -129,7 +129,8 @@ func (w *writer) mappingsOf(p *image.Program) []mapping {
 			continue
 		}
 		row := mapping{
-			Module: stored.module, Time: m.Time, Start: address(m.Start), End: address(m.End), Offset: address(m.Offset),
+			Module: stored.module, Time: m.Time, Start: address(m.Start), End: address(m.End),
+			Offset: address(m.Offset),
 		}
 		if stored.object != nil {
 			row.Bias = loadBias(stored.object, m)

@@ -54,7 +54,8 @@ var ErrDamaged = errors.New("the pack is damaged")
 var errRefused = errors.New("the pack is refused")
 
 func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; copy it again, or write it anew from the recording", ErrDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s; copy it again, or write it anew from the recording", ErrDamaged,
+		fmt.Sprintf(format, args...))
 }
 
 // Pack is an open archive. Every entry has been checked against its sum.
@@ -223,7 +224,8 @@ func (p *Pack) readManifest(ctx context.Context, src io.ReaderAt, f *zip.File) e
 	switch {
 	case err != nil:
 	case head.Version > formatVersion && (head.Format == formatName || head.Format == ""):
-		return fmt.Errorf("it is a pack of format version %v, and this jitscope reads up to version %d; upgrade to a newer jitscope", head.Version, formatVersion)
+		return fmt.Errorf("it is a pack of format version %v, and this jitscope reads up to version %d; "+
+			"upgrade to a newer jitscope", head.Version, formatVersion)
 	case head.Format != formatName:
 		return errors.New("it is a zip archive whose " + manifestName + " is not that of a pack")
 	case head.Version < 1:

@@ -33,7 +33,8 @@ const (
 	kernel  = 0xffff_ffff_8100_0000
 )
 
-var libraryFile = testkit.ELF{TextOffset: 0x1000, TextAddr: 0x2000, BuildID: []byte("0123456789abcdefghij"), Symbols: []testkit.Symbol{
+var libraryFile = testkit.ELF{TextOffset: 0x1000, TextAddr: 0x2000, BuildID: []byte(
+	"0123456789abcdefghij"), Symbols: []testkit.Symbol{
 	{Name: "entry", Addr: 0x2000, Size: 0x40}, {Name: "idle", Addr: 0x2400, Size: 0x40},
 }}
 
@@ -73,7 +74,8 @@ func save(t testing.TB, content []byte) string {
 
 // describe spells out all that commands can learn from a conversion.
 func describe(t testing.TB, r *convert.Result) string {
-	text := string(export(t, r, "jsonl")) + string(export(t, r, "folded")) + string(export(t, r, "firefox")) + fmt.Sprintf("%+v\n", r.Meta)
+	text := string(export(t, r, "jsonl")) + string(export(t, r, "folded")) + string(export(t, r, "firefox")) +
+		fmt.Sprintf("%+v\n", r.Meta)
 	for _, d := range r.Diagnostics {
 		text += fmt.Sprintln(d.Code, d.Message, d.Samples)
 	}
@@ -89,7 +91,9 @@ func describe(t testing.TB, r *convert.Result) string {
 }
 
 // roundTrip packs a recording, deletes its files, and requires the same from the pack and from a pack of that.
-func roundTrip(t *testing.T, r *testkit.Recording, path string, options convert.Options) (original *convert.Result, packed []byte) {
+func roundTrip(
+	t *testing.T, r *testkit.Recording, path string, options convert.Options,
+) (original *convert.Result, packed []byte) {
 	t.Helper()
 	original = open(t, path, options)
 	want := describe(t, original)
@@ -116,19 +120,6 @@ func entriesOf(packed []byte) map[string][]byte {
 	return entries
 }
 
-// everything returns all that can be unpacked from a pack.
-func everything(t *testing.T, packed []byte) (all []byte) {
-	entries := entriesOf(packed)
-	f := must(perfdata.Open(perfdata.Part{Data: bytes.NewReader(entries["perf.data"]), Size: int64(len(entries["perf.data"]))}))
-	if err := f.Records(t.Context(), func(r *perfdata.Record) error { all = append(all, r.Data...); return nil }); err != nil {
-		t.Fatal(err)
-	}
-	for name, content := range entries {
-		all = append(append(all, name...), content...)
-	}
-	return all
-}
-
 func expectStacks(t *testing.T, result *convert.Result, want ...string) {
 	t.Helper()
 	if got := testkit.Stacks(result.Profile); !slices.Equal(got, want) {
@@ -148,12 +139,19 @@ func mixed(t testing.TB, order binread.Order) *testkit.Recording {
 	r.Map(1, pid, library, 0x1000, r.WriteFile("lib.so", libraryFile.Bytes()), 0x1000)
 	r.Start(1, pid+1)
 	r.Map(1, pid+1, library+0x8000, 0x1000, r.WriteFile("other/copy.so", libraryFile.Bytes()), 0x1000)
-	r.Mmap(0, perfdata.Mmap{PID: -1, Addr: kernel, Size: 1 << 20, Offset: kernel, Prot: perfdata.ProtExec, Path: perfdata.KernelPath + "_text"})
-	r.WriteFile("kallsyms", []byte("ffffffff81000000 T _text\nffffffff81000100 T do_read\nffffffff81000200 t unsampled\nffffffff81000300 D data\n"))
+	r.Mmap(0, perfdata.Mmap{
+		PID: -1, Addr: kernel, Size: 1 << 20, Offset: kernel, Prot: perfdata.ProtExec,
+		Path: perfdata.KernelPath + "_text",
+	})
+	r.WriteFile("kallsyms",
+		[]byte("ffffffff81000000 T _text\nffffffff81000100 T do_read\nffffffff81000200 t "+
+			"unsampled\nffffffff81000300 D data\n"))
 	r.Hit(2, pid, code+1, code+0x101, library+1)
 	r.Hit(3, pid+1, library+0x8001)
 	for _, ip := range []uint64{kernel + 0x1ff, kernel + 0x310} {
-		r.Sample(perfdata.ModeKernel, &perfdata.Sample{IP: ip, PID: pid, TID: pid, Time: testkit.At(4), Callchain: []uint64{perfdata.ContextKernel, ip}})
+		r.Sample(perfdata.ModeKernel, &perfdata.Sample{
+			IP: ip, PID: pid, TID: pid, Time: testkit.At(4), Callchain: []uint64{perfdata.ContextKernel, ip},
+		})
 	}
 	return r
 }
@@ -163,8 +161,10 @@ func TestEveryKindOfCodeSurvives(t *testing.T) {
 		r := mixed(t, order)
 		original, packed := roundTrip(t, r, r.Save(), convert.Options{})
 		script := filepath.Join(r.Dir, "app.js")
-		expectStacks(t, original, fmt.Sprintf("JS:*hot %s:2:1@%[1]s:2 < mapped < entry", script), "entry", "do_read", "?")
-		if all := everything(t, packed); !bytes.Contains(all, []byte("function hot")) || bytes.Contains(all, []byte("unsampled")) {
+		expectStacks(t, original, fmt.Sprintf("JS:*hot %s:2:1@%[1]s:2 < mapped < entry", script),
+			"entry", "do_read", "?")
+		if all := testkit.Unpacked(t, packed); !bytes.Contains(all, []byte("function hot")) ||
+			bytes.Contains(all, []byte("unsampled")) {
 			t.Error("the pack lacks the source, or has kernel names that it does not need")
 		}
 	}
@@ -202,12 +202,14 @@ func TestManifestLetsOtherToolsSymbolize(t *testing.T) {
 	if got := fmt.Sprint(m.Processes[1].Mappings); got != "[{1 0x550000008000 0x550000009000 0x550000006000}]" {
 		t.Errorf("mappings: %s", got)
 	}
-	if p := m.Processes[0]; !bytes.HasPrefix(entries[p.Dumps[0].Entry], []byte("DTiJ")) || !bytes.HasSuffix(entries[p.Maps[0].Entry], []byte("mapped\n")) {
+	if p := m.Processes[0]; !bytes.HasPrefix(entries[p.Dumps[0].Entry], []byte("DTiJ")) ||
+		!bytes.HasSuffix(entries[p.Maps[0].Entry], []byte("mapped\n")) {
 		t.Errorf("dumps and maps: %+v", p)
 	}
 	stored := must(elf.NewFile(bytes.NewReader(entries[m.Modules[0].Entry])))
 	text := must(stored.Section(".text").Data())
-	if symbols := must(stored.Symbols()); len(symbols) != 1 || symbols[0].Name != "entry" || text[0x3f] != 0x90 || text[0x400] != 0 {
+	if symbols := must(stored.Symbols()); len(symbols) != 1 || symbols[0].Name != "entry" || text[0x3f] != 0x90 ||
+		text[0x400] != 0 {
 		t.Errorf("want the sampled symbol and its code alone: %v", symbols)
 	}
 }
@@ -223,7 +225,8 @@ func TestWarningsKeepTheirMeaning(t *testing.T) {
 	r.Map(1, pid, library, 0x1000, "/nowhere/caf\xe9.so", 0)
 	r.Map(1, pid, library+0x1000, 0x1000, r.WriteFile("precompiled.dll", []byte("MZ and more")), 0)
 	r.Mmap(testkit.At(1), perfdata.Mmap{
-		PID: pid, Addr: library + 0x2000, Size: 0x1000, Prot: perfdata.ProtExec, BuildID: []byte("older"), Path: r.WriteFile("lib.so", libraryFile.Bytes()),
+		PID: pid, Addr: library + 0x2000, Size: 0x1000, Prot: perfdata.ProtExec, BuildID: []byte("older"),
+		Path: r.WriteFile("lib.so", libraryFile.Bytes()),
 	})
 	r.Hit(2, pid, code, library+1, library+0x1001, library+0x2001)
 	r.Hit(2, pid+1, code)
@@ -235,7 +238,9 @@ func TestWarningsKeepTheirMeaning(t *testing.T) {
 	for _, d := range original.Diagnostics {
 		codes[d.Code]++
 	}
-	if want := map[string]int{"damaged-recording": 1, "lost-samples": 1, "damaged-dump": 2, "missing-binary": 2, "wrong-binary": 1}; !maps.Equal(codes, want) {
+	if want := map[string]int{
+		"damaged-recording": 1, "lost-samples": 1, "damaged-dump": 2, "missing-binary": 2, "wrong-binary": 1,
+	}; !maps.Equal(codes, want) {
 		t.Errorf("warnings: %v", original.Diagnostics)
 	}
 }
@@ -257,7 +262,8 @@ func TestOmittedCodeIsNotShownAsZeros(t *testing.T) {
 	packed := export(t, open(t, mixed(t, binread.Little).Save(), convert.Options{}), "jitpack")
 	for range 2 {
 		result := open(t, save(t, packed), convert.Options{})
-		if got, err := must(result.Images.Binaries[0].Open()).ReadAddr(0x2400, 0x40); err == nil || !strings.Contains(err.Error(), "only the code") {
+		if got, err := must(result.Images.Binaries[0].Open()).ReadAddr(0x2400, 0x40); err == nil ||
+			!strings.Contains(err.Error(), "only the code") {
 			t.Errorf("an unsampled function reads as %x, %v", got, err)
 		}
 		packed = export(t, result, "jitpack")
@@ -271,7 +277,8 @@ func withStackCopies(r *testkit.Recording) {
 
 func hitWithStack(r *testkit.Recording, ms float64, pid int32, ip uint64, stack []byte) {
 	r.Sample(perfdata.ModeUser, &perfdata.Sample{
-		IP: ip, PID: pid, TID: pid, Time: testkit.At(ms), RegsABI: 2, Regs: []uint64{0, 0x7ffc_0000_0000, ip}, Stack: stack,
+		IP: ip, PID: pid, TID: pid, Time: testkit.At(ms), RegsABI: 2,
+		Regs: []uint64{0, 0x7ffc_0000_0000, ip}, Stack: stack,
 		Callchain: []uint64{perfdata.ContextUser, ip},
 	})
 }
@@ -307,7 +314,7 @@ func TestPIDLeavesOtherProcessesOut(t *testing.T) {
 			t.Errorf("stacks: %q", stacks)
 		}
 	}
-	all := everything(t, packed)
+	all := testkit.Unpacked(t, packed)
 	if at := bytes.Index(all, []byte("SECRET")); at >= 0 {
 		t.Errorf("the pack holds %.30q", all[max(at, 0):])
 	}
@@ -345,7 +352,9 @@ func TestLayoutsAndLargeRecordings(t *testing.T) {
 		switch layout {
 		case "pipe":
 			var pipe bytes.Buffer
-			if err := must(perfdata.Open(perfdata.Part{Data: bytes.NewReader(content), Size: int64(len(content))})).WritePipe(t.Context(), &pipe); err != nil {
+			if err := must(perfdata.Open(perfdata.Part{
+				Data: bytes.NewReader(content), Size: int64(len(content)),
+			})).WritePipe(t.Context(), &pipe); err != nil {
 				t.Fatal(err)
 			}
 			path = r.WriteFile("pipe.data", pipe.Bytes())
@@ -353,7 +362,8 @@ func TestLayoutsAndLargeRecordings(t *testing.T) {
 			r.WriteFile("threads/data.0", second)
 			path = filepath.Dir(r.WriteFile("threads/data", content))
 		}
-		if original, packed := roundTrip(t, r, path, convert.Options{}); original.Samples.Len() != 1200 || len(packed) > 1<<20 {
+		if original, packed := roundTrip(t, r, path, convert.Options{}); original.Samples.Len() != 1200 ||
+			len(packed) > 1<<20 {
 			t.Errorf("%s: %d samples in %d bytes", layout, original.Samples.Len(), len(packed))
 		}
 	}

@@ -43,7 +43,9 @@ type player struct {
 }
 
 // Play reads the walked stacks of file, which is the pack's Recording, into a window.
-func (p *Pack) Play(ctx context.Context, file *perfdata.File, images *image.Registry, how Playing) (*window.Result, error) {
+func (p *Pack) Play(
+	ctx context.Context, file *perfdata.File, images *image.Registry, how Playing,
+) (*window.Result, error) {
 	r, err := p.restore(images)
 	if err != nil {
 		return nil, err
@@ -125,7 +127,9 @@ func (pl *player) add(record *perfdata.Record) (taken bool) {
 		stack := walk.Stack{Frames: frames, Cut: cut, Rebuilt: len(frames)}
 		frames = pl.observer.Stack(record, replay.Stack{Sample: s, Stack: stack})
 	}
-	pl.window.Add(&window.Sample{Event: record.Event, Thread: t, Time: s.Time, Period: s.Period, Frames: frames, Cut: cut})
+	pl.window.Add(&window.Sample{
+		Event: record.Event, Thread: t, Time: s.Time, Period: s.Period, Frames: frames, Cut: cut,
+	})
 	return true
 }
 

@@ -44,7 +44,9 @@ func (r *reduction) segments() (kept []elf.Prog64) {
 		if p.Type != elf.PT_LOAD {
 			continue
 		}
-		s := elf.Prog64{Type: uint32(p.Type), Flags: uint32(p.Flags), Vaddr: p.Vaddr, Paddr: p.Vaddr, Memsz: p.Memsz, Align: 1}
+		s := elf.Prog64{
+			Type: uint32(p.Type), Flags: uint32(p.Flags), Vaddr: p.Vaddr, Paddr: p.Vaddr, Memsz: p.Memsz, Align: 1,
+		}
 		holds := func(sample span) bool { return sample[0]-p.Off < p.Filesz }
 		if p.Flags&elf.PF_X != 0 || slices.ContainsFunc(r.offsets, holds) {
 			s.Off = min(p.Off, uint64(fileSize))
@@ -116,7 +118,9 @@ func (r *reduction) describe(t *tail, segments []elf.Prog64) []byte {
 	for _, s := range segments {
 		if s.Filesz > 0 {
 			const flags = uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR)
-			text := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addr: s.Vaddr, Off: s.Off, Size: s.Filesz}
+			text := elf.Section64{
+				Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addr: s.Vaddr, Off: s.Off, Size: s.Filesz,
+			}
 			t.addSection(".text", text, nil)
 		}
 	}
@@ -167,7 +171,8 @@ func (r *reduction) symbolTable(t *tail) (table []elf.Sym64, firstGlobal uint32)
 			binding, firstGlobal = elf.STB_LOCAL, uint32(len(table)+1)
 		}
 		table = append(table, elf.Sym64{
-			Name: t.name(s.Name), Info: elf.ST_INFO(binding, elf.STT_FUNC), Shndx: uint16(section), Value: s.Addr, Size: s.Size,
+			Name: t.name(s.Name), Info: elf.ST_INFO(binding, elf.STT_FUNC), Shndx: uint16(section),
+			Value: s.Addr, Size: s.Size,
 		})
 	}
 	return table, firstGlobal

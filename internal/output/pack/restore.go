@@ -89,7 +89,8 @@ func (r *restorer) addImages() {
 func (r *restorer) addTasks() {
 	for _, row := range r.manifest.Processes {
 		p := &image.Program{
-			PID: row.PID, Name: string(row.Name), Start: row.Start, End: row.End, Runtime: r.images.Runtimes.Named(row.Runtime),
+			PID: row.PID, Name: string(row.Name), Start: row.Start, End: row.End,
+			Runtime: r.images.Runtimes.Named(row.Runtime),
 		}
 		if row.Parent != nil {
 			p.Parent = pickAt(r, r.programs, row.Parent)
@@ -105,7 +106,8 @@ func (r *restorer) addTasks() {
 	}
 	for _, row := range r.manifest.Threads {
 		t := &image.Thread{
-			Program: pick(r, r.programs, row.Process), TID: row.TID, Name: string(row.Name), Start: row.Start, End: row.End,
+			Program: pick(r, r.programs, row.Process), TID: row.TID, Name: string(row.Name),
+			Start: row.Start, End: row.End,
 		}
 		for _, name := range row.Earlier {
 			t.Earlier = append(t.Earlier, model.FormerName{Until: name.Until, Name: string(name.Name)})
@@ -160,7 +162,9 @@ func (r *restorer) readCode(f *image.Feed, row *feed) {
 	case row.NamesOnly:
 		f.Catalog = jitcode.ReadMap(file)
 	default:
-		dump, err := jitcode.ReadDump(file, func(uint32) jitcode.Dialect { return jitcode.Dialect{Exact: true, Columns: true} })
+		dump, err := jitcode.ReadDump(file, func(uint32) jitcode.Dialect {
+			return jitcode.Dialect{Exact: true, Columns: true}
+		})
 		if err != nil {
 			r.fail(fmt.Errorf("%s: %w", row.Entry, err))
 			return
@@ -194,7 +198,8 @@ func (r *restorer) readSummary(f *image.Feed, entry string) {
 	}
 	for _, call := range s.Calls {
 		if from := r.code(f, call[0]); from != nil {
-			f.Summary.Callees[image.Call{From: from, To: from.Addr + uint64(call[1])}] = string(pick(r, s.Names, call[2]))
+			f.Summary.Callees[image.Call{From: from, To: from.Addr + uint64(call[1])}] = string(pick(r, s.Names,
+				call[2]))
 		}
 	}
 	var time uint64
@@ -202,7 +207,9 @@ func (r *restorer) readSummary(f *image.Feed, entry string) {
 		time += uint64(load[0])
 		of, tier := pick(r, s.Functions, load[2]), pick(r, s.Tiers, load[3])
 		f.Summary.Loads = append(f.Summary.Loads, model.Compilation{
-			Time: time, Size: uint64(load[1]), Tier: model.Tier{Name: string(tier.Name), Level: min(tier.Level, model.Stub)},
+			Time: time, Size: uint64(load[1]), Tier: model.Tier{
+				Name: string(tier.Name), Level: min(tier.Level, model.Stub),
+			},
 			Name: string(of.Name), Variant: string(of.Variant), File: string(of.File), Line: of.Line, Column: of.Column,
 			Managed: of.Managed,
 		})

@@ -68,7 +68,9 @@ func (w *writer) writeSamples(dst io.WriterAt) error {
 }
 
 func infoOf(m *model.Meta) perfdata.Info {
-	info := perfdata.Info{Hostname: m.Hostname, OSRelease: m.OSRelease, Arch: m.Arch, Version: "jitscope", Command: m.Command}
+	info := perfdata.Info{
+		Hostname: m.Hostname, OSRelease: m.OSRelease, Arch: m.Arch, Version: "jitscope", Command: m.Command,
+	}
 	if !m.Wall.IsZero() {
 		info.WallTime, info.ClockTime = uint64(m.Wall.UnixNano()), m.Start
 	}
@@ -83,7 +85,9 @@ func (w *writer) storedEvents() (events []*perfdata.Event) {
 		keptFlags = perfdata.FlagExcludeUser | perfdata.FlagExcludeKernel | perfdata.FlagFreq | perfdata.FlagUseClockID
 	)
 	for i, e := range w.Profile.Events {
-		attr := perfdata.Attr{Type: perfdata.TypeSoftware, Config: dummy, SampleType: fields, Flags: perfdata.FlagSampleIDAll}
+		attr := perfdata.Attr{
+			Type: perfdata.TypeSoftware, Config: dummy, SampleType: fields, Flags: perfdata.FlagSampleIDAll,
+		}
 		if i < len(w.Events) {
 			recorded := w.Events[i]
 			attr.Period, attr.ClockID = recorded.Period, recorded.ClockID
@@ -124,7 +128,8 @@ func (s *sampleWriter) addSample(i int) {
 	raw, chain := append(out.Raw[:0], zeroPage[:4*headWords]...), out.Callchain[:0]
 	var context uint64
 	count := 0
-	for node := p.Samples.Stack[i]; node != model.None && p.Stacks.Item[node] != model.TruncatedSite; node = p.Stacks.Parent[node] {
+	for node := p.Samples.Stack[i]; node != model.None &&
+		p.Stacks.Item[node] != model.TruncatedSite; node = p.Stacks.Parent[node] {
 		if count == maxFrames {
 			cut = model.CutDepthLimit
 			break

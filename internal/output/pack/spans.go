@@ -29,7 +29,8 @@ func subtract(all, taken []span) (rest []span) {
 			if t[0] >= s[1] {
 				break
 			}
-			rest, s[0] = append(rest, span{s[0], t[0]}), t[1]
+			rest = append(rest, span{s[0], t[0]})
+			s[0] = t[1]
 		}
 		rest = append(rest, s)
 	}

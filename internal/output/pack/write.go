@@ -52,7 +52,9 @@ type writer struct {
 
 // Write writes a pack from which the same conversion gives the same profile.
 func Write(ctx context.Context, dst io.Writer, c Conversion) error {
-	w := &writer{Conversion: c, ctx: ctx, stored: map[*image.Binary]*storedBinary{}, feedOf: map[*image.Feed]*storedFeed{}}
+	w := &writer{
+		Conversion: c, ctx: ctx, stored: map[*image.Binary]*storedBinary{}, feedOf: map[*image.Feed]*storedFeed{},
+	}
 	w.manifest = manifest{
 		Format: formatName, Version: formatVersion, Private: c.Private,
 		Recording: recording{Entry: "perf.data", Lost: c.Profile.Meta.Lost, Warnings: warningsOf(c.Warnings)},
@@ -150,7 +152,9 @@ func (w *writer) addTasks() {
 		}
 		for _, f := range w.feedsOf(program) {
 			index := w.feed(f).row
-			l := feedUse{Path: text(f.Request.Path), PID: f.Request.PID, content: w.manifest.Feeds[index].content, Feed: &index}
+			l := feedUse{
+				Path: text(f.Request.Path), PID: f.Request.PID, content: w.manifest.Feeds[index].content, Feed: &index,
+			}
 			if f.Request.Kind == locate.PerfMap {
 				row.Maps = append(row.Maps, l)
 			} else {

@@ -158,7 +158,8 @@ func (a *annotator) code(lister *Lister, full bool) {
 	}
 	for n, i := range order {
 		if n == shownVersions && !full {
-			fmt.Fprintf(a, "\nNot shown: %s with fewer samples; --full lists all.\n", Count(len(order)-n, "version", "versions"))
+			fmt.Fprintf(a, "\nNot shown: %s with fewer samples; --full lists all.\n",
+				Count(len(order)-n, "version", "versions"))
 			break
 		}
 		lister.Disassemble(a.row.Function, &versions[i])
@@ -175,7 +176,8 @@ func (a *annotator) describe(v *Version, r Row) string {
 		parts[0] = "inlined into " + Clip(a.p.Functions[s.Function].Label, nameWidth)
 	}
 	if s.Time > a.p.Meta.Start {
-		parts = append(parts, fmt.Sprint("compiled after ", time.Duration(s.Time-a.p.Meta.Start).Round(time.Millisecond)))
+		parts = append(parts,
+			fmt.Sprint("compiled after ", time.Duration(s.Time-a.p.Meta.Start).Round(time.Millisecond)))
 	}
 	return strings.Join(append(parts, a.samples(r.Self)), ", ")
 }

@@ -66,7 +66,8 @@ func twoTiers(t *testing.T) (r *testkit.Recording, source string) {
 	d.Load(1, base+0x200, 0x10, "JS:^gone "+source+":1:1")
 	d.LoadCode(1, base+0x100, make([]byte, 8), "JS:^hot "+source+":6:13")
 	d.Load(2, base+0x200, 0x10, "JS:*leaf "+source+":2:1")
-	d.Lines(3, base, jitdump.DebugEntry{Addr: base, Line: 7, File: source}, jitdump.DebugEntry{Addr: base + 6, Line: 8, File: source})
+	d.Lines(3, base, jitdump.DebugEntry{Addr: base, Line: 7, File: source},
+		jitdump.DebugEntry{Addr: base + 6, Line: 8, File: source})
 	d.LoadCode(3, base, []byte{0x55, 0xe8, 0xfa, 0x01, 0, 0, 0x5d, 0xc3}, "JS:*hot "+source+":6:13")
 	d.Load(9, base+0x200, 0x10, "JS:*later "+source+":3:1")
 	r.Hit(2, testkit.PID, base+0x104)
@@ -93,7 +94,9 @@ func TestSourceThatIsNotAsRecorded(t *testing.T) {
 	for want, change := range map[string]func(string) error{
 		"is missing": os.Remove,
 		"has changed since the program read it, ": func(path string) error { return os.Chtimes(path, later, later) },
-		"line 8, and the file has only 1":         func(path string) error { return os.WriteFile(path, []byte("hot\n"), 0o600) },
+		"line 8, and the file has only 1": func(path string) error {
+			return os.WriteFile(path, []byte("hot\n"), 0o600)
+		},
 	} {
 		r, source := twoTiers(t)
 		path := r.Save()
@@ -112,18 +115,22 @@ func TestOnlySampledSourceIsRead(t *testing.T) {
 	if _, err := p.Sources.Read(other); err == nil || !slices.Equal(p.Sources.Paths(), []string{source}) {
 		t.Errorf("error %v, paths %v", err, p.Sources.Paths())
 	}
-	wantParts(t, annotated(t, converted(t, path, convert.Options{NoSource: true}), "hot"), "--no-source", "\n2 50.0% 2 8\n", "!leaf(n)")
+	wantParts(t, annotated(t, converted(t, path, convert.Options{NoSource: true}), "hot"), "--no-source",
+		"\n2 50.0% 2 8\n", "!leaf(n)")
 }
 
 func TestFunctionOfAMapIsFoundInItsFile(t *testing.T) {
 	r := testkit.New(t)
-	source := r.WriteFile("app.py", []byte("def run():\n    one()\nclass A:\n    def run(self):\n        two()\nclass B:\n    def run(self):\n        three()\n"))
+	source := r.WriteFile("app.py",
+		[]byte("def run():\n    one()\nclass A:\n    def run(self):\n        two()\nclass B:\n    def "+
+			"run(self):\n        three()\n"))
 	r.Start(0, testkit.PID)
 	r.PerfMap(testkit.PID, fmt.Sprintf("%x 10 py::A.run:%s\n%x 10 py::run:%[2]s\n", base, source, base+0x10))
 	r.Hit(1, testkit.PID, base+4)
 	r.Hit(2, testkit.PID, base+0x14)
 	p := converted(t, r.Save(), convert.Options{})
-	wantParts(t, annotated(t, p, "A.run"), "\n5 two()\n", "!one()", "!three()", "no line table", "a perf map holds no machine code")
+	wantParts(t, annotated(t, p, "A.run"), "\n5 two()\n", "!one()", "!three()", "no line table",
+		"a perf map holds no machine code")
 	wantParts(t, annotated(t, p, "run"), "\n2 one()\n", "!two()")
 }
 
@@ -138,14 +145,18 @@ func TestNativeCodeAndCallsIntoIt(t *testing.T) {
 	r.Hit(2, testkit.PID, 0x50180, base+12)
 	p := converted(t, r.Save(), convert.Options{})
 	wantParts(t, annotated(t, p, "caller"), "\n1 +0xa call rax <vm::allocate>\n")
-	wantParts(t, annotated(t, p, "allocate"), "no debug information", "\n...\n+0x78 nop\n", "\n1 100.0% 1 +0x80 nop\n", "+0x88 nop\n...\n")
+	wantParts(t, annotated(t, p, "allocate"), "no debug information", "\n...\n+0x78 nop\n",
+		"\n1 100.0% 1 +0x80 nop\n", "+0x88 nop\n...\n")
 }
 
 func TestFind(t *testing.T) {
-	p := profileOf(t, 0, map[string]int{"JS:*run /a.js:1:1": 4, "JS:*run /b.js:7:1": 3, "JS:*Game.step /a.js:9:1": 2, "JS:*stepper /a.js:20:1": 1})
+	p := profileOf(t, 0, map[string]int{
+		"JS:*run /a.js:1:1": 4, "JS:*run /b.js:7:1": 3, "JS:*Game.step /a.js:9:1": 2, "JS:*stepper /a.js:20:1": 1,
+	})
 	for query, want := range map[string]string{
-		"run": "run (/a.js), run (/b.js)", "run (/b.js)": "run (/b.js)", "b.js:7": "run (/b.js)", "JS:*run /a.js:1:1": "run (/a.js)",
-		"step": "Game.step", "STEP": "Game.step, stepper", "walk": "",
+		"run": "run (/a.js), run (/b.js)", "run (/b.js)": "run (/b.js)", "b.js:7": "run (/b.js)",
+		"JS:*run /a.js:1:1": "run (/a.js)",
+		"step":              "Game.step", "STEP": "Game.step, stepper", "walk": "",
 	} {
 		var labels []string
 		for _, row := range report.Find(p, query) {

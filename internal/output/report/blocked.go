@@ -22,7 +22,8 @@ func blocked(b *strings.Builder, p *model.Profile, event int) {
 	timeOf := func(n int64) time.Duration {
 		return time.Duration(float64(e.Period) * float64(n) / float64(e.Whole())).Round(time.Millisecond)
 	}
-	fmt.Fprintf(b, "\nBlocked for %v, summed over threads; --event %s shows the stacks\n", timeOf(e.Whole()), model.Printable(e.Name))
+	fmt.Fprintf(b, "\nBlocked for %v, summed over threads; --event %s shows the stacks\n", timeOf(e.Whole()),
+		model.Printable(e.Name))
 	functions := byCount(samples)
 	functions = functions[:min(len(functions), blockedRows)]
 	var table functionTable

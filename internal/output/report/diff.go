@@ -67,7 +67,8 @@ func Compare(before, after *model.Profile) *Diff {
 		d.Changes = append(d.Changes, c)
 	}
 	slices.SortStableFunc(d.Changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(math.Abs(b.Delta), math.Abs(a.Delta)), cmp.Compare(b.Delta, a.Delta), cmp.Compare(a.Label, b.Label))
+		return cmp.Or(cmp.Compare(math.Abs(b.Delta), math.Abs(a.Delta)), cmp.Compare(b.Delta, a.Delta),
+			cmp.Compare(a.Label, b.Label))
 	})
 	for i, c := range d.Changes {
 		for side, function := range c.Function {

@@ -43,7 +43,10 @@ func TestFunctionsAreMatchedAcrossRuns(t *testing.T) {
 			run{"JS:*f /a.js:1:1": 1, "JS:* /a.js:5:1": 2, "JS:* /a.js:9:1": 3},
 			run{"JS:*f /a.js:3:1": 4, "JS:* /a.js:7:1": 5, "JS:* /a.js:11:1": 6}, "1>4 2>5 3>6",
 		},
-		"other closures": {run{"JS:* /a.js:2:1": 1, "JS:*f /a.js:9:1": 2}, run{"JS:* /a.js:5:1": 3, "JS:*f /a.js:9:1": 4}, "0>3 1>0 2>4"},
+		"other closures": {
+			run{"JS:* /a.js:2:1": 1, "JS:*f /a.js:9:1": 2},
+			run{"JS:* /a.js:5:1": 3, "JS:*f /a.js:9:1": 4}, "0>3 1>0 2>4",
+		},
 		"two checkouts": {
 			run{"JS:*f /old/x/i.js:1:1": 1, "JS:*f /old/y/i.js:1:1": 2},
 			run{"JS:*f /new/x/i.js:1:1": 3, "JS:*f /new/y/i.js:4:1": 4}, "1>3 2>4",
@@ -74,7 +77,8 @@ func TestDiffLeadsWithTheLargestChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantParts(t, strings.Join(strings.Fields(text.String()), " "),
-		"Where -50.0% 50.0% - fixed", "+35.0% 10.0% 45.0% grew", "+13.9% - 13.9% new", "+1.0% noise 40.0% 41.0% steady", "!rare", "1 function that changed less")
+		"Where -50.0% 50.0% - fixed", "+35.0% 10.0% 45.0% grew", "+13.9% - 13.9% new",
+		"+1.0% noise 40.0% 41.0% steady", "!rare", "1 function that changed less")
 	tree, self := d.Tree()
 	for node, change := range tree.Item {
 		if got := [2]int64{self[report.Before][node], self[report.After][node]}; got != d.Changes[change].Self {

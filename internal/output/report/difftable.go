@@ -15,7 +15,8 @@ func (d *Diff) Write(dst io.Writer, most int) error {
 	var b strings.Builder
 	for side, p := range d.Profiles {
 		fmt.Fprintf(&b, "%-7s %s of %s, %s\n", [...]string{"Before:", "After:"}[side],
-			Count(int(d.Samples[side]), "sample", "samples"), model.Printable(p.Events[d.Events[side]].Name), Clip(p.Meta.Title, 80))
+			Count(int(d.Samples[side]), "sample", "samples"), model.Printable(p.Events[d.Events[side]].Name),
+			Clip(p.Meta.Title, 80))
 	}
 	rows := slices.DeleteFunc(slices.Clone(d.Changes), func(c Change) bool { return c.Self == [2]int64{} })
 	rest := len(rows)

@@ -93,9 +93,11 @@ func (l *Lister) excerpt(f *model.Function, path string, frames map[int32][]int3
 	}
 	switch last := slices.Max(append(sampled, first)); {
 	case last > count:
-		e.Note = fmt.Sprintf("The source file %s has changed since the recording: the code is from line %d, and the file has only %d.", path, last, count)
+		e.Note = fmt.Sprintf("The source file %s has changed since the recording: the code is from line %d, and "+
+			"the file has only %d.", path, last, count)
 	case source.Modified:
-		e.Note = fmt.Sprintf("The source file %s has changed since the recording, so its lines may not match the samples.", path)
+		e.Note = fmt.Sprintf(
+			"The source file %s has changed since the recording, so its lines may not match the samples.", path)
 	case len(e.Lines) == 0:
 		e.Note = fmt.Sprintf("The recording does not say where in %s this function is.", path)
 	}

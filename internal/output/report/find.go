@@ -28,7 +28,9 @@ func Find(p *model.Profile, query string) []Row {
 			return strings.Contains(strings.ToLower(cmp.Or(f.Name, f.Label)), lower)
 		},
 	} {
-		found := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !fits(r.Function, &p.Functions[r.Function]) })
+		found := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool {
+			return !fits(r.Function, &p.Functions[r.Function])
+		})
 		if len(found) > 0 {
 			return found
 		}

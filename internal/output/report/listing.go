@@ -116,7 +116,9 @@ func (l *Lister) Versions(function int32) (versions []Version) {
 	for _, v := range versions {
 		slices.SortStableFunc(v.Sites, func(a, b int32) int { return cmp.Compare(SiteOffset(p, a), SiteOffset(p, b)) })
 	}
-	slices.SortStableFunc(versions, func(a, b Version) int { return cmp.Compare(p.Symbols[a.Symbol].Time, p.Symbols[b.Symbol].Time) })
+	slices.SortStableFunc(versions, func(a, b Version) int {
+		return cmp.Compare(p.Symbols[a.Symbol].Time, p.Symbols[b.Symbol].Time)
+	})
 	return versions
 }
 

@@ -17,7 +17,9 @@ type trait struct {
 }
 
 func traitOf(p *model.Profile, f *model.Function) trait {
-	t := trait{kind: f.Kind, name: f.Name, tier: f.Tier, variant: f.Variant, file: f.File, line: f.Line, column: f.Column}
+	t := trait{
+		kind: f.Kind, name: f.Name, tier: f.Tier, variant: f.Variant, file: f.File, line: f.Line, column: f.Column,
+	}
 	if f.Kind != model.JIT && f.Module != model.None { // a dump's name holds the pid
 		t.module = p.Modules[f.Module].Name
 	}
@@ -38,7 +40,9 @@ func matchFunctions(profiles [2]*model.Profile) (pairs [][2]int32) {
 	m := matcher{settled: map[string]int32{}}
 	for side, p := range profiles {
 		for i := range p.Functions {
-			m.traits[side], m.partner[side] = append(m.traits[side], traitOf(p, &p.Functions[i])), append(m.partner[side], model.None)
+			m.traits[side] = append(m.traits[side],
+				traitOf(p, &p.Functions[i]))
+			m.partner[side] = append(m.partner[side], model.None)
 		}
 	}
 	m.pass(func(*trait) {})
@@ -91,7 +95,8 @@ func (m *matcher) pass(blur func(*trait)) {
 		}
 		for side, traits := range m.traits {
 			slices.SortStableFunc(group[side], func(a, b int32) int {
-				return cmp.Or(cmp.Compare(traits[a].line, traits[b].line), cmp.Compare(traits[a].column, traits[b].column))
+				return cmp.Or(cmp.Compare(traits[a].line, traits[b].line),
+					cmp.Compare(traits[a].column, traits[b].column))
 			})
 		}
 		for i, before := range group[Before] {

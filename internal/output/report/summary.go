@@ -50,7 +50,8 @@ func Summary(dst io.Writer, p *model.Profile) error {
 		breakdown(&b, p, byFrame, total)
 	}
 	if p.Meta.Lost > 0 {
-		fmt.Fprintf(&b, "Lost:       %s, because the recorder fell behind\n", Count(int(p.Meta.Lost), "record", "records"))
+		fmt.Fprintf(&b, "Lost:       %s, because the recorder fell behind\n",
+			Count(int(p.Meta.Lost), "record", "records"))
 	}
 	for i, e := range p.Events {
 		if e.OffCPU && e.Samples > 0 {
@@ -73,7 +74,8 @@ func headline(b *strings.Builder, p *model.Profile) {
 		Count(len(p.Threads), "thread", "threads"), Count(len(processes), "process", "processes"))
 	for i, other := range p.Events {
 		if i != p.Meta.Event && other.Samples > 0 && !other.OffCPU {
-			fmt.Fprintf(b, "Not shown: %s of %s; choose them with --event\n", Count(other.Samples, "sample", "samples"), model.Printable(other.Name))
+			fmt.Fprintf(b, "Not shown: %s of %s; choose them with --event\n",
+				Count(other.Samples, "sample", "samples"), model.Printable(other.Name))
 		}
 	}
 }
@@ -142,7 +144,9 @@ func whyUnnamed(p *model.Profile, f *model.Function) string {
 }
 
 func byCount[K cmp.Ordered](counts map[K]int64) []K {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
 }
 
 // shares lists the largest counts, and adds up the others.

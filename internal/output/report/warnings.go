@@ -31,7 +31,8 @@ func Warnings(dst io.Writer, p *model.Profile) error {
 	}
 	for _, code := range byCount(seen) {
 		if more := seen[code] - perCode; more > 0 {
-			fmt.Fprintf(&b, "warning[%s]: the same for %s with fewer samples\n", code, Count(int(more), "more file", "more files"))
+			fmt.Fprintf(&b, "warning[%s]: the same for %s with fewer samples\n", code,
+				Count(int(more), "more file", "more files"))
 		}
 	}
 	_, err := io.WriteString(dst, b.String())

@@ -55,7 +55,9 @@ func TestMapOutlivesItsName(t *testing.T) {
 }
 
 func TestAnEarlierProcessesLinesAreLeftOut(t *testing.T) {
-	for written, want := range map[string]string{"1 1 old\n2 1 appended\n": "2 1 appended\n", "2 1 written afresh\n": "2 1 written afresh\n"} {
+	for written, want := range map[string]string{
+		"1 1 old\n2 1 appended\n": "2 1 appended\n", "2 1 written afresh\n": "2 1 written afresh\n",
+	} {
 		h, name := started(t)
 		check(t, os.WriteFile(name, []byte("1 1 old\n"), 0o600))
 		check(t, os.Chtimes(name, time.Time{}, time.Now().Add(-time.Hour)))
@@ -77,5 +79,51 @@ func TestLinksAreNotFollowed(t *testing.T) {
 		if !strings.Contains(mapOf(h), " link") {
 			t.Errorf("got %q", mapOf(h))
 		}
+	}
+}
+
+func TestAMapIsWatchedAndKeptWithItsTimes(t *testing.T) {
+	h, name := started(t)
+	h.living[pid].mapIsOurs = true
+	var between uint64
+	for _, text := range []string{"1 1 a\n", "1 1 a\n", "1 1 a\n1 1 b\n"} {
+		check(t, os.WriteFile(name, []byte(text), 0o644))
+		h.lookForMap(h.living[pid], true)
+		if len(text) < 12 {
+			between = monotonic()
+		}
+		h.Apply(nil)
+	}
+	if info, err := os.Stat(name); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("others can read the map: %v, %v", info, err)
+	}
+	folder := filepath.Join(t.TempDir(), "run.data.files")
+	check(t, h.Keep(folder, "/nowhere"))
+	host := &locate.Host{Kept: folder}
+	defer host.Close()
+	f, err := host.Find(locate.Request{Kind: locate.PerfMap, Path: filepath.Base(name)}, nil)
+	check(t, err)
+	if g := f.Growth; len(g) != 2 || g[0].Size != 6 || g[0].Latest > between || g[1].Size != 12 ||
+		g[1].Earliest < between {
+		t.Errorf("around %d, it grew as %v", between, g)
+	}
+}
+
+func TestOnlyKeptFilesAreRemoved(t *testing.T) {
+	h, name := started(t)
+	check(t, os.WriteFile(name, []byte("1 1 a\n"), 0o600))
+	h.Finish()
+	folder := filepath.Join(t.TempDir(), "run.data.files")
+	check(t, h.Keep(folder, "/nowhere"))
+	check(t, os.WriteFile(filepath.Join(folder, "notes.txt"), nil, 0o600))
+	RemoveKept(folder)
+	if left, _ := os.ReadDir(folder); len(left) != 1 || left[0].Name() != "notes.txt" {
+		t.Errorf("left: %v", left)
+	}
+	theirs := filepath.Join(folder, filepath.Base(name))
+	check(t, os.WriteFile(theirs, []byte("mine"), 0o600))
+	err := h.Keep(folder, "/nowhere")
+	if text, _ := os.ReadFile(theirs); err == nil || string(text) != "mine" {
+		t.Errorf("the user's file holds %q after %v", text, err)
 	}
 }

@@ -130,7 +130,9 @@ func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
 		}
 	}
 	// The name is gone, or leads elsewhere. The first of these links takes privileges.
-	links := []string{procfs.Path(m.PID, fmt.Sprintf("map_files/%x-%x", m.Addr, m.Addr+m.Size)), procfs.Path(m.PID, "exe")}
+	links := []string{
+		procfs.Path(m.PID, fmt.Sprintf("map_files/%x-%x", m.Addr, m.Addr+m.Size)), procfs.Path(m.PID, "exe"),
+	}
 	for _, name := range append(links, descriptors(m.PID, path.Base(plain))...) {
 		if f := try(name, true); f != nil {
 			return f
@@ -232,7 +234,8 @@ func predates(stamp, start time.Time) bool {
 // madeSince reports whether a file was created after a time.
 func madeSince(name string, start time.Time) bool {
 	var s unix.Statx_t
-	if err := unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME|unix.STATX_MTIME, &s); err != nil {
+	if err := unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW,
+		unix.STATX_BTIME|unix.STATX_MTIME, &s); err != nil {
 		return false
 	}
 	if s.Mask&unix.STATX_BTIME == 0 || s.Btime.Sec == 0 {

@@ -89,7 +89,8 @@ func (h *Files) Apply(changes []Change) {
 	h.needsTimes.Store(needsTimes)
 }
 
-// NeedsTimes reports whether a process has only a map, whose times are as fine as the rounds. Any goroutine may call it.
+// NeedsTimes reports whether a process has only a map, whose times are as fine as the rounds.
+// Any goroutine may call it.
 func (h *Files) NeedsTimes() bool { return h.needsTimes.Load() }
 
 // tend watches a process's map, and keeps other users from reading the files that the set-up caused.
@@ -132,15 +133,23 @@ func (h *Files) apply(c *Change) {
 }
 
 func (h *Files) newProcess(pid int32, started time.Time, parent *process) *process {
-	p := &process{pid: pid, inner: pid, started: started, tmp: h.ownTmp, mapErr: fs.ErrNotExist, blamed: map[*runtimes.Runtime]runtimes.Files{}}
+	p := &process{
+		pid: pid, inner: pid, started: started, tmp: h.ownTmp, mapErr: fs.ErrNotExist,
+		blamed: map[*runtimes.Runtime]runtimes.Files{},
+	}
 	if parent != nil {
-		p.uids, p.tmp, p.launch, p.generatesCode = slices.Clip(parent.uids), parent.tmp, parent.launch, parent.generatesCode
+		p.uids = slices.Clip(
+			parent.uids)
+		p.tmp = parent.tmp
+		p.launch = parent.launch
+		p.generatesCode = parent.generatesCode
 		p.runtime = parent.runtime
 		if p.runtime != nil {
 			p.blamed[p.runtime] = parent.blamed[p.runtime]
 		}
 	}
-	h.processes[pid], h.living[pid] = append(h.processes[pid], p), p
+	h.processes[pid] = append(h.processes[pid], p)
+	h.living[pid] = p
 	h.inspect(p)
 	return p
 }
@@ -237,7 +246,8 @@ func (h *Files) holdDump(p *process, m *perfdata.Mmap) {
 		f.obeyed = f.writer.IsLibrary() && f.writer.SetUp.Obeyed(dump.Header())
 	}
 	// A runtime under another name shows by its dump and its log.
-	if f.writer.IsLibrary() || f.writer != nil && p.runtime == nil && in != nil && len(h.litterIn(p, in, listings{})) > 0 {
+	if f.writer.IsLibrary() || f.writer != nil && p.runtime == nil && in != nil &&
+		len(h.litterIn(p, in, listings{})) > 0 {
 		h.blame(p, f.writer)
 	}
 }

@@ -136,8 +136,10 @@ func parseMappings(pid int32, text string) (mappings []perfdata.Mmap) {
 		start, end, _ := strings.Cut(fields[0], "-")
 		major, minor, _ := strings.Cut(fields[3], ":")
 		m := perfdata.Mmap{
-			PID: pid, TID: pid, Addr: number(start, 16), Size: number(end, 16) - number(start, 16), Offset: number(fields[2], 16),
-			Major: uint32(number(major, 16)), Minor: uint32(number(minor, 16)), Inode: number(fields[4], 10), Path: "//anon", Flags: 2,
+			PID: pid, TID: pid, Addr: number(start, 16), Size: number(end, 16) - number(start, 16),
+			Offset: number(fields[2], 16),
+			Major:  uint32(number(major, 16)), Minor: uint32(number(minor, 16)), Inode: number(fields[4], 10),
+			Path: "//anon", Flags: 2,
 		}
 		for i, letter := range []byte("rwx") {
 			if fields[1][i] == letter {
@@ -147,7 +149,8 @@ func parseMappings(pid int32, text string) (mappings []perfdata.Mmap) {
 		if fields[1][3] == 's' {
 			m.Flags = perfdata.MapShared
 		}
-		if path := strings.TrimLeft(strings.Join(fields[5:], ""), " "); path != "" && !strings.HasPrefix(path, "[anon") {
+		if path := strings.TrimLeft(strings.Join(fields[5:], ""), " "); path != "" &&
+			!strings.HasPrefix(path, "[anon") {
 			m.Path = strings.ReplaceAll(path, `\012`, "\n")
 		}
 		mappings = append(mappings, m)

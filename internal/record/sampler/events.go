@@ -10,7 +10,8 @@ import (
 
 var aliases = map[string]string{
 	"cpu-cycles": "cycles", "branch-instructions": "branches", "faults": "page-faults", "cs": "context-switches",
-	"migrations": "cpu-migrations", "idle-cycles-frontend": "stalled-cycles-frontend", "idle-cycles-backend": "stalled-cycles-backend",
+	"migrations": "cpu-migrations", "idle-cycles-frontend": "stalled-cycles-frontend",
+	"idle-cycles-backend": "stalled-cycles-backend",
 }
 
 // EventNames lists the events that can be sampled.
@@ -49,21 +50,28 @@ type standing struct {
 	seccomp    bool
 }
 
-// denial tells the causes apart. The sysctl answers EACCES, or EPERM on some distributions, and seccomp EPERM or ENOSYS.
+// denial tells the causes apart. The sysctl answers EACCES, or EPERM on some distributions, and seccomp EPERM
+// or ENOSYS.
 func (s standing) denial(isEACCES, isENOSYS bool) *DeniedError {
 	const lowerIt = "sudo sysctl kernel.perf_event_paranoid=2"
 	bySysctl := s.paranoid > 2 && !s.privileged
 	switch {
 	case s.seccomp && (!isEACCES || !bySysctl):
-		fix := "start the container with --cap-add PERFMON or --security-opt seccomp=unconfined, or record it from the host with -p"
+		fix := "start the container with --cap-add PERFMON or --security-opt seccomp=unconfined, or record it " +
+			"from the host with -p"
 		if bySysctl {
 			fix += "; on the host, also run " + lowerIt
 		}
 		return &DeniedError{"a seccomp profile, such as a container's, blocks perf_event_open", fix}
 	case isENOSYS:
-		return &DeniedError{"this kernel or sandbox has no perf_event_open", "use a kernel built with CONFIG_PERF_EVENTS=y"}
+		return &DeniedError{
+			"this kernel or sandbox has no perf_event_open", "use a kernel built with CONFIG_PERF_EVENTS=y",
+		}
 	case bySysctl:
-		return &DeniedError{fmt.Sprintf("the sysctl kernel.perf_event_paranoid is %d", s.paranoid), "run " + lowerIt + ", or run jitscope with sudo"}
+		return &DeniedError{
+			fmt.Sprintf("the sysctl kernel.perf_event_paranoid is %d", s.paranoid),
+			"run " + lowerIt + ", or run jitscope with sudo",
+		}
 	}
 	return &DeniedError{
 		"a security module, such as SELinux or AppArmor, refuses perf_event_open",

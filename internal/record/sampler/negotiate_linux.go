@@ -62,8 +62,10 @@ func (s *Sampler) negotiate(c Config) (*perfdata.Event, error) {
 	switch {
 	case event == nil:
 		return nil, err
-	case event.Type == perfdata.TypeHardware && (errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EINVAL)):
-		return nil, fmt.Errorf("this machine cannot sample %s; virtual machines mostly have only software events, such as cpu-clock", event.Name)
+	case event.Type == perfdata.TypeHardware &&
+		(errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EINVAL)):
+		return nil, fmt.Errorf("this machine cannot sample %s; "+
+			"virtual machines mostly have only software events, such as cpu-clock", event.Name)
 	case err != nil:
 		return nil, explain(err)
 	}
@@ -87,9 +89,14 @@ func (s *Sampler) tryEvent(c Config, name string) (*perfdata.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Period, e.SampleType, e.ReadFormat, e.ClockID = uint64(c.Frequency), sampleFields, formatLost, perfdata.ClockMonotonic
+	e.Period = uint64(
+		c.Frequency)
+	e.SampleType = sampleFields
+	e.ReadFormat = formatLost
+	e.ClockID = perfdata.ClockMonotonic
 	e.MaxStack = uint16(min(procfs.Sysctl("perf_event_max_stack", 0), 1<<16-1))
-	e.Flags |= tracking | flagKsymbol | flagBuildID | perfdata.FlagInherit | perfdata.FlagFreq | perfdata.FlagSampleIDAll |
+	e.Flags |= tracking | flagKsymbol | flagBuildID | perfdata.FlagInherit | perfdata.FlagFreq |
+		perfdata.FlagSampleIDAll |
 		perfdata.FlagUseClockID | unix.PerfBitExcludeHv
 	if e.Flags&perfdata.FlagExcludeKernel != 0 {
 		excludeKernel(e)
@@ -126,7 +133,9 @@ func excludeKernel(e *perfdata.Event) {
 // probe opens the event on one CPU of each type.
 func (s *Sampler) probe(attr perfdata.Attr) error {
 	attr.Flags |= perfdata.FlagDisabled
-	for _, c := range slices.CompactFunc(slices.Clone(s.cpus), func(a, b cpu) bool { return a.coreType == b.coreType }) {
+	for _, c := range slices.CompactFunc(slices.Clone(s.cpus), func(a, b cpu) bool {
+		return a.coreType == b.coreType
+	}) {
 		fd, err := open(attr, 0, 0, c)
 		if err != nil {
 			return err
@@ -148,7 +157,8 @@ func offCPUEvent(main *perfdata.Event) *perfdata.Event {
 func explain(err error) error {
 	switch {
 	case errors.Is(err, unix.EMFILE):
-		return errors.New("too many open files: sampling takes one for each thread and CPU; raise the limit with ulimit -n")
+		return errors.New(
+			"too many open files: sampling takes one for each thread and CPU; raise the limit with ulimit -n")
 	case !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.EPERM) && !errors.Is(err, unix.ENOSYS):
 		return fmt.Errorf("the kernel refuses to sample: perf_event_open: %w", err)
 	}

@@ -17,7 +17,8 @@ const (
 	maxRingSize = 32 << 20
 	// allRings bounds the memory on a machine with many CPUs.
 	allRings = 512 << 20
-	// A ring should last through a pause of the recorder of idealPause. Stack copies shrink to make it last for shortestPause.
+	// A ring should last through a pause of the recorder of idealPause.
+	// Stack copies shrink to make it last for shortestPause.
 	idealPause    = 100 * time.Millisecond
 	shortestPause = 30 * time.Millisecond
 
@@ -60,7 +61,8 @@ type ring struct {
 func newRing(c cpu, size int) (*ring, error) {
 	owner := perfdata.Attr{
 		Type: perfdata.TypeSoftware, Config: unix.PERF_COUNT_SW_DUMMY, ClockID: perfdata.ClockMonotonic,
-		Flags: perfdata.FlagDisabled | perfdata.FlagExcludeKernel | unix.PerfBitExcludeHv | perfdata.FlagUseClockID | unix.PerfBitWatermark,
+		Flags: perfdata.FlagDisabled | perfdata.FlagExcludeKernel | unix.PerfBitExcludeHv | perfdata.FlagUseClockID |
+			unix.PerfBitWatermark,
 	}
 	fd, err := open(owner, uint32(size/4), 0, c)
 	if err != nil {

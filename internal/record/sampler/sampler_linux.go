@@ -76,8 +76,9 @@ func (s *Sampler) CPUs() int { return len(s.cpus) }
 
 func open(attr perfdata.Attr, watermark uint32, tid int32, c cpu) (int, error) {
 	raw := unix.PerfEventAttr{
-		Type: attr.Type, Config: attr.Config, Sample: attr.Period, Sample_type: attr.SampleType, Read_format: attr.ReadFormat,
-		Bits: attr.Flags, Wakeup: watermark, Sample_regs_user: attr.RegsUser, Sample_stack_user: attr.StackUser,
+		Type: attr.Type, Config: attr.Config, Sample: attr.Period, Sample_type: attr.SampleType,
+		Read_format: attr.ReadFormat,
+		Bits:        attr.Flags, Wakeup: watermark, Sample_regs_user: attr.RegsUser, Sample_stack_user: attr.StackUser,
 		Clockid: attr.ClockID, Sample_max_stack: attr.MaxStack,
 	}
 	raw.Size = uint32(unsafe.Sizeof(raw))
@@ -98,7 +99,8 @@ func (s *Sampler) FollowChildren() error {
 
 // Attach samples all threads of a running process, and those that they start.
 func (s *Sampler) Attach(pid int32) error {
-	// A thread that starts meanwhile may or may not have inherited the events. It gets its own, and Drain drops the doubles.
+	// A thread that starts meanwhile may or may not have inherited the events.
+	// It gets its own, and Drain drops the doubles.
 	s.sources = map[source]uint64{}
 	seen, attached := map[int32]bool{}, false
 	const maxPasses = 8
@@ -114,7 +116,10 @@ func (s *Sampler) Attach(pid int32) error {
 			case err == nil:
 				attached = true
 			case errors.Is(err, unix.EACCES), errors.Is(err, unix.EPERM):
-				return &DeniedError{fmt.Sprintf("process %d belongs to another user, or has more privileges", pid), "run jitscope as that user, or with sudo"}
+				return &DeniedError{
+					fmt.Sprintf("process %d belongs to another user, or has more privileges", pid),
+					"run jitscope as that user, or with sudo",
+				}
 			case !errors.Is(err, unix.ESRCH):
 				return explain(err)
 			}
@@ -137,10 +142,12 @@ func (s *Sampler) follow(tid int32, flags uint64) error {
 			}
 			s.fds = append(s.fds, fd)
 			var id uint64
-			if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID, uintptr(unsafe.Pointer(&id))); errno != 0 {
+			if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID,
+				uintptr(unsafe.Pointer(&id))); errno != 0 {
 				return errno
 			}
-			event.IDs, s.byID[id] = append(event.IDs, id), event
+			event.IDs = append(event.IDs, id)
+			s.byID[id] = event
 			if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, s.rings[i].fd); err != nil {
 				return err
 			}
@@ -164,7 +171,9 @@ func (s *Sampler) Drain(dst *spool.Writer, visit func(*perfdata.Record)) {
 				return
 			}
 			dst.Add(data)
-			r := perfdata.Record{Type: kind, Misc: spool.Order.U16(data[4:]), Data: data, Order: spool.Order, Event: s.Events[0]}
+			r := perfdata.Record{
+				Type: kind, Misc: spool.Order.U16(data[4:]), Data: data, Order: spool.Order, Event: s.Events[0],
+			}
 			r.Time = spool.Order.U64(data[len(data)-trailerTime:])
 			s.note(&r)
 			visit(&r)
@@ -246,7 +255,8 @@ func (s *Sampler) mapRings(c Config) (size int, err error) {
 			if err != nil {
 				break
 			}
-			s.rings, s.polled = append(s.rings, r), append(s.polled, unix.PollFd{Fd: int32(r.fd), Events: unix.POLLIN})
+			s.rings = append(s.rings, r)
+			s.polled = append(s.polled, unix.PollFd{Fd: int32(r.fd), Events: unix.POLLIN})
 		}
 		if err == nil {
 			return size, nil

@@ -93,7 +93,8 @@ func TestFullDiskLeavesTheStartReadable(t *testing.T) {
 	d := &disk{room: 700 << 10}
 	want, err := write(t, d)
 	got, _, damage := read(t, d)
-	if !errors.Is(err, errFull) || damage == nil || len(got) < 100 || !slices.EqualFunc(got, want[:len(got)], bytes.Equal) {
+	if !errors.Is(err, errFull) || damage == nil || len(got) < 100 ||
+		!slices.EqualFunc(got, want[:len(got)], bytes.Equal) {
 		t.Errorf("read %d samples: %v, %v", len(got), err, damage)
 	}
 }

@@ -71,7 +71,10 @@ func TestOverloadsDifferButTiersDoNot(t *testing.T) {
 }
 
 func TestOfBinary(t *testing.T) {
-	for base, want := range map[string]*runtimes.Runtime{"node": v8.Runtime, "libpython3.13.so.1.0": cpython.Runtime, "beam.smp": erlang.Runtime, "nodemon": nil, "bundle": nil} {
+	for base, want := range map[string]*runtimes.Runtime{
+		"node": v8.Runtime, "libpython3.13.so.1.0": cpython.Runtime, "beam.smp": erlang.Runtime,
+		"nodemon": nil, "bundle": nil,
+	} {
 		if got := known.OfBinary(base); got != want {
 			t.Errorf("%s: got %v", base, got)
 		}

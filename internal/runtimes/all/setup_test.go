@@ -44,7 +44,10 @@ func TestSetUpAddsAndNeverOverrides(t *testing.T) {
 		{"ERL_FLAGS=+S 1", "ERL_FLAGS", "+JPperf true +S 1"},
 		{"ERL_AFLAGS=+JPperf map", "ERL_FLAGS", ""},
 		{"MONO_DEBUG=casts", "MONO_DEBUG", "disable_omit_fp,casts"},
-		{"JAVA_TOOL_OPTIONS=-XX:-DumpPerfMapAtExit", "JAVA_TOOL_OPTIONS", "-XX:+PreserveFramePointer -XX:-DumpPerfMapAtExit"},
+		{
+			"JAVA_TOOL_OPTIONS=-XX:-DumpPerfMapAtExit", "JAVA_TOOL_OPTIONS",
+			"-XX:+PreserveFramePointer -XX:-DumpPerfMapAtExit",
+		},
 		{"NODE_OPTIONS=--perf_basic_prof --jitless", "NODE_OPTIONS", "--perf-prof --perf_basic_prof --jitless"},
 		{"JITLOG=off", "JITLOG", "off"},
 	} {
@@ -61,12 +64,16 @@ func TestOldVersionsGetNoSwitchThatTheyReject(t *testing.T) {
 		want                                 bool
 	}{
 		{"erl", "erts-11.2/bin/beam.smp", "an interpreter", "ERL_FLAGS", "+JPperf", false},
-		{"erl", "erts-13.1/bin/beam.smp", strings.Repeat("x", 128<<10-5) + "/tmp/jit-%d.dump", "ERL_FLAGS", "+JPperf", true},
+		{
+			"erl", "erts-13.1/bin/beam.smp", strings.Repeat("x", 128<<10-5) + "/tmp/jit-%d.dump",
+			"ERL_FLAGS", "+JPperf", true,
+		},
 	} {
 		isolate(t)
 		install(t, "bin/"+test.program, "")
 		install(t, test.file, test.content)
-		if got := known.Prepare(runtimes.Launch{Args: []string{"launcher"}}, t.TempDir()).Get(test.name); strings.Contains(got, test.option) != test.want {
+		if got := known.Prepare(runtimes.Launch{Args: []string{"launcher"}}, t.TempDir()).Get(
+			test.name); strings.Contains(got, test.option) != test.want {
 			t.Errorf("with %s holding %.70q, %s is %q", test.file, test.content, test.name, got)
 		}
 	}
@@ -75,7 +82,8 @@ func TestOldVersionsGetNoSwitchThatTheyReject(t *testing.T) {
 func TestOnlyOurSwitchesAreBlamed(t *testing.T) {
 	isolate(t)
 	s := known.Prepare(runtimes.Launch{Args: []string{"launcher"}}, t.TempDir())
-	every := runtimes.Dump | runtimes.Litter | runtimes.FilesIf(strings.Contains(s.Get("NODE_OPTIONS"), "basic"), runtimes.Map)
+	every := runtimes.Dump | runtimes.Litter |
+		runtimes.FilesIf(strings.Contains(s.Get("NODE_OPTIONS"), "basic"), runtimes.Map)
 	for _, test := range []struct {
 		runtime      *runtimes.Runtime
 		args, change string
@@ -94,7 +102,9 @@ func TestOnlyOurSwitchesAreBlamed(t *testing.T) {
 		{wazero.Runtime, "wazero", "", 0},
 		{mono.Runtime, "mono --jitmap a.exe", "", 0},
 	} {
-		process := runtimes.Launch{Args: strings.Fields(test.args), Env: append(s.Env[:len(s.Env):len(s.Env)], test.change)}
+		process := runtimes.Launch{
+			Args: strings.Fields(test.args), Env: append(s.Env[:len(s.Env):len(s.Env)], test.change),
+		}
 		if got := s.Caused(test.runtime, process); got != test.want {
 			t.Errorf("%s with %q: caused %03b, want %03b", test.args, test.change, got, test.want)
 		}
@@ -102,7 +112,9 @@ func TestOnlyOurSwitchesAreBlamed(t *testing.T) {
 }
 
 func TestLitterOwner(t *testing.T) {
-	for name, want := range map[string]int32{"isolate-0x55aa-42-v8.log": 42, "perfinfo-7.map": 7, "perf-7.map": 0, "my-42-v8.log": 0, "v8.log": 0} {
+	for name, want := range map[string]int32{
+		"isolate-0x55aa-42-v8.log": 42, "perfinfo-7.map": 7, "perf-7.map": 0, "my-42-v8.log": 0, "v8.log": 0,
+	} {
 		if got := known.LitterOwner(name); got != want {
 			t.Errorf("LitterOwner(%q) = %d, want %d", name, got, want)
 		}

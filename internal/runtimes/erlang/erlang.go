@@ -52,7 +52,8 @@ func mentions(l *runtimes.Launch, text string) bool {
 // A release brings its own. If none is found, it is taken to be a current one.
 func hasJIT(l *runtimes.Launch) bool {
 	for _, program := range []string{runtimes.RealPath(l.Args[0]), l.Program("erl")} {
-		emulators, _ := filepath.Glob(filepath.Join(program, "../../erts-*/bin/beam.smp")) // A bad pattern matches nothing.
+		// A bad pattern matches nothing.
+		emulators, _ := filepath.Glob(filepath.Join(program, "../../erts-*/bin/beam.smp"))
 		if program != "" && len(emulators) > 0 {
 			return fileContains(emulators[len(emulators)-1], "/jit-%d.dump")
 		}

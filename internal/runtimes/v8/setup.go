@@ -35,7 +35,9 @@ var setUp = runtimes.SetUp{
 		if !isNode || runtimes.CanWriteIn(".") || !lacksMap(l) {
 			return nil
 		}
-		return []string{"--perf-basic-prof", "--no-logfile-per-isolate", "--logfile=" + filepath.Join(scratch, "v8.log")}
+		return []string{
+			"--perf-basic-prof", "--no-logfile-per-isolate", "--logfile=" + filepath.Join(scratch, "v8.log"),
+		}
 	},
 	Obstacle: func(l *runtimes.Launch) string {
 		if hasFlag(l, "perf-prof") || writesMap(l) || runtimes.CanWriteIn(".") {
@@ -46,7 +48,8 @@ var setUp = runtimes.SetUp{
 	Writes: func(l *runtimes.Launch) runtimes.Files {
 		return runtimes.FilesIf(hasFlag(l, "perf-prof"), runtimes.Dump|runtimes.Litter) |
 			runtimes.FilesIf(writesMap(l), runtimes.Map|runtimes.Litter) |
-			runtimes.FilesIf(hasFlag(l, "prof", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"), runtimes.Litter)
+			runtimes.FilesIf(hasFlag(l, "prof", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"),
+				runtimes.Litter)
 	},
 	LitterOwner: func(name string) (pid int32) {
 		if rest, ok := strings.CutSuffix(name, "-v8.log"); ok && strings.HasPrefix(name, "isolate-0x") {

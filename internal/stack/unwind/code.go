@@ -163,7 +163,8 @@ func (t *tracer) trace(at int, f frame) {
 			t.fellOff = t.fellOff || before == t.arch.entry
 			return
 		case returns:
-			t.exits, before = append(t.exits, before), atReturn
+			t.exits = append(t.exits, before)
+			before = atReturn
 		case calls:
 			f.afterBareCall = f.afterBareCall || before == t.arch.entry
 			before = f // a sample here is far more often inside the callee than at the call
@@ -175,7 +176,8 @@ func (t *tracer) trace(at int, f frame) {
 			t.covered[at+i] = true
 		}
 		t.framed, t.borrowed = t.framed || f.sp != t.arch.entry.sp, t.borrowed || f.borrowed
-		if target := int64(at) + in.target; (in.flow == branches || in.flow == jumps) && target >= 0 && target < int64(len(t.code)) {
+		if target := int64(at) + in.target; (in.flow == branches || in.flow == jumps) && target >= 0 &&
+			target < int64(len(t.code)) {
 			t.early = append(t.early, run{int32(target), f})
 		}
 		at += in.size

@@ -150,10 +150,12 @@ func TestInstructionLengths(t *testing.T) {
 	for _, prefix := range []string{"", "\x66", "\x48", "\x0f", "\x66\x0f\x38", "\x66\x0f\x3a", "\xf3\x48\x0f"} {
 		for op := range 256 {
 			for _, operands := range []string{"\x05", "\x14\x25", "\x44\x24", "\x98", "\xc1", "\xf8"} {
-				code := slices.Concat([]byte(prefix), []byte{byte(op)}, []byte(operands), []byte(strings.Repeat("\x11", 12)))
+				code := slices.Concat([]byte(prefix), []byte{byte(op)}, []byte(operands),
+					[]byte(strings.Repeat("\x11", 12)))
 				want, err := x86asm.Decode(code, 64)
 				// The disassembler gives a near branch a 16-bit form, and ud0 and ud1 no operands; CPUs differ on both.
-				if err != nil || want.Op == 0 || want.PCRel == 2 || want.Op == x86asm.UD0 || want.Op == x86asm.UD1 || strings.HasSuffix(want.Op.String(), "_CR") {
+				if err != nil || want.Op == 0 || want.PCRel == 2 || want.Op == x86asm.UD0 || want.Op == x86asm.UD1 ||
+					strings.HasSuffix(want.Op.String(), "_CR") {
 					continue
 				}
 				if got, ok := splitX86(code); ok && got.size != want.Len {

@@ -73,7 +73,9 @@ func (a *Arch) compact(row *cfi.Row) *Rule {
 	if row.Signal || row.RA != a.RA || cfa.Kind != cfi.InRegister || cfa.Reg >= cfi.Registers || !small(cfa.Offset) {
 		return nil
 	}
-	rule := &Rule{base: uint8(cfa.Reg), offset: int32(cfa.Offset), ra: inRegister, fp: inRegister, byFP: cfa.Reg == uint64(a.FP)}
+	rule := &Rule{
+		base: uint8(cfa.Reg), offset: int32(cfa.Offset), ra: inRegister, fp: inRegister, byFP: cfa.Reg == uint64(a.FP),
+	}
 	for i := range row.Regs {
 		switch reg, r := uint8(i), &row.Regs[i]; {
 		case r.Kind == cfi.Unchanged:

@@ -132,10 +132,13 @@ func (x *x86Instruction) overwrite(f *frame) {
 	first, second := none, none
 	switch op, ext := x.opcode, x.reg&7; {
 	case op < 0x38 && op&7 == 1, op == 0x89, op == 0xc1, op == 0xc7, op == 0xd1, op == 0xd3,
-		(op == 0x81 || op == 0x83) && ext != 7, op == 0xf7 && (ext == 2 || ext == 3), op == 0xff && ext < 2, op == 0x0f7e && x.narrow:
+		(op == 0x81 || op == 0x83) && ext != 7, op == 0xf7 && (ext == 2 || ext == 3), op == 0xff && ext < 2,
+		op == 0x0f7e && x.narrow:
 		first = x.rm
-	case op < 0x38 && op&7 == 3, op == 0x63, op == 0x69, op == 0x6b, op == 0x8b, op == 0x8d, op >= 0x0f40 && op <= 0x0f4f,
-		op == 0x0f2c, op == 0x0f2d, op == 0x0faf, op >= 0x0fb6 && op <= 0x0fb8, op >= 0x0fbc && op <= 0x0fbf, op == 0x0fd7:
+	case op < 0x38 && op&7 == 3, op == 0x63, op == 0x69, op == 0x6b, op == 0x8b, op == 0x8d,
+		op >= 0x0f40 && op <= 0x0f4f,
+		op == 0x0f2c, op == 0x0f2d, op == 0x0faf, op >= 0x0fb6 && op <= 0x0fb8,
+		op >= 0x0fbc && op <= 0x0fbf, op == 0x0fd7:
 		first = x.reg
 	case op == 0x87:
 		first, second = x.reg, x.rm

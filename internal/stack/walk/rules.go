@@ -100,7 +100,9 @@ func (b *ruleBook) locate(s *image.Site) (*binaryRules, uint64) {
 	if !seen {
 		object, err := s.Binary.Open()
 		if err == nil && object.ELF.Class == elf.ELFCLASS64 && objfile.Arch(object.ELF.Machine) == b.arch.Name {
-			rules = &binaryRules{object: object, tables: frameTables(s.Binary, object), layouts: map[uint64]*unwind.Layout{}}
+			rules = &binaryRules{
+				object: object, tables: frameTables(s.Binary, object), layouts: map[uint64]*unwind.Layout{},
+			}
 		}
 		b.binaries[s.Binary] = rules
 	}
@@ -129,7 +131,8 @@ func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
 	if b.inSigreturn(rules.object, s.FileOffset) {
 		return b.arch.SignalFrame()
 	}
-	// makecontext starts a coroutine with a return address that no call precedes: the first of a function, after padding.
+	// makecontext starts a coroutine with a return address that no call precedes: the first of a function,
+	// after padding.
 	if (isCLibrary(s.Binary) || rules.object.HasFullSymbols()) && b.fromTable(rules.tables[0](), addr+1) != nil {
 		if _, named := s.Binary.Source().Symbol(addr); !named {
 			return &unwind.Rule{Root: true}
@@ -184,7 +187,8 @@ func (b *ruleBook) whyNoRule(site int32) model.Cut {
 // threadStarts are the outermost functions of C libraries and of Go. Their tables need not say so.
 var threadStarts = []string{
 	"_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3", "thread_start", "start_thread",
-	"__libc_start_call_main", "__libc_start_main", "__libc_start_main_impl", "libc_start_main_stage2", "__start_context", "__startcontext",
+	"__libc_start_call_main", "__libc_start_main", "__libc_start_main_impl", "libc_start_main_stage2",
+	"__start_context", "__startcontext",
 	"runtime.goexit", "runtime.mstart", "runtime.clone", "runtime.rt0_go",
 }
 

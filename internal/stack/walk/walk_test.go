@@ -82,7 +82,9 @@ func (s *scene) add(mode uint16, sample perfdata.Sample) {
 
 // hit samples user code. The pc is the last register.
 func (s *scene) hit(regs, stack []uint64, chain ...uint64) {
-	s.add(perfdata.ModeUser, perfdata.Sample{IP: regs[len(regs)-1], RegsABI: 2, Regs: regs, Stack: words(stack...), Callchain: chain})
+	s.add(perfdata.ModeUser, perfdata.Sample{
+		IP: regs[len(regs)-1], RegsABI: 2, Regs: regs, Stack: words(stack...), Callchain: chain,
+	})
 }
 
 func (s *scene) expect(t *testing.T, cut model.Cut, want ...string) {
@@ -185,7 +187,9 @@ func TestOtherArchitecturesAreNotGuessedAt(t *testing.T) {
 		s := newScene(t, arch)
 		s.Event.Flags |= perfdata.FlagExcludeCallchainUser
 		s.plain()
-		s.add(perfdata.ModeUser, perfdata.Sample{IP: leaf, RegsABI: abi, Regs: list{sp, sp, leaf}, Stack: words(0, root+8)})
+		s.add(perfdata.ModeUser, perfdata.Sample{
+			IP: leaf, RegsABI: abi, Regs: list{sp, sp, leaf}, Stack: words(0, root+8),
+		})
 		s.expect(t, model.CutArchitecture, "leaf < ...")
 	}
 }
@@ -195,7 +199,9 @@ func TestKernelChainGoesOnTop(t *testing.T) {
 	s.plain()
 	s.Map(0, -1, kernel, 4096, perfdata.KernelPath+"nowhere", 0)
 	chain := list{perfdata.ContextKernel, kernel + 1, kernel + 9}
-	s.add(perfdata.ModeKernel, perfdata.Sample{Callchain: chain, RegsABI: 2, Regs: list{sp, sp, leaf}, Stack: words(0, root+8)})
+	s.add(perfdata.ModeKernel, perfdata.Sample{
+		Callchain: chain, RegsABI: 2, Regs: list{sp, sp, leaf}, Stack: words(0, root+8),
+	})
 	s.add(perfdata.ModeKernel, perfdata.Sample{Callchain: chain}) // a kernel thread
 	s.expect(t, model.NotCut, "? < ? < leaf < root", "? < ?")
 }
@@ -213,7 +219,8 @@ func TestCallchainGoesOnPastTheCopy(t *testing.T) {
 	s.hit(list{sp + 800, sp, leaf}, list{leaf + 0x108}, user, leaf, root+8)
 	// The table leads to a false caller.
 	s.hit(list{sp + 8, sp, leaf}, list{leaf + 8, 0x1234}, user, leaf, caller+8, root+8)
-	s.expect(t, model.NotCut, "leaf < caller < caller < caller < root", "big < caller < root", "leaf < big < root", "leaf < leaf < caller < root")
+	s.expect(t, model.NotCut, "leaf < caller < caller < caller < root", "big < caller < root", "leaf < big < root",
+		"leaf < leaf < caller < root")
 }
 
 func TestCallchainEndsEarlyToo(t *testing.T) {
@@ -250,15 +257,19 @@ func TestARM64(t *testing.T) {
 
 func TestBranchCallStack(t *testing.T) {
 	s := newScene(t, "x86_64")
-	s.Event.SampleType = s.Event.SampleType&^(perfdata.SampleRegsUser|perfdata.SampleStackUser) | perfdata.SampleBranchStack
+	s.Event.SampleType = s.Event.SampleType&^(perfdata.SampleRegsUser|perfdata.SampleStackUser) |
+		perfdata.SampleBranchStack
 	s.Event.BranchSampleType = perfdata.BranchCallStack
 	s.plain()
 	s.Map(0, -1, kernel, 4096, perfdata.KernelPath+"nowhere", 0)
 	calls := words(caller, leaf, 0, root, caller, 0)
 	s.add(perfdata.ModeUser, perfdata.Sample{IP: leaf + 8, Callchain: list{user, leaf + 8, 0x1234}, Branches: calls})
-	s.add(perfdata.ModeKernel, perfdata.Sample{IP: kernel, Callchain: list{perfdata.ContextKernel, kernel}, Branches: calls})
+	s.add(perfdata.ModeKernel, perfdata.Sample{
+		IP: kernel, Callchain: list{perfdata.ContextKernel, kernel}, Branches: calls,
+	})
 	s.add(perfdata.ModeUser, perfdata.Sample{IP: leaf, Branches: slices.Repeat(words(caller, caller, 0), 32)})
-	s.expect(t, model.CutBranchStack, "leaf < caller < root", "? < leaf < caller < root", "leaf"+strings.Repeat(" < caller", 32)+" < ...")
+	s.expect(t, model.CutBranchStack, "leaf < caller < root", "? < leaf < caller < root",
+		"leaf"+strings.Repeat(" < caller", 32)+" < ...")
 }
 
 func TestDeferredCallchains(t *testing.T) {
@@ -267,7 +278,9 @@ func TestDeferredCallchains(t *testing.T) {
 	s.plain()
 	s.Map(0, -1, kernel, 4096, perfdata.KernelPath+"nowhere", 0)
 	enter := func(cookie uint64) {
-		s.add(perfdata.ModeKernel, perfdata.Sample{Callchain: list{perfdata.ContextKernel, kernel, perfdata.ContextDeferred, cookie}})
+		s.add(perfdata.ModeKernel, perfdata.Sample{
+			Callchain: list{perfdata.ContextKernel, kernel, perfdata.ContextDeferred, cookie},
+		})
 	}
 	leave := func(tid int32, cookie uint64, chain ...uint64) {
 		start := s.Begin(perfdata.RecordCallchainDeferred, perfdata.ModeUser)

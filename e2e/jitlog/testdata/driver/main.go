@@ -69,7 +69,9 @@ func obey(command string) (value string, err error) {
 		return strconv.FormatBool(logs[slot].Enabled()), err
 	case "func":
 		id := number()
-		funcs[id] = jitlog.Func{Name: text(), Addr: uintptr(number()), Code: []byte(text()), File: text(), Room: number()}
+		funcs[id] = jitlog.Func{
+			Name: text(), Addr: uintptr(number()), Code: []byte(text()), File: text(), Room: number(),
+		}
 	case "line":
 		f := &funcs[number()]
 		f.Lines = append(f.Lines, jitlog.Line{Offset: number(), Line: number(), File: text()})
@@ -77,7 +79,9 @@ func obey(command string) (value string, err error) {
 		steps = append(steps, jitlog.Step{End: number(), Op: jitlog.Op(number()), Reg: number(), N: number()})
 	case "table":
 		f := &funcs[number()]
-		f.Unwind, err = jitlog.Frame{Arch: jitlog.Arch(number()), Pointer: number() != 0, Size: number(), Steps: steps}.AppendTable(nil, f.Code)
+		f.Unwind, err = jitlog.Frame{
+			Arch: jitlog.Arch(number()), Pointer: number() != 0, Size: number(), Steps: steps,
+		}.AppendTable(nil, f.Code)
 		steps = nil
 		return hex.EncodeToString(f.Unwind), err
 	case "load":

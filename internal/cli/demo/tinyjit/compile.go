@@ -114,7 +114,8 @@ func (c *compiler) statement(op, arg string, line int) error {
 		f.Code, c.loops = c.loopEnd(f.Code, last, c.loops[last]), c.loops[:last]
 	case op == "end":
 		f.Code = c.epilogue(f.Code, c.pointer)
-		c.done, c.f = append(c.done, f), nil
+		c.done = append(c.done, f)
+		c.f = nil
 	case op == "call":
 		target := find(c.done, arg)
 		if target == nil {

@@ -32,7 +32,8 @@ func (amd64) arithmetic(code []byte, op string, n uint32) []byte {
 	case "mul":
 		return little.AppendUint32(append(code, 0x48, 0x69, 0xff), n) // imul rdi, rdi, n
 	}
-	return append(code, 0x48, 0x89, 0xf8, 0x48, 0xc1, 0xe8, byte(n), 0x48, 0x31, 0xc7) // mov rax, rdi; shr rax, n; xor rdi, rax
+	// mov rax, rdi; shr rax, n; xor rdi, rax
+	return append(code, 0x48, 0x89, 0xf8, 0x48, 0xc1, 0xe8, byte(n), 0x48, 0x31, 0xc7)
 }
 
 func (amd64) loopStart(code []byte, depth int, count uint32) []byte {

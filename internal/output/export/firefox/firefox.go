@@ -69,7 +69,8 @@ func (w *writer) categorize() {
 		i, seen := index[tier]
 		if !seen {
 			i = int32(len(w.categories))
-			index[tier], w.categories = i, append(w.categories, tier)
+			index[tier] = i
+			w.categories = append(w.categories, tier)
 		}
 		w.categoryOf[site] = i
 	}
@@ -103,7 +104,8 @@ func (w *writer) placeSymbols() {
 func (w *writer) meta() {
 	m, event := &w.p.Meta, w.p.Events[w.p.Meta.Event]
 	w.raw(`{"meta":{"preprocessedProfileVersion":49,"version":24,"processType":0,"stackwalk":1,"symbolicated":true,` +
-		`"debug":false,"pausedRanges":[],"doesNotUseFrameImplementation":true,"sourceCodeIsNotOnSearchfox":true,"interval":`)
+		`"debug":false,"pausedRanges":[],"doesNotUseFrameImplementation":true,` +
+		`"sourceCodeIsNotOnSearchfox":true,"interval":`)
 	interval := uint64(1e6)
 	if event.IsTime && event.Samples > 0 {
 		interval = max(event.Period/uint64(event.Samples), 1000)
@@ -127,7 +129,8 @@ func (w *writer) meta() {
 		w.raw(`,"color":"` + color(w.categories[i]) + `","subcategories":["Other"]}`)
 	})
 	w.raw(`,"markerSchema":[{"name":"Compile","display":["marker-chart","marker-table"],` +
-		`"chartLabel":"{marker.data.function}","tooltipLabel":"{marker.data.function}","tableLabel":"{marker.data.function}",` +
+		`"chartLabel":"{marker.data.function}","tooltipLabel":"{marker.data.function}",` +
+		`"tableLabel":"{marker.data.function}",` +
 		`"data":[{"key":"function","label":"Function","format":"unique-string","searchable":true},` +
 		`{"key":"size","label":"Code size","format":"bytes"}]}]}`)
 }

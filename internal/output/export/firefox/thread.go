@@ -28,7 +28,8 @@ func (w *writer) str(s string) {
 	i, seen := w.stringIndex[s]
 	if !seen {
 		i = len(w.strings)
-		w.stringIndex[s], w.strings = i, append(w.strings, s)
+		w.stringIndex[s] = i
+		w.strings = append(w.strings, s)
 	}
 	w.number(int64(i))
 }
@@ -156,7 +157,8 @@ func (w *writer) stackTable() {
 	w.raw("}")
 }
 
-// A frameRow is what is written of a frame. The frames lie scattered, so each is visited once, and not for every column.
+// A frameRow is what is written of a frame.
+// The frames lie scattered, so each is visited once, and not for every column.
 type frameRow struct {
 	address                                         int64
 	function, depth, category, symbol, line, column int32
@@ -168,7 +170,10 @@ func (w *writer) gatherFrames() {
 	for _, i := range w.frames.rows {
 		f := &p.Frames[i]
 		site := &p.Sites[f.Site]
-		row := frameRow{w.address(site), w.functions.add(f.Function), f.Depth, w.categoryOf[f.Site], w.symbols.add(site.Symbol), 0, 0}
+		row := frameRow{
+			w.address(site), w.functions.add(f.Function), f.Depth, w.categoryOf[f.Site],
+			w.symbols.add(site.Symbol), 0, 0,
+		}
 		// The viewer takes a line to be in its function's file, so one from another file is left out.
 		if (f.Line > 0 || f.Column > 0) && f.File == p.Functions[f.Function].File {
 			row.line, row.column = f.Line, f.Column
@@ -259,7 +264,8 @@ func (w *writer) markers() {
 	var compiled []marker
 	for i, row := range w.symbols.rows {
 		if s := &w.p.Symbols[row]; s.Time != 0 && !w.marked[row] {
-			w.marked[row], compiled = true, append(compiled, marker{s.Time, s.Size, w.symbolNames + i})
+			w.marked[row] = true
+			compiled = append(compiled, marker{s.Time, s.Size, w.symbolNames + i})
 		}
 	}
 	slices.SortFunc(compiled, func(a, b marker) int { return cmp.Compare(a.time, b.time) })

@@ -43,7 +43,8 @@ func newActivityData(p *model.Profile, tiers *table[tier]) *activityData {
 	}
 	n := len(all)
 	d := &activityData{
-		Time: make([]int64, n), Size: make([]uint64, n), Tier: make([]int32, n), Unit: make([]int32, n), Units: []unit{}, UnitOf: []int32{},
+		Time: make([]int64, n), Size: make([]uint64, n), Tier: make([]int32, n), Unit: make([]int32, n),
+		Units: []unit{}, UnitOf: []int32{},
 	}
 	units, pairs := newTable[model.Compilation](), newTable[[2]int32]()
 	for i, c := range all {

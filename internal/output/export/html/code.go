@@ -161,7 +161,8 @@ func (l *lister) list(function int32) *listing {
 }
 
 func leftOut(what string) string {
-	return fmt.Sprintf("This %s has few samples of its own, and was left out to keep the report small. jitscope annotate --full shows it.", what)
+	return fmt.Sprintf("This %s has few samples of its own, and was left out to keep the report small. jitscope "+
+		"annotate --full shows it.", what)
 }
 
 func (l *lister) excerpt(e report.Excerpt) excerpt {
@@ -171,7 +172,8 @@ func (l *lister) excerpt(e report.Excerpt) excerpt {
 		for i, piece := range pieces {
 			pieces[i] = model.Printable(piece)
 		}
-		out.Line, out.Text = append(out.Line, line.Number), append(out.Text, strings.Join(pieces, "\t"))
+		out.Line = append(out.Line, line.Number)
+		out.Text = append(out.Text, strings.Join(pieces, "\t"))
 		for _, frame := range line.Frames {
 			out.Frames = append(out.Frames, frame, int32(row))
 		}
@@ -184,7 +186,8 @@ func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
 	p, s := l.p, &l.p.Symbols[v.Symbol]
 	out := version{
 		Tier: l.tiers.row(tierOf(p.Modules[s.Module].Kind, s.Tier)), Address: fmt.Sprintf("%#x", s.Addr), Size: s.Size,
-		Note: model.Printable(v.Note), rows: newRows(), Skip: []uint32{}, Length: []uint32{}, Excerpt: []int32{}, Targets: map[int]string{},
+		Note: model.Printable(v.Note), rows: newRows(), Skip: []uint32{}, Length: []uint32{}, Excerpt: []int32{},
+		Targets: map[int]string{},
 	}
 	if s.Time != 0 {
 		out.Time = new(micros(p, s.Time))
@@ -196,8 +199,13 @@ func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
 	var end uint32
 	for row, in := range v.Instructions {
 		at := slices.IndexFunc(excerpts, func(e report.Excerpt) bool { return e.File == in.File })
-		out.Line, out.Text, out.Excerpt = append(out.Line, in.Line), append(out.Text, in.Text), append(out.Excerpt, int32(at))
-		out.Skip, out.Length, end = append(out.Skip, in.Offset-end), append(out.Length, in.Size), in.Offset+in.Size
+		out.Line = append(out.Line, in.Line)
+		out.Text = append(out.Text,
+			in.Text)
+		out.Excerpt = append(out.Excerpt, int32(at))
+		out.Skip = append(out.Skip, in.Offset-end)
+		out.Length = append(out.Length, in.Size)
+		end = in.Offset + in.Size
 		if in.Target != "" {
 			out.Targets[row] = model.Printable(in.Target)
 		}

@@ -49,7 +49,10 @@ func WriteDiff(dst io.Writer, diff *report.Diff) error {
 	}
 	if d.Runs[report.Before].Event != d.Runs[report.After].Event {
 		d.Heading.Warnings = append(d.Heading.Warnings,
-			warning{"different-events", "the runs sampled different events, so their shares may not compare", "record both runs with the same -e"})
+			warning{
+				"different-events", "the runs sampled different events, so their shares may not compare",
+				"record both runs with the same -e",
+			})
 	}
 	for _, c := range diff.Changes {
 		f := function{Name: model.Printable(c.Label), Where: model.Printable(c.Where)}

@@ -28,7 +28,9 @@ const notableCutPercent = 5
 
 func newHeading(p *model.Profile) heading {
 	h := heading{Title: cmp.Or(model.Printable(p.Meta.Title), "Profile"), Warnings: []warning{}}
-	h.Facts = []string{report.Count(p.Samples.Len(), "sample", "samples"), report.Count(len(p.Threads), "thread", "threads")}
+	h.Facts = []string{
+		report.Count(p.Samples.Len(), "sample", "samples"), report.Count(len(p.Threads), "thread", "threads"),
+	}
 	if system := strings.TrimSpace(p.Meta.OSRelease + " " + p.Meta.Arch); system != "" {
 		h.Facts = append(h.Facts, "Linux "+model.Printable(system))
 	}
@@ -53,7 +55,9 @@ func newHeading(p *model.Profile) heading {
 	for cut, count := range cuts {
 		if model.Cut(cut) != model.NotCut && count > 0 && 100*count >= notableCutPercent*all {
 			cause, fix := model.Cut(cut).Explain()
-			h.Warnings = append(h.Warnings, warning{"truncated", report.Share(count, all) + " of stacks end early: " + cause, fix})
+			h.Warnings = append(h.Warnings, warning{
+				"truncated", report.Share(count, all) + " of stacks end early: " + cause, fix,
+			})
 		}
 	}
 	return h

@@ -49,11 +49,13 @@ func link(files fs.FS, dir, entry string) (string, error) {
 				if parts == nil {
 					return fmt.Errorf("module %s: cannot link %q", name, line)
 				}
-				line, exports = rest, append(exports, parts[2])
+				line = rest
+				exports = append(exports, parts[2])
 			}
 			body.WriteString(line)
 		}
-		fmt.Fprintf(&script, "modules['%s'] = (() => {\n%sreturn { %s };\n})();\n", name, &body, strings.Join(exports, ", "))
+		fmt.Fprintf(&script, "modules['%s'] = (() => {\n%sreturn { %s };\n})();\n", name, &body,
+			strings.Join(exports, ", "))
 		finished[name] = true
 		return nil
 	}

@@ -53,7 +53,8 @@ func TestLinkRefusesWhatItCannotKeep(t *testing.T) {
 		"import { a as b } from './a.js';\n":  "cannot link",
 		"export default function main() {}\n": "cannot link",
 	} {
-		if _, err := link(modules("main.js", text, "a.js", ""), ".", "main.js"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := link(modules("main.js", text, "a.js", ""), ".", "main.js"); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}

@@ -40,7 +40,8 @@ const head = `<!DOCTYPE html>
 func Wrote(src io.ReaderAt, size int64) bool {
 	start, _ := io.ReadAll(io.NewSectionReader(src, 0, min(size, 1024))) // What is unreadable is no such page.
 	return bytes.HasPrefix(start, []byte("<!DOCTYPE html>\n")) &&
-		bytes.Contains(start, []byte("require-trusted-types-for")) && bytes.Contains(start, []byte("<title>jitscope</title>"))
+		bytes.Contains(start, []byte("require-trusted-types-for")) &&
+		bytes.Contains(start, []byte("<title>jitscope</title>"))
 }
 
 // A block is data that the page unpacks when it first needs it.

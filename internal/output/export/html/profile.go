@@ -61,7 +61,9 @@ type function struct {
 
 // newProfileData leaves Tiers to the caller, since later blocks add to them.
 func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
-	d := &profileData{Heading: newHeading(p), Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{}}
+	d := &profileData{
+		Heading: newHeading(p), Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{},
+	}
 	for _, one := range p.Events {
 		e := event{Name: model.Printable(one.Name), Samples: one.Samples}
 		if one.IsTime && one.Samples > 0 {
@@ -77,7 +79,9 @@ func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 	}
 	for i := range p.Functions {
 		f := &p.Functions[i]
-		d.Functions = append(d.Functions, function{model.Printable(f.Label), model.Printable(report.Where(p, f)), f.Managed})
+		d.Functions = append(d.Functions, function{
+			model.Printable(f.Label), model.Printable(report.Where(p, f)), f.Managed,
+		})
 	}
 	for _, f := range p.Frames {
 		site := &p.Sites[f.Site]
@@ -108,7 +112,8 @@ func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
 
 	s, n := &d.Samples, p.Samples.Len()
 	s.Step, s.Call = make([]int64, n), make([]int32, n)
-	s.Thread, s.Event = append([]int32{}, p.Samples.Thread...), append([]uint16{}, p.Samples.Event...)
+	s.Thread = append([]int32{}, p.Samples.Thread...)
+	s.Event = append([]uint16{}, p.Samples.Event...)
 	used := make([]bool, calls.Len())
 	used[outside] = true
 	var last int64

@@ -76,16 +76,21 @@ func TestPolicyAllowsExactlyThePagesOwnCode(t *testing.T) {
 		t.Fatal(err)
 	}
 	for id, page := range map[string]string{"profile": pageOf(t, p), "diff": diff.String()} {
-		if strings.Contains(page, "onerror") || strings.Contains(page, "<!--") || !strings.Contains(unpack(t, page, id, nil), name) {
+		if strings.Contains(page, "onerror") || strings.Contains(page, "<!--") ||
+			!strings.Contains(unpack(t, page, id, nil), name) {
 			t.Errorf("%s: the name must be in the packed data, and nowhere else", id)
 		}
-		for directive, pattern := range map[string]string{"script-src": `(?s)<script type="module">(.*?)</script`, "style-src": `(?s)<style>(.*?)</style`} {
+		for directive, pattern := range map[string]string{
+			"script-src": `(?s)<script type="module">(.*?)</script`, "style-src": `(?s)<style>(.*?)</style`,
+		} {
 			sum := sha256.Sum256([]byte(regexp.MustCompile(pattern).FindStringSubmatch(page)[1]))
-			if want := fmt.Sprintf("; %s 'sha256-%s';", directive, base64.StdEncoding.EncodeToString(sum[:])); !strings.Contains(page, want) {
+			if want := fmt.Sprintf("; %s 'sha256-%s';", directive,
+				base64.StdEncoding.EncodeToString(sum[:])); !strings.Contains(page, want) {
 				t.Errorf("%s: the policy lacks %s", id, want)
 			}
 		}
-		if !strings.Contains(page, `content="default-src 'none';`) || regexp.MustCompile(`https?://|unsafe-`).MatchString(page) {
+		if !strings.Contains(page, `content="default-src 'none';`) ||
+			regexp.MustCompile(`https?://|unsafe-`).MatchString(page) {
 			t.Errorf("%s: the page must allow and name nothing outside it", id)
 		}
 	}
@@ -103,7 +108,8 @@ func TestEmptyProfileHasArraysAndItsWarning(t *testing.T) {
 
 func TestSourceIsOnlyThatOfSampledFunctions(t *testing.T) {
 	r := testkit.New(t)
-	file := r.WriteFile("app.js", []byte("function hot() {\n\treturn 1;\u202e\n}\n"+strings.Repeat("\n", 20)+"function cold() {}\n"))
+	file := r.WriteFile("app.js",
+		[]byte("function hot() {\n\treturn 1;\u202e\n}\n"+strings.Repeat("\n", 20)+"function cold() {}\n"))
 	d := r.Runtime()
 	d.Lines(1, testkit.Code, jitdump.DebugEntry{Addr: testkit.Code, Line: 2, File: file})
 	d.Load(1, testkit.Code, 16, "JS:*hot "+file+":1:13")
@@ -143,7 +149,8 @@ func TestColdVersionsAreLeftOutAndSaySo(t *testing.T) {
 	if len(got) != versions || len(got[hot].Text) != 8 {
 		t.Fatalf("got %+v", got)
 	}
-	if last := got[versions-1]; len(last.Text) > 0 || !strings.Contains(last.Note, "left out") || len(last.Frames) != 2 {
+	if last := got[versions-1]; len(last.Text) > 0 || !strings.Contains(last.Note, "left out") ||
+		len(last.Frames) != 2 {
 		t.Errorf("the last version is %+v; want a note, and its samples still counted", last)
 	}
 }
@@ -158,7 +165,8 @@ func TestCompilationsOfOneFunctionShareAUnit(t *testing.T) {
 	r.Hit(6, testkit.PID, testkit.Code)
 	var got struct{ Time, Unit, UnitOf []int }
 	unpack(t, pageOf(t, profileOf(t, r, convert.Options{})), "activity", &got)
-	if !slices.Equal(got.Unit, []int{0, 0, 1, 0}) || !slices.Equal(got.Time, []int{0, 1000, 3000, 4000}) || len(got.UnitOf) != 2 || got.UnitOf[1] != 0 {
+	if !slices.Equal(got.Unit, []int{0, 0, 1, 0}) || !slices.Equal(got.Time, []int{0, 1000, 3000, 4000}) ||
+		len(got.UnitOf) != 2 || got.UnitOf[1] != 0 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -174,7 +182,8 @@ func TestSameRecordingGivesSameBytes(t *testing.T) {
 func TestWriteErrorIsReturned(t *testing.T) {
 	reader, writer := io.Pipe()
 	reader.CloseWithError(bytes.ErrTooLarge)
-	if err := html.Write(writer, profileOf(t, oneFunction(t, "f"), convert.Options{})); !errors.Is(err, bytes.ErrTooLarge) {
+	if err := html.Write(writer, profileOf(t, oneFunction(t, "f"), convert.Options{})); !errors.Is(err,
+		bytes.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,7 +14,8 @@ var (
 		model.MidTier: "mid", model.Optimized: "optimized", model.Stub: "stub",
 	}
 	kindShades = map[model.Kind]string{
-		model.Unknown: "unknown", model.Truncated: "unknown", model.JIT: "jit", model.Native: "native", model.Kernel: "kernel",
+		model.Unknown: "unknown", model.Truncated: "unknown", model.JIT: "jit", model.Native: "native",
+		model.Kernel: "kernel",
 	}
 )
 
@@ -37,7 +38,8 @@ func (t *table[T]) row(value T) int32 {
 	row, seen := t.index[value]
 	if !seen {
 		row = int32(len(t.rows))
-		t.index[value], t.rows = row, append(t.rows, value)
+		t.index[value] = row
+		t.rows = append(t.rows, value)
 	}
 	return row
 }

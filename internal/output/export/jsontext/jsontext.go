@@ -58,7 +58,8 @@ func AppendInt(b []byte, n int64) []byte {
 // AppendMillis appends nanoseconds as milliseconds, to the microsecond.
 func AppendMillis(b []byte, ns int64) []byte {
 	if ns < 0 {
-		b, ns = append(b, '-'), -ns
+		b = append(b, '-')
+		ns = -ns
 	}
 	us := uint64(ns) / 1000
 	b = AppendInt(b, int64(us/1000))

@@ -1,6 +1,7 @@
 package jsontext
 
 import (
+	"math/rand/v2"
 	"strconv"
 	"testing"
 )
@@ -16,9 +17,29 @@ func TestAppendInt(t *testing.T) {
 }
 
 func TestAppendMillis(t *testing.T) {
-	for ns, want := range map[int64]string{0: "0.000", 1_234_567: "1.234", -50_000: "-0.050", 1_790_000_000e9: "1790000000000.000"} {
+	for ns, want := range map[int64]string{
+		0: "0.000", 1_234_567: "1.234", -50_000: "-0.050", 1_790_000_000e9: "1790000000000.000",
+	} {
 		if got := string(AppendMillis(nil, ns)); got != want {
 			t.Errorf("%d: got %s, want %s", ns, got, want)
 		}
+	}
+}
+
+func BenchmarkAppendInt(b *testing.B) {
+	// A profile's numbers are indexes of all sizes, in no order that a CPU can predict.
+	random, numbers := rand.New(rand.NewPCG(1, 2)), make([]int64, 4096)
+	for i := range numbers {
+		numbers[i] = random.Int64N(2 << random.IntN(20))
+	}
+	for name, appendInt := range map[string]func([]byte, int64) []byte{
+		"jsontext": AppendInt, "strconv": func(b []byte, n int64) []byte { return strconv.AppendInt(b, n, 10) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			text := make([]byte, 0, 32)
+			for i := 0; b.Loop(); i++ {
+				appendInt(text, numbers[i%len(numbers)])
+			}
+		})
 	}
 }

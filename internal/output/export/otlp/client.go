@@ -54,13 +54,16 @@ type client struct {
 
 // Push sends a profile. With an error, the receipt tells what was sent before it.
 func (c *Config) Push(ctx context.Context, p Profile) (Receipt, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.tls.Clone(), ForceAttemptHTTP2: true}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.tls.Clone(), ForceAttemptHTTP2: true,
+	}
 	defer transport.CloseIdleConnections()
 	s := &client{Config: c, http: http.Client{Transport: transport, CheckRedirect: sameServer}}
 	err := c.eachRequest(&p, time.Now(), func(r request) error { return s.send(ctx, r) })
 	switch r := &s.receipt; {
 	case err != nil && r.Samples > 0:
-		err = fmt.Errorf("%s: %w (%d of %d samples had been sent)", c.Endpoint(), err, r.Samples, p.Events[p.Meta.Event].Samples)
+		err = fmt.Errorf("%s: %w (%d of %d samples had been sent)", c.Endpoint(), err, r.Samples,
+			p.Events[p.Meta.Event].Samples)
 	case err != nil:
 		err = fmt.Errorf("%s: %w", c.Endpoint(), err)
 	case r.Rejected > 0 && r.Rejected == r.Profiles:
@@ -71,7 +74,8 @@ func (c *Config) Push(ctx context.Context, p Profile) (Receipt, error) {
 
 // sameServer follows a redirect only if it keeps the body, and takes the headers to no other server.
 func sameServer(next *http.Request, via []*http.Request) error {
-	if first := via[0].URL; len(via) > 5 || next.Method != http.MethodPost || next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
+	if first := via[0].URL; len(via) > 5 || next.Method != http.MethodPost || next.URL.Scheme != first.Scheme ||
+		next.URL.Host != first.Host {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -177,9 +181,10 @@ func (c *client) networkFailure(err error) error {
 }
 
 var advice = map[int]string{
-	http.StatusUnauthorized:          "; set the credentials in OTEL_EXPORTER_OTLP_HEADERS",
-	http.StatusForbidden:             "; check the credentials in OTEL_EXPORTER_OTLP_HEADERS",
-	http.StatusNotFound:              "; a collector needs a profiles pipeline, and --feature-gates=service.profilesSupport",
+	http.StatusUnauthorized: "; set the credentials in OTEL_EXPORTER_OTLP_HEADERS",
+	http.StatusForbidden:    "; check the credentials in OTEL_EXPORTER_OTLP_HEADERS",
+	http.StatusNotFound: "; a collector needs a profiles pipeline, and " +
+		"--feature-gates=service.profilesSupport",
 	http.StatusRequestEntityTooLarge: "; lower --max-request-size",
 }
 
@@ -192,7 +197,9 @@ func (c *client) refusal(response *http.Response, body []byte) error {
 	if code/100 == 3 {
 		message += "; only a redirect that keeps the request, on the same server, is followed"
 	}
-	if !slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, code) {
+	if !slices.Contains([]int{
+		http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+	}, code) {
 		return errors.New(message + advice[code])
 	}
 	var wait time.Duration
@@ -244,14 +251,19 @@ func (c *client) accept(r request, contentType string, body []byte) (err error) 
 		err = proto.Unmarshal(body, &response)
 	}
 	partial, receipt := response.GetPartialSuccess(), &c.receipt
-	receipt.Requests, receipt.Profiles, receipt.Samples = receipt.Requests+1, receipt.Profiles+r.profiles, receipt.Samples+r.samples
-	warning := model.Diagnostic{Code: "otlp-partial", Path: c.Endpoint(), Fix: "see the collector's log; the request was not sent again"}
+	receipt.Requests = receipt.Requests + 1
+	receipt.Profiles = receipt.Profiles + r.profiles
+	receipt.Samples = receipt.Samples + r.samples
+	warning := model.Diagnostic{
+		Code: "otlp-partial", Path: c.Endpoint(), Fix: "see the collector's log; the request was not sent again",
+	}
 	switch reason := c.redact(partial.GetErrorMessage()); {
 	case err != nil:
 		warning.Message = "it took the request, but its answer is not OTLP, so it may be no collector"
 	case partial.GetRejectedProfiles() > 0:
 		receipt.Rejected += int(min(partial.GetRejectedProfiles(), int64(r.profiles)))
-		warning.Message = fmt.Sprintf("it rejected %d of the request's profiles: %s", partial.GetRejectedProfiles(), cmp.Or(reason, "it gave no reason"))
+		warning.Message = fmt.Sprintf("it rejected %d of the request's profiles: %s", partial.GetRejectedProfiles(),
+			cmp.Or(reason, "it gave no reason"))
 	case reason != "":
 		warning.Message = "it took everything, but warns: " + reason
 	default:

@@ -64,7 +64,10 @@ func (env environment) option(name string) (value, variable string) {
 // Configure reads the standard variables. An endpoint, if given, overrides theirs.
 func Configure(endpoint string, getenv func(string) string) (*Config, error) {
 	env := environment(getenv)
-	c := &Config{MaxRequestSize: DefaultMaxRequestSize, header: http.Header{}, attributes: map[string]string{}, timeout: defaultTimeout}
+	c := &Config{
+		MaxRequestSize: DefaultMaxRequestSize, header: http.Header{}, attributes: map[string]string{},
+		timeout: defaultTimeout,
+	}
 	if err := cmp.Or(c.readEndpoint(endpoint, env), c.readHeaders(env), c.readTLS(env)); err != nil {
 		return nil, err
 	}
@@ -74,7 +77,8 @@ func Configure(endpoint string, getenv func(string) string) (*Config, error) {
 		c.json = true
 	default:
 		if endpoint == "" && strings.EqualFold(protocol, "grpc") {
-			return nil, fmt.Errorf("%s asks for gRPC, and jitscope sends over HTTP; give the collector's HTTP address (usually port 4318) with --otlp", variable)
+			return nil, fmt.Errorf("%s asks for gRPC, and jitscope sends over HTTP; "+
+				"give the collector's HTTP address (usually port 4318) with --otlp", variable)
 		}
 		c.ignore(variable, "http/protobuf or http/json")
 	}
@@ -106,7 +110,9 @@ func Configure(endpoint string, getenv func(string) string) (*Config, error) {
 }
 
 func (c *Config) ignore(variable, valid string) {
-	c.Warnings = append(c.Warnings, model.Diagnostic{Code: "otlp-setting", Message: variable + " was ignored", Fix: "set it to " + valid})
+	c.Warnings = append(c.Warnings, model.Diagnostic{
+		Code: "otlp-setting", Message: variable + " was ignored", Fix: "set it to " + valid,
+	})
 }
 
 func (c *Config) readEndpoint(given string, env environment) error {
@@ -175,7 +181,9 @@ func (c *Config) readHeaders(env environment) error {
 		return fmt.Errorf("%s: %w", variable, err)
 	}
 	for i, h := range headers {
-		if strings.ContainsFunc(h.key, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }) ||
+		if strings.ContainsFunc(h.key, func(r rune) bool {
+			return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+		}) ||
 			strings.ContainsFunc(h.value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
 			return fmt.Errorf("%s: item %d has a character that a header cannot hold", variable, i+1)
 		}
@@ -188,7 +196,8 @@ func (c *Config) readHeaders(env environment) error {
 // hide notes secrets, also as a server may quote them, and each word of them: the token of "Bearer TOKEN".
 func (c *Config) hide(secrets ...string) {
 	for _, s := range secrets {
-		c.secrets = append(append(c.secrets, s, strings.Trim(strconv.Quote(s), `"`), url.QueryEscape(s)), strings.Fields(s)...)
+		c.secrets = append(append(c.secrets, s, strings.Trim(strconv.Quote(s), `"`), url.QueryEscape(s)),
+			strings.Fields(s)...)
 	}
 	c.secrets = slices.DeleteFunc(c.secrets, func(s string) bool { return s == "" })
 	slices.SortFunc(c.secrets, func(a, b string) int { return len(b) - len(a) })

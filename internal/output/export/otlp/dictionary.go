@@ -44,9 +44,11 @@ func newDictionary(p *Profile, measure func(proto.Message) int) *dictionary {
 	return &dictionary{
 		Profile: p, measure: measure,
 		tables: &profiles.ProfilesDictionary{
-			MappingTable: []*profiles.Mapping{{}}, LocationTable: []*profiles.Location{{}}, FunctionTable: []*profiles.Function{{}},
-			LinkTable: []*profiles.Link{{}}, StringTable: []string{""}, AttributeTable: []*profiles.KeyValueAndUnit{{}},
-			StackTable: []*profiles.Stack{{}},
+			MappingTable: []*profiles.Mapping{{}}, LocationTable: []*profiles.Location{{}},
+			FunctionTable: []*profiles.Function{{}},
+			LinkTable:     []*profiles.Link{{}}, StringTable: []string{""},
+			AttributeTable: []*profiles.KeyValueAndUnit{{}},
+			StackTable:     []*profiles.Stack{{}},
 		},
 		strings: map[string]int32{"": 0}, attributes: map[attribute]int32{}, functions: map[function]int32{},
 		mappings: map[int32]int32{model.None: 0}, locations: map[int32]int32{}, encoded: map[string]int32{},
@@ -57,7 +59,8 @@ func newDictionary(p *Profile, measure func(proto.Message) int) *dictionary {
 func (d *dictionary) snapshot() *profiles.ProfilesDictionary {
 	t := d.tables
 	return &profiles.ProfilesDictionary{
-		MappingTable: t.MappingTable, LocationTable: t.LocationTable, FunctionTable: t.FunctionTable, LinkTable: t.LinkTable,
+		MappingTable: t.MappingTable, LocationTable: t.LocationTable, FunctionTable: t.FunctionTable,
+		LinkTable:   t.LinkTable,
 		StringTable: t.StringTable, AttributeTable: t.AttributeTable, StackTable: t.StackTable,
 	}
 }
@@ -67,7 +70,8 @@ func intern[K comparable, M proto.Message](d *dictionary, index map[K]int32, key
 	i, seen := index[key]
 	if !seen {
 		item := build()
-		i, *table = int32(len(*table)), append(*table, item)
+		i = int32(len(*table))
+		*table = append(*table, item)
 		index[key] = i
 		d.size += d.measure(item)
 	}
@@ -88,7 +92,8 @@ func (d *dictionary) string(s string) int32 {
 	i, seen := d.strings[s]
 	if !seen {
 		v := value(s)
-		i, d.tables.StringTable = int32(len(d.tables.StringTable)), append(d.tables.StringTable, v.GetStringValue())
+		i = int32(len(d.tables.StringTable))
+		d.tables.StringTable = append(d.tables.StringTable, v.GetStringValue())
 		d.strings[s] = i
 		d.size += d.measure(v)
 	}
@@ -113,13 +118,16 @@ func (d *dictionary) stack(call int32) int32 {
 		// A location has all the frames of its site.
 		if frame := &d.Frames[d.Calls.Item[call]]; frame.Depth == 0 {
 			location := d.location(frame.Site)
-			locations, key = append(locations, location), binary.AppendUvarint(key, uint64(location))
+			locations = append(locations, location)
+			key = binary.AppendUvarint(key, uint64(location))
 		}
 	}
 	if locations == nil {
 		return 0
 	}
-	return intern(d, d.encoded, string(key), &d.tables.StackTable, func() *profiles.Stack { return &profiles.Stack{LocationIndices: locations} })
+	return intern(d, d.encoded, string(key), &d.tables.StackTable, func() *profiles.Stack {
+		return &profiles.Stack{LocationIndices: locations}
+	})
 }
 
 func (d *dictionary) location(id int32) int32 {
@@ -127,13 +135,19 @@ func (d *dictionary) location(id int32) int32 {
 		return i
 	}
 	site := &d.Sites[id]
-	l := &profiles.Location{MappingIndex: d.mapping(site.Module), AttributeIndices: []int32{d.attribute("profile.frame.type", d.frameType(site))}}
+	l := &profiles.Location{
+		MappingIndex: d.mapping(site.Module), AttributeIndices: []int32{
+			d.attribute("profile.frame.type", d.frameType(site)),
+		},
+	}
 	if site.Module != model.None {
 		l.Address = d.address(site)
 	}
 	for i := site.Frame + site.FrameCount - 1; i >= site.Frame; i-- {
 		f := &d.Frames[i]
-		l.Lines = append(l.Lines, &profiles.Line{FunctionIndex: d.function(f), Line: int64(max(f.Line, 0)), Column: int64(max(f.Column, 0))})
+		l.Lines = append(l.Lines, &profiles.Line{
+			FunctionIndex: d.function(f), Line: int64(max(f.Line, 0)), Column: int64(max(f.Column, 0)),
+		})
 	}
 	// Sites can look alike, such as the unknown code of two processes.
 	key, _ := proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{'l'}, l) // numbers always encode
@@ -157,7 +171,9 @@ func (d *dictionary) mapping(id int32) int32 {
 		m := &d.Modules[id]
 		out := &profiles.Mapping{MemoryStart: m.Base, MemoryLimit: d.limits[id], FilenameStrindex: d.string(m.Path)}
 		if len(m.BuildID) > 0 {
-			out.AttributeIndices = []int32{d.attribute("process.executable.build_id.gnu", hex.EncodeToString(m.BuildID))}
+			out.AttributeIndices = []int32{
+				d.attribute("process.executable.build_id.gnu", hex.EncodeToString(m.BuildID)),
+			}
 		}
 		return out
 	})
@@ -171,7 +187,8 @@ func (d *dictionary) function(frame *model.Frame) int32 {
 	}
 	return intern(d, d.functions, key, &d.tables.FunctionTable, func() *profiles.Function {
 		return &profiles.Function{
-			NameStrindex: d.string(key.name), SystemNameStrindex: d.string(key.symbol), FilenameStrindex: d.string(key.file), StartLine: int64(key.line),
+			NameStrindex: d.string(key.name), SystemNameStrindex: d.string(key.symbol),
+			FilenameStrindex: d.string(key.file), StartLine: int64(key.line),
 		}
 	})
 }

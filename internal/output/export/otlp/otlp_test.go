@@ -29,6 +29,7 @@ import (
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/output/export/folded"
 	"github.com/jitscope/jitscope/internal/testkit"
+	"github.com/jitscope/jitscope/internal/testkit/converted"
 )
 
 const secret = "s3cr3t-t0ken"
@@ -154,18 +155,22 @@ func TestEverySampleArrivesOnceWithinTheSizeLimit(t *testing.T) {
 		_, _ = fmt.Sscan(line[at:], &count)
 		want[line[:at]] = count
 	}
-	for _, variable := range []string{"", "OTEL_EXPORTER_OTLP_PROTOCOL=http/json", "OTEL_EXPORTER_OTLP_PROFILES_COMPRESSION=gzip"} {
+	for _, variable := range []string{
+		"", "OTEL_EXPORTER_OTLP_PROTOCOL=http/json", "OTEL_EXPORTER_OTLP_PROFILES_COMPRESSION=gzip",
+	} {
 		for _, limit := range []int{DefaultMaxRequestSize, 4000} {
 			s := serve(t)
 			c := configure(t, s.URL, variable)
 			c.MaxRequestSize = limit
 			receipt, err := c.Push(t.Context(), p)
-			if err != nil || receipt.Samples != 3000 || receipt.Requests != len(s.bodies) || (limit == 4000) != (len(s.bodies) > 1) {
+			if err != nil || receipt.Samples != 3000 || receipt.Requests != len(s.bodies) ||
+				(limit == 4000) != (len(s.bodies) > 1) {
 				t.Fatalf("%q, limit %d: %+v, %v", variable, limit, receipt, err)
 			}
 			got := map[string]int64{}
 			for i, body := range s.bodies {
-				if len(body) > limit || (s.requests[i].Header.Get("Content-Encoding") == "gzip") != strings.HasSuffix(variable, "gzip") {
+				if len(body) > limit ||
+					(s.requests[i].Header.Get("Content-Encoding") == "gzip") != strings.HasSuffix(variable, "gzip") {
 					t.Errorf("%q: a request of %d bytes, with %v", variable, len(body), s.requests[i].Header)
 				}
 				addStacks(t, got, decode(t, s.requests[i], body))
@@ -173,7 +178,8 @@ func TestEverySampleArrivesOnceWithinTheSizeLimit(t *testing.T) {
 			if !maps.Equal(got, want) {
 				t.Errorf("%q, limit %d:\n got %v\nwant %v", variable, limit, got, want)
 			}
-			if strings.HasSuffix(variable, "json") && !regexp.MustCompile(`"profileId": ?"[0-9a-f]{32}"`).Match(s.bodies[0]) {
+			if strings.HasSuffix(variable, "json") &&
+				!regexp.MustCompile(`"profileId": ?"[0-9a-f]{32}"`).Match(s.bodies[0]) {
 				t.Error("the JSON has no hexadecimal profile id")
 			}
 		}
@@ -182,8 +188,9 @@ func TestEverySampleArrivesOnceWithinTheSizeLimit(t *testing.T) {
 
 func addStacks(t *testing.T, counts map[string]int64, request *collector.ExportProfilesServiceRequest) {
 	d := request.Dictionary
-	if d.StringTable[0] != "" || proto.Size(d.StackTable[0])+proto.Size(d.LocationTable[0])+proto.Size(d.MappingTable[0])+
-		proto.Size(d.FunctionTable[0])+proto.Size(d.AttributeTable[0])+proto.Size(d.LinkTable[0]) != 0 {
+	if d.StringTable[0] != "" ||
+		proto.Size(d.StackTable[0])+proto.Size(d.LocationTable[0])+proto.Size(d.MappingTable[0])+
+			proto.Size(d.FunctionTable[0])+proto.Size(d.AttributeTable[0])+proto.Size(d.LinkTable[0]) != 0 {
 		t.Error("a table does not start with its zero value")
 	}
 	used := map[int32]bool{0: true}
@@ -198,7 +205,8 @@ func addStacks(t *testing.T, counts map[string]int64, request *collector.ExportP
 			for _, i := range d.StackTable[sample.StackIndex].LocationIndices {
 				l := d.LocationTable[i]
 				stack = ";" + d.StringTable[d.FunctionTable[l.Lines[0].FunctionIndex].NameStrindex] + stack
-				if m := d.MappingTable[l.MappingIndex]; l.Address >= m.MemoryLimit || d.AttributeTable[l.AttributeIndices[0]].Value.GetStringValue() != "v8js" {
+				if m := d.MappingTable[l.MappingIndex]; l.Address >= m.MemoryLimit ||
+					d.AttributeTable[l.AttributeIndices[0]].Value.GetStringValue() != "v8js" {
 					t.Fatalf("location %v in %v", l, m)
 				}
 			}
@@ -217,7 +225,8 @@ func addStacks(t *testing.T, counts map[string]int64, request *collector.ExportP
 
 func TestResourceAndHeaders(t *testing.T) {
 	s := serve(t)
-	c := configure(t, s.URL, "OTEL_SERVICE_NAME=shop", "OTEL_RESOURCE_ATTRIBUTES=service.name=other, team = a%2Cb+c,os.type=x",
+	c := configure(t, s.URL, "OTEL_SERVICE_NAME=shop",
+		"OTEL_RESOURCE_ATTRIBUTES=service.name=other, team = a%2Cb+c,os.type=x",
 		"OTEL_EXPORTER_OTLP_HEADERS=a=1", "OTEL_EXPORTER_OTLP_PROFILES_HEADERS=Authorization=Basic%20YQ==, b=2")
 	if _, err := c.Push(t.Context(), profile(t)); err != nil {
 		t.Fatal(err)
@@ -234,14 +243,16 @@ func TestResourceAndHeaders(t *testing.T) {
 			t.Errorf("%s is %q, want %q", key, got[key], want)
 		}
 	}
-	if h := s.requests[0].Header; h.Get("Authorization") != "Basic YQ==" || h.Get("b") != "2" || h.Get("a") != "" || !strings.HasPrefix(h.Get("User-Agent"), "jitscope/") {
+	if h := s.requests[0].Header; h.Get("Authorization") != "Basic YQ==" || h.Get("b") != "2" || h.Get("a") != "" ||
+		!strings.HasPrefix(h.Get("User-Agent"), "jitscope/") {
 		t.Errorf("headers: %v", h)
 	}
 }
 
 // Configure opens no connection, so these addresses are only parsed.
 func TestSettings(t *testing.T) {
-	const general, specific = "OTEL_EXPORTER_OTLP_ENDPOINT=http://a.invalid/base/", "OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=https://b.invalid"
+	const general = "OTEL_EXPORTER_OTLP_ENDPOINT=http://a.invalid/base/"
+	const specific = "OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=https://b.invalid"
 	for _, c := range []struct {
 		flag      string
 		variables []string
@@ -280,7 +291,9 @@ func TestAnswers(t *testing.T) {
 	status := protowire.AppendString([]byte{1 << 3, 3, 2<<3 | 2}, "no such key "+secret)
 	partial := func(rejected int64) http.HandlerFunc {
 		body, _ := proto.Marshal(&collector.ExportProfilesServiceResponse{
-			PartialSuccess: &collector.ExportProfilesPartialSuccess{RejectedProfiles: rejected, ErrorMessage: "quota of " + secret},
+			PartialSuccess: &collector.ExportProfilesPartialSuccess{
+				RejectedProfiles: rejected, ErrorMessage: "quota of " + secret,
+			},
 		})
 		return answer(200, body)
 	}
@@ -292,13 +305,23 @@ func TestAnswers(t *testing.T) {
 		fails    bool
 		says     string
 	}{
-		"transient":      {answers{answer(429, nil), answer(502, nil), answer(503, nil), answer(504, nil)}, 5, false, ""},
-		"disconnect":     {answers{func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}, 2, false, ""},
-		"bad data":       {answers{answer(400, status)}, 1, true, "400 Bad Request: no such key [hidden]"},
-		"server error":   {answers{answer(500, []byte("oops\nBearer "+secret), "Content-Type", "text/plain")}, 1, true, "oops [hidden]"},
-		"too large":      {answers{answer(413, nil)}, 1, true, "--max-request-size"},
-		"long wait":      {answers{answer(503, nil, "Retry-After", "86400")}, 1, true, "asked to wait 24h"},
-		"long wait date": {answers{answer(429, nil, "Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT")}, 1, true, "asked to wait"},
+		"transient": {
+			answers{answer(429, nil), answer(502, nil), answer(503, nil), answer(504, nil)}, 5, false, "",
+		},
+		"disconnect": {answers{func(http.ResponseWriter, *http.Request) {
+			panic(http.ErrAbortHandler)
+		}}, 2, false, ""},
+		"bad data": {answers{answer(400, status)}, 1, true, "400 Bad Request: no such key [hidden]"},
+		"server error": {
+			answers{
+				answer(500, []byte("oops\nBearer "+secret), "Content-Type", "text/plain"),
+			}, 1, true, "oops [hidden]",
+		},
+		"too large": {answers{answer(413, nil)}, 1, true, "--max-request-size"},
+		"long wait": {answers{answer(503, nil, "Retry-After", "86400")}, 1, true, "asked to wait 24h"},
+		"long wait date": {
+			answers{answer(429, nil, "Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT")}, 1, true, "asked to wait",
+		},
 		"warning":        {answers{partial(0)}, 1, false, "warns: quota of [hidden]"},
 		"partial":        {answers{partial(1)}, 1, false, "rejected 1 of"},
 		"all rejected":   {answers{partial(2)}, 1, true, "rejected every profile"},
@@ -309,9 +332,11 @@ func TestAnswers(t *testing.T) {
 		"moved away":     {answers{answer(307, nil, "Location", elsewhere.URL)}, 1, true, "same server"},
 	} {
 		s := serve(t, c.answers...)
-		receipt, err := configure(t, s.URL, "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20"+secret).Push(t.Context(), p)
+		receipt, err := configure(t, s.URL, "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20"+secret).Push(
+			t.Context(), p)
 		said := fmt.Sprint(err, receipt.Warnings)
-		if len(s.requests) != c.requests || (err != nil) != c.fails || !strings.Contains(said, c.says) || strings.Contains(said, secret) {
+		if len(s.requests) != c.requests || (err != nil) != c.fails || !strings.Contains(said, c.says) ||
+			strings.Contains(said, secret) {
 			t.Errorf("%s: %d requests, and %s", name, len(s.requests), said)
 		}
 		if !bytes.Equal(s.bodies[0], s.bodies[len(s.bodies)-1]) {
@@ -330,7 +355,8 @@ func TestWaiting(t *testing.T) {
 		t.Errorf("tries at %v: %v", s.times, err)
 	}
 	hang := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
-	if _, err := configure(t, serve(t, hang).URL, "OTEL_EXPORTER_OTLP_TIMEOUT=50").Push(t.Context(), p); err == nil || !strings.Contains(err.Error(), "timeout of 50ms") {
+	if _, err := configure(t, serve(t, hang).URL, "OTEL_EXPORTER_OTLP_TIMEOUT=50").Push(t.Context(), p); err == nil ||
+		!strings.Contains(err.Error(), "timeout of 50ms") {
 		t.Errorf("a silent server: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -343,14 +369,37 @@ func TestWaiting(t *testing.T) {
 func TestCertificate(t *testing.T) {
 	p, s := profile(t), newServer(t)
 	s.StartTLS()
-	if _, err := configure(t, s.URL).Push(t.Context(), p); err == nil || !strings.Contains(err.Error(), "OTEL_EXPORTER_OTLP_CERTIFICATE") {
+	if _, err := configure(t, s.URL).Push(t.Context(), p); err == nil ||
+		!strings.Contains(err.Error(), "OTEL_EXPORTER_OTLP_CERTIFICATE") {
 		t.Errorf("an unknown certificate: %v", err)
 	}
 	path := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o600); err != nil {
+	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: s.Certificate().Raw,
+	}), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := configure(t, s.URL, "OTEL_EXPORTER_OTLP_CERTIFICATE="+path).Push(t.Context(), p); err != nil || len(s.requests) != 1 {
+	if _, err := configure(t, s.URL, "OTEL_EXPORTER_OTLP_CERTIFICATE="+path).Push(t.Context(), p); err != nil ||
+		len(s.requests) != 1 {
 		t.Errorf("a trusted certificate: %d requests, %v", len(s.requests), err)
+	}
+}
+
+func TestVaryingPeriodsAreSentAsValues(t *testing.T) {
+	var values []int64
+	var unit string
+	err := configure(t, "http://collector.invalid").eachRequest(&Profile{Profile: converted.Profile(t)}, time.Now(),
+		func(r request) error {
+			var sent collector.ExportProfilesServiceRequest
+			err := proto.Unmarshal(r.body, &sent)
+			for _, resource := range sent.ResourceProfiles {
+				p := resource.ScopeProfiles[0].Profiles[0]
+				values = append(values, p.Samples[0].Values...)
+				unit = sent.Dictionary.StringTable[p.SampleType.UnitStrindex]
+			}
+			return err
+		})
+	if err != nil || unit != "nanoseconds" || !slices.Equal(values, []int64{250_000, 250_000, 1_000_000}) {
+		t.Errorf("got %v %s, %v", values, unit, err)
 	}
 }

@@ -59,7 +59,9 @@ func (p *Profile) series(start uint64) (all []series) {
 		key := seriesKey{thread, p.Call(i), p.Threads[thread].NameAt(at)}
 		row, seen := index[key]
 		if !seen {
-			row, index[key], all = len(all), len(all), append(all, series{seriesKey: key})
+			row = len(all)
+			index[key] = len(all)
+			all = append(all, series{seriesKey: key})
 		}
 		all[row].times = append(all[row].times, start+at-p.Meta.Start)
 		value := int64(1)
@@ -68,7 +70,9 @@ func (p *Profile) series(start uint64) (all []series) {
 		}
 		all[row].values = append(all[row].values, value)
 	}
-	slices.SortStableFunc(all, func(a, b series) int { return cmp.Compare(p.Threads[a.thread].Process, p.Threads[b.thread].Process) })
+	slices.SortStableFunc(all, func(a, b series) int {
+		return cmp.Compare(p.Threads[a.thread].Process, p.Threads[b.thread].Process)
+	})
 	return all
 }
 
@@ -170,10 +174,13 @@ func (b *batcher) add(s series) error {
 		return b.add(s)
 	}
 	if same := b.rows[key]; same != nil {
-		same.TimestampsUnixNano, same.Values = append(same.TimestampsUnixNano, s.times...), append(same.Values, row.Values...)
+		same.TimestampsUnixNano = append(same.TimestampsUnixNano,
+			s.times...)
+		same.Values = append(same.Values, row.Values...)
 	} else {
 		profile := b.resources[len(b.resources)-1].ScopeProfiles[0].Profiles[0]
-		b.rows[key], profile.Samples = row, append(profile.Samples, row)
+		b.rows[key] = row
+		profile.Samples = append(profile.Samples, row)
 	}
 	b.samples += len(s.times)
 	return nil
@@ -183,7 +190,9 @@ func (b *batcher) flush(resources []*profiles.ResourceProfiles, tables *profiles
 	if b.samples == 0 {
 		return nil
 	}
-	body, err := b.config.marshal(&collector.ExportProfilesServiceRequest{ResourceProfiles: resources, Dictionary: tables})
+	body, err := b.config.marshal(&collector.ExportProfilesServiceRequest{
+		ResourceProfiles: resources, Dictionary: tables,
+	})
 	if err == nil {
 		err = b.send(request{body, len(resources), b.samples})
 	}
@@ -219,7 +228,8 @@ func (b *batcher) newResource(process int32) *profiles.ResourceProfiles {
 	r := &profiles.ResourceProfiles{
 		Resource: &resource.Resource{Attributes: b.describe(&b.Processes[process])},
 		ScopeProfiles: []*profiles.ScopeProfiles{{
-			Scope: &common.InstrumentationScope{Name: "jitscope", Version: b.config.Version}, Profiles: []*profiles.Profile{profile},
+			Scope:    &common.InstrumentationScope{Name: "jitscope", Version: b.config.Version},
+			Profiles: []*profiles.Profile{profile},
 		}},
 	}
 	b.size += b.measure(r) + 16 // three lengths grow with the samples
@@ -234,8 +244,10 @@ var architectures = map[string]string{
 func (b *batcher) describe(process *model.Process) (attributes []*common.KeyValue) {
 	m := &b.Meta
 	all := map[string]any{
-		"service.name": strings.TrimSuffix("unknown_service:"+process.Name, ":"), "process.executable.name": process.Name,
-		"host.name": m.Hostname, "host.arch": cmp.Or(architectures[m.Arch], m.Arch), "os.type": "linux", "os.version": m.OSRelease,
+		"service.name":            strings.TrimSuffix("unknown_service:"+process.Name, ":"),
+		"process.executable.name": process.Name,
+		"host.name":               m.Hostname, "host.arch": cmp.Or(architectures[m.Arch], m.Arch), "os.type": "linux",
+		"os.version":         m.OSRelease,
 		"telemetry.sdk.name": "jitscope", "telemetry.sdk.language": "go", "telemetry.sdk.version": b.config.Version,
 	}
 	maps.DeleteFunc(all, func(_ string, v any) bool { return v == "" })

@@ -92,7 +92,8 @@ func (b *builder) location(id int32) *profile.Location {
 		f := &b.p.Frames[i]
 		l.Line = append(l.Line, profile.Line{Function: b.function(f), Line: int64(f.Line), Column: int64(f.Column)})
 	}
-	b.locations[id], b.out.Location = l, append(b.out.Location, l)
+	b.locations[id] = l
+	b.out.Location = append(b.out.Location, l)
 	return l
 }
 
@@ -101,7 +102,8 @@ func (b *builder) mapping(id int32) *profile.Mapping {
 	if b.mappings[id] == nil {
 		m := &b.p.Modules[id]
 		b.mappings[id] = &profile.Mapping{
-			ID: uint64(len(b.out.Mapping) + 1), Start: m.Base, File: text(m.Path), BuildID: hex.EncodeToString(m.BuildID),
+			ID: uint64(len(b.out.Mapping) + 1), Start: m.Base, File: text(m.Path),
+			BuildID: hex.EncodeToString(m.BuildID),
 			// These keep pprof from naming the code again, from whatever file is at that path now.
 			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
 		}
@@ -125,7 +127,8 @@ func (b *builder) function(frame *model.Frame) *profile.Function {
 		if key.file == f.File {
 			out.StartLine = int64(f.Line)
 		}
-		b.functions[key], b.out.Function = out, append(b.out.Function, out)
+		b.functions[key] = out
+		b.out.Function = append(b.out.Function, out)
 	}
 	return b.functions[key]
 }
