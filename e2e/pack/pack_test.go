@@ -198,7 +198,7 @@ func TestOtherToolsReadAPack(t *testing.T) {
 				"%v %x %x", &bias, &start, &size)
 		}
 	}
-	addresses, _ := s.Run(harness.Need(t, "perf"), "script", "-i", "unpacked/perf.data", "-F", "ip")
+	addresses, _ := s.Run(harness.Need(t, "perf"), "script", "-i", "unpacked/perf.data", "-G", "-F", "ip")
 	got := 0
 	for field := range strings.FieldsSeq(addresses) {
 		if ip, _ := strconv.ParseUint(field, 16, 64); ip-bias-start < size {

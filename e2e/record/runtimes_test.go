@@ -153,7 +153,7 @@ func TestPerfReadsTheRecording(t *testing.T) {
 			if n := strings.Count(lines, "busy.js"); n < enough {
 				t.Errorf("perf names %d samples after the script", n)
 			}
-			s.wantLeft(samples, out, "run.data", "jit-PID.dump", "/tmp/perf-PID.map")
+			s.wantLeft(samples, out, "run.data", "run.data.files", "jit-PID.dump", "/tmp/perf-PID.map")
 			s.wantStacks(s.Convert("run.data"), "grind", "outer")
 			// A sample's stack copy alone is 64 KB in the kernel's buffer.
 			if info, err := os.Stat(s.Path("run.data")); err != nil || info.Size() > int64(len(samples))*2048 {

@@ -28,9 +28,10 @@ type run struct {
 	all, selected []harness.Sample
 }
 
-func openRun(t *testing.T, s *harness.Session, recording string) *run {
+func openRun(t *testing.T, s *harness.Session, recording string, flags ...string) *run {
 	t.Helper()
-	r := &run{all: s.Convert(recording, "-o", s.Path("report.html")), page: newPage(t)}
+	flags = append(flags, "-o", s.Path("report.html"))
+	r := &run{all: s.Convert(recording, flags...), page: newPage(t)}
 	r.selected = r.all
 	r.open(s.Path("report.html"))
 	return r
@@ -227,8 +228,10 @@ for (let i = 0; i < 400; i++) spin();
 		t.Fatal(err)
 	}
 	recording := recordNode(t, s, "--no-turbo-inlining", script, hostile)
-	s.Run(harness.Jitscope, "diff", recording, recording, "-o", "diff.html")
-	r := openRun(t, s, recording)
+	// The title shows the argument only with this flag.
+	const private = "--keep-private"
+	s.Run(harness.Jitscope, "diff", recording, recording, private, "-o", "diff.html")
+	r := openRun(t, s, recording, private)
 	shows := func(selectors ...string) {
 		t.Helper()
 		for _, selector := range selectors {

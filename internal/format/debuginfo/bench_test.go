@@ -11,7 +11,7 @@ import (
 )
 
 // BenchmarkAgainstTheStandardLibrary looks up 300 addresses, spread over the code of the file in $BINARY.
-// The standard library is asked only for lines, and each unit's table is read only once.
+// The standard library does less: it reads the ranges of each sampled unit's functions, but no names.
 func BenchmarkAgainstTheStandardLibrary(b *testing.B) {
 	content, err := os.ReadFile(os.Getenv("BINARY"))
 	if err != nil {
@@ -61,11 +61,35 @@ func standardLines(object *objfile.File, addrs []uint64) (found int) {
 			}
 			if lines == nil {
 				lines, _ = data.LineReader(unit)
+				readFunctions(data, unit)
 			}
 			if lines != nil {
 				_ = lines.SeekPC(addr, new(dwarf.LineEntry))
 				found++
 			}
+		}
+	}
+}
+
+// readFunctions is the least that it takes to find a unit's inlined calls.
+func readFunctions(data *dwarf.Data, unit *dwarf.Entry) {
+	entries := data.Reader()
+	entries.Seek(unit.Offset)
+	for depth := 0; ; {
+		e, _ := entries.Next()
+		switch {
+		case e == nil:
+			return
+		case e.Tag == 0:
+			depth--
+		case e.Children:
+			depth++
+		}
+		if e.Tag == dwarf.TagSubprogram || e.Tag == dwarf.TagInlinedSubroutine {
+			_, _ = data.Ranges(e)
+		}
+		if depth == 0 {
+			return
 		}
 	}
 }
