@@ -185,7 +185,7 @@ func jitProblem(site *image.Site, n *naming) (none model.Diagnostic) {
 		problem.Message = "it gives some addresses to several functions in turn, so their samples show the candidates"
 	case feed.Catalog.Cut[site.Code]:
 		problem.Code = "cut-map"
-		problem.Message = "a line has no end, so its name may be cut short; " + "it is marked with …"
+		problem.Message = "a line has no end, so its name may be cut short; it is marked with …"
 		problem.Fix = "let the program exit normally; if the name is whole, end its line"
 	default:
 		return none

@@ -123,9 +123,10 @@ func (i armInstruction) transfer(f *frame) {
 	at := int32(unknown)
 	if i.field(5, 5) == armSP {
 		at = moved(f.sp, offset)
-		if indexing == 1 {
+		switch indexing {
+		case 1:
 			at, f.sp = f.sp, at
-		} else if indexing == 3 {
+		case 3:
 			f.sp = at
 		}
 	}

@@ -156,10 +156,10 @@ func (d *dictionary) location(id int32) int32 {
 }
 
 func (d *dictionary) frameType(site *model.Site) string {
-	switch {
-	case site.Kind == model.Kernel:
+	switch site.Kind {
+	case model.Kernel:
 		return "kernel"
-	case site.Kind == model.JIT:
+	case model.JIT:
 		return cmp.Or(d.Modules[site.Module].FrameType, "native")
 	}
 	return "native"
