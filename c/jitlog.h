@@ -574,8 +574,12 @@ static inline int jitlog_to_dump_(jitlog *log, jitlog_func *f, size_t count, int
 
 static inline int jitlog_to_map_(jitlog *log, const jitlog_func *f, size_t count) {
     char *p = log->buf;
-    for (; count > 0; count--, f++)
-        p = jitlog_text_(jitlog_hex_(jitlog_hex_(p, jitlog_addr_(f)), f->size), f->name, jitlog_name_size_(f), '\n');
+    for (; count > 0; count--, f++) {
+        char *name = jitlog_hex_(jitlog_hex_(p, jitlog_addr_(f)), f->size);
+        p = jitlog_text_(name, f->name, jitlog_name_size_(f), '\n') - 1;
+        while (p - name < 3) *p++ = ' '; /* perf drops a shorter name. */
+        *p++ = '\n';
+    }
     return jitlog_write_(&log->map, log->buf, (size_t)(p - log->buf));
 }
 

@@ -116,3 +116,12 @@ func FuzzWriter(f *testing.F) {
 		}
 	})
 }
+
+func TestShortNamesArePaddedForPerf(t *testing.T) {
+	var text bytes.Buffer
+	w := perfmap.NewWriter(&text)
+	err := errors.Join(w.Write(perfmap.Entry{Addr: 1, Size: 2, Name: "f"}), w.Flush())
+	if got := text.String(); err != nil || got != "1 2 f  \n" {
+		t.Errorf("%q, %v", got, err)
+	}
+}

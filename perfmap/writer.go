@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// shortestName is what a name is padded to, since perf drops a shorter one.
+const shortestName = 3
+
 // Writer encodes entries into a buffer, which Flush hands to the file in one
 // Write. It is not safe for concurrent use.
 type Writer struct {
@@ -18,7 +21,8 @@ type Writer struct {
 // NewWriter returns a Writer that writes to dst.
 func NewWriter(dst io.Writer) *Writer { return &Writer{dst: dst} }
 
-// Write adds a line. A line break or NUL in the name becomes a space. It refuses
+// Write adds a line. A line break or NUL in the name becomes a space, and
+// spaces pad a name to three bytes. It refuses
 // an entry that no reader would take: one with a blank name or an impossible range.
 func (w *Writer) Write(e Entry) error {
 	if strings.TrimLeft(e.Name, " \t\r\n\x00") == "" {
@@ -35,6 +39,9 @@ func (w *Writer) Write(e Entry) error {
 		if c == '\n' || c == '\r' || c == 0 {
 			w.buf[start+i] = ' '
 		}
+	}
+	for len(w.buf)-start < shortestName {
+		w.buf = append(w.buf, ' ')
 	}
 	w.buf = append(w.buf, '\n')
 	return nil

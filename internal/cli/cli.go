@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -32,6 +34,10 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the program, and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// A write to a closed pipe then fails, and does not end the program before its other outputs.
+	closedPipes := make(chan os.Signal, 1)
+	signal.Notify(closedPipes, syscall.SIGPIPE)
+	defer signal.Stop(closedPipes)
 	root := newRoot()
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -47,7 +53,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteContextC(context.Background())
 	var status exitStatus
 	switch {
-	case err == nil:
+	case unlessClosed(err) == nil:
 		return 0
 	case errors.As(err, &status):
 		return int(status)
@@ -100,10 +106,24 @@ func version() string {
 	return "devel"
 }
 
-// interruptible returns a context that ends at Ctrl-C or SIGTERM, so that
+// unlessClosed drops the error of a standard output whose reader has had enough.
+func unlessClosed(err error) error {
+	failure, isPath := errors.AsType[*fs.PathError](err)
+	if isPath && failure.Path == os.Stdout.Name() && errors.Is(failure, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+// stopSignals leaves out those that are ignored, as under nohup. A command then ignores them too.
+func stopSignals() []os.Signal {
+	return slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}, signal.Ignored)
+}
+
+// interruptible returns a context that ends at Ctrl-C, SIGTERM or SIGHUP, so that
 // partial files get removed. A second signal ends the program at once.
 func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals()...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }

@@ -49,6 +49,7 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 			if err != nil {
 				return err
 			}
+			result.Profile.Diagnostics = append(result.Profile.Diagnostics, reachContainers(result)...)
 			_ = report.Warnings(cmd.ErrOrStderr(), result.Profile) // the result is written already
 			if !read.quiet {
 				describeInjection(cmd.ErrOrStderr(), result, output)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -47,11 +48,16 @@ func (f *outputFlags) useDefaults(paths ...string) {
 }
 
 // write returns the name of the file that it wrote.
-func (o output) write(ctx context.Context, result *convert.Result) (string, error) {
+func (o output) write(ctx context.Context, result *convert.Result) (path string, err error) {
 	if o.byDefault {
-		return writeByDefault(ctx, result, o)
+		path, err = writeByDefault(ctx, result, o)
+	} else {
+		path, err = o.path, result.WriteFile(ctx, o.path, o.format)
 	}
-	return o.path, result.WriteFile(ctx, o.path, o.format)
+	if err == nil {
+		handOver(path)
+	}
+	return path, err
 }
 
 // plan checks the outputs before any long work starts.
@@ -100,7 +106,7 @@ func (f *readFlags) deliver(
 	for _, o := range outputs {
 		if o.path == "-" {
 			summaryTo = cmd.ErrOrStderr()
-			err = errors.Join(err, result.Write(ctx, cmd.OutOrStdout(), o.format))
+			err = errors.Join(err, unlessClosed(result.Write(ctx, cmd.OutOrStdout(), o.format)))
 			continue
 		}
 		path, failure := o.write(ctx, result)
@@ -126,5 +132,8 @@ func (f *readFlags) deliver(
 		fmt.Fprintf(&summary, "\nWrote %s\n", model.Printable(strings.Join(written, ", ")))
 	}
 	_, failure := summary.WriteTo(summaryTo)
+	if errors.Is(failure, syscall.EPIPE) {
+		return err
+	}
 	return errors.Join(err, failure)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/jitscope/jitscope/internal/cli/check"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/runtimes/all"
 	"github.com/jitscope/jitscope/perfmap"
 )
@@ -100,7 +101,7 @@ func mapOfDumps(cmd *cobra.Command, paths []string) (_ []byte, mode fs.FileMode,
 				continue
 			}
 			code := &dump.Codes[e.Code]
-			name := code.Name()
+			name := model.Printable(code.Name())
 			if strings.TrimSpace(name) == "" {
 				name = "[unnamed]" // without a line, older code's name would stand
 			}

@@ -48,6 +48,9 @@ func (r *recorder) run(cmd *cobra.Command) error {
 			fmt.Fprintln(stderr, text)
 		}
 	}
+	for _, d := range record.Orphans(r.Output) {
+		warn(cmd, d) // It is not about this run, so no output has it.
+	}
 	signals, stop := catchSignals()
 	defer stop()
 	r.Signals, r.Runtimes = signals, all.Runtimes()
@@ -75,15 +78,11 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	return nil
 }
 
-// catchSignals also keeps the recorder alive through Ctrl-\, which has some runtimes print their threads,
-// and through a closed pipe.
+// catchSignals also keeps the recorder alive through Ctrl-\, which has some runtimes print their threads.
 func catchSignals() (<-chan os.Signal, func()) {
 	stopping, ignored := make(chan os.Signal, 1), make(chan os.Signal, 1)
-	signal.Notify(stopping, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(stopping, syscall.SIGHUP)
-	}
-	signal.Notify(ignored, syscall.SIGQUIT, syscall.SIGPIPE)
+	signal.Notify(stopping, stopSignals()...)
+	signal.Notify(ignored, syscall.SIGQUIT)
 	return stopping, func() {
 		signal.Stop(stopping)
 		signal.Stop(ignored)
@@ -105,6 +104,14 @@ func cancelAtSignal(ctx context.Context, cancel func(), signals <-chan os.Signal
 	}
 }
 
+func keep(recording *record.Recording) error {
+	err := recording.Keep()
+	for _, path := range recording.Kept {
+		handOver(path)
+	}
+	return err
+}
+
 // lent keeps a conversion from closing the held files, which are needed after it.
 type lent struct{ locate.Locator }
 
@@ -116,7 +123,7 @@ func (r *recorder) convert(
 ) (err error) {
 	kept := r.Output != "" || recording.Incomplete != nil
 	if kept {
-		err = recording.Keep()
+		err = keep(recording)
 	}
 	if len(r.outputs) > 0 || !r.read.quiet {
 		err = errors.Join(err, r.readAndDeliver(ctx, cmd, recording, warned))
@@ -126,7 +133,7 @@ func (r *recorder) convert(
 		recording.Discard()
 		return nil
 	case !kept:
-		err = errors.Join(err, recording.Keep())
+		err = errors.Join(err, keep(recording))
 	case err == nil && recording.Incomplete == nil:
 		if !r.read.quiet {
 			fmt.Fprintf(r.summaryTo, "The recording is in %s\n", model.Printable(recording.Path))
@@ -145,7 +152,7 @@ func (r *recorder) convert(
 func (r *recorder) readAndDeliver(
 	ctx context.Context, cmd *cobra.Command, recording *record.Recording, warned []model.Diagnostic,
 ) error {
-	r.read.Files = lent{recording.Files}
+	r.read.Files, r.read.MayBeEmpty = lent{recording.Files}, recording.Barred
 	if r.Output == "" {
 		r.read.Name = "the recording" // its file is about to be removed
 	}

@@ -7,11 +7,13 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jitscope/jitscope/internal/testkit"
@@ -31,7 +33,7 @@ func toolFiles(t *testing.T) (*testkit.Recording, *testkit.Dump) {
 	return r, d
 }
 
-const toolMap = "7e0000000000 10 JS:*hot /a.js:3:1\n7e0000000020 10 JS:*hot /b \x1b.js:1:1\n7e0000000040 10 " +
+const toolMap = "7e0000000000 10 JS:*hot /a.js:3:1\n7e0000000020 10 JS:*hot /b\\n\\x1b.js:1:1\n7e0000000040 10 " +
 	"JS:*hot /a.js:3:1\n"
 
 func runTool(stdin []byte, args ...string) (status int, stdout, stderr string) {
@@ -209,5 +211,21 @@ func TestViewServesOnlyBehindItsToken(t *testing.T) {
 	stop()
 	if lines.Scan() || lines.Err() != nil || len(token) < 20 {
 		t.Errorf("token %q; after Ctrl-C: %q, %v", token, lines.Text(), lines.Err())
+	}
+}
+
+type closedPipe struct{}
+
+func (closedPipe) Write([]byte) (int, error) {
+	return 0, &fs.PathError{Op: "write", Path: os.Stdout.Name(), Err: syscall.EPIPE}
+}
+
+func TestClosedPipeLosesNoOtherOutput(t *testing.T) {
+	r, _ := toolFiles(t)
+	kept := filepath.Join(r.Dir, "kept.html")
+	var stderr bytes.Buffer
+	status := Main([]string{"convert", r.Save(), "-o", "-", "--format", "folded", "-o", kept}, nil, closedPipe{}, &stderr)
+	if _, err := os.Stat(kept); err != nil || status != 0 {
+		t.Errorf("status %d, %v: %s", status, err, &stderr)
 	}
 }

@@ -31,6 +31,9 @@ type Options struct {
 	// KeepPrivate keeps the command line, patterns that were made at run time, and the kernel's addresses.
 	KeepPrivate bool
 
+	// MayBeEmpty says that the caller has explained a lack of samples.
+	MayBeEmpty bool
+
 	// Runtimes is nil for all that jitscope knows.
 	Runtimes runtimes.List
 	// Replayed, if not nil, is called between the replay and the naming, when much memory has become garbage.
@@ -130,7 +133,7 @@ func (r *Result) isPrivate() bool { return r.Options.KeepPrivate && !r.isScreene
 // explainEmpty fails if a filter or damage left no samples. A sound recording of nothing only gets a warning.
 func (r *Result) explainEmpty() error {
 	switch damage := r.Input.Recording.Damage; {
-	case r.Samples.Len() > 0:
+	case r.Samples.Len() > 0, r.Options.MayBeEmpty:
 		return nil
 	case len(r.Options.PIDs) > 0:
 		return fmt.Errorf("it has no samples of pid %v or its descendants", r.Options.PIDs[0])

@@ -59,6 +59,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		if errors.Is(err, perfdata.ErrNotPerfData) {
 			err = describeOther(parts[0])
 		}
+		if err == nil && in.Recording.Info.Symbols != nil {
+			in.Files = locate.Chain{in.Files, &storedNames{info: &in.Recording.Info}}
+		}
 	}
 	if err != nil {
 		_ = in.Close()

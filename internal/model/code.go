@@ -97,11 +97,16 @@ type Module struct {
 	BuildID []byte
 	Arch    string // as uname -m; empty if unknown
 	Base    uint64 // link-time address of the first segment
+	// Code is the first executable segment of a binary, from the start of its page. It is zero if it is not known.
+	Code Segment
 	// FrameType is OpenTelemetry's word for the runtime of JIT code, if it has one.
 	FrameType string
 	// Private marks a binary that some users may not read.
 	Private bool
 }
+
+// Segment is a part of a file, at its link-time address.
+type Segment struct{ Addr, Offset, Size uint64 }
 
 // Compilation is some code that a runtime announced. Unless its function was
 // sampled, it has only a Process, Time, Size and Tier.

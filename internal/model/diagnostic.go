@@ -26,6 +26,7 @@ const (
 	CutWrongRule
 	CutBranchStack
 	CutArchitecture
+	CutEmptyCopy
 	cutCount
 )
 
@@ -74,6 +75,10 @@ func (c Cut) Explain() (cause, fix string) {
 		CutArchitecture: {
 			"stack copies of code that is neither x86-64 nor arm64",
 			"record with -g",
+		},
+		CutEmptyCopy: {
+			"the kernel could not copy the stack, as when its top page is new or the thread is ending",
+			"nothing, for a few samples; for many, turn off swap, or record with frame pointers too (--stacks auto)",
 		},
 	}
 	return texts[c][0], texts[c][1]

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -90,13 +89,12 @@ func (a *attachment) start() error {
 		tids, _ := procfs.Threads(pid) // likewise
 		a.synthesize(func(e *perfdata.Encoder) {
 			for _, tid := range tids {
-				name, _ := os.ReadFile(procfs.Path(pid, fmt.Sprintf("task/%d/comm", tid)))
-				e.Comm(0, perfdata.Comm{PID: pid, TID: tid, Name: strings.TrimSuffix(string(name), "\n")})
+				e.Comm(0, perfdata.Comm{PID: pid, TID: tid, Name: procfs.Name(tid)})
 			}
 			// A file's mapping takes the place of JIT code, so dumps come last.
 			for _, dumps := range []bool{false, true} {
 				for _, m := range mappings {
-					if (locate.BackingOf(m.Path) == locate.ByDump) == dumps {
+					if (locate.BackingOf(&m) == locate.ByDump) == dumps {
 						e.Mmap(0, m)
 					}
 				}
@@ -124,7 +122,7 @@ func sampleBlocked(e *perfdata.Encoder, event *perfdata.Event, pid, tid int32) {
 	s.IP, s.Callchain = pc, []uint64{perfdata.ContextUser, pc}
 	if event.StackUser > 0 {
 		regs := sampler.UserRegisters
-		s.RegsABI, s.Regs = unix.PERF_SAMPLE_REGS_ABI_64, make([]uint64, bits.OnesCount64(regs.Mask))
+		s.RegsABI, s.Regs = unix.PERF_SAMPLE_REGS_ABI_64, make([]uint64, bits.OnesCount64(event.RegsUser))
 		s.Regs[regs.SP], s.Regs[regs.PC] = sp, pc
 		if memory, err := os.Open(procfs.Path(tid, "mem")); err == nil {
 			s.Stack = make([]byte, event.StackUser)

@@ -39,13 +39,13 @@ func newCommand(s *session) (target, error) {
 		c.cmd.Err = nil // the user's PATH asks for it
 	}
 	if c.cmd.Err != nil {
-		return nil, c.explain(c.cmd.Err)
+		return nil, c.cannotStart(c.cmd.Err)
 	}
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr, c.cmd.WaitDelay = s.Stdin, s.Stdout, s.Stderr, time.Second
 	return c, nil
 }
 
-func (c *command) explain(err error) error {
+func (c *command) cannotStart(err error) error {
 	name := c.Command[0]
 	_, statErr := os.Stat(name)
 	switch {
@@ -78,8 +78,9 @@ func (c *command) start() error {
 		launch = c.setup.Launch
 	}
 	c.files, c.cmd.Args, c.cmd.Env = held.New(c.Runtimes, c.setup, c.boot()), launch.Args, launch.Env
+	keepIgnoring()
 	if err := c.cmd.Start(); err != nil {
-		return c.explain(err)
+		return c.cannotStart(err)
 	}
 	go func() {
 		_ = c.cmd.Wait() // the status is in ProcessState

@@ -72,16 +72,21 @@ type Recording struct {
 	Files locate.Locator
 	// Status is the command's exit status, as a shell would give it.
 	Status int
+	// Barred is set if a warning has said that the kernel refused to sample a program.
+	Barred bool
+	// Kept has the files and folders that Keep has made, starting with Path.
+	Kept []string
 	// Incomplete is why the file lacks its end, such as a full disk, or nil.
 	Incomplete error
 
-	keep    func() (string, error)
+	keep    func() ([]string, error)
 	discard func()
 }
 
 // Keep leaves the recording, and what a later conversion needs, on disk. Path is then its lasting place.
 func (r *Recording) Keep() (err error) {
-	r.Path, err = r.keep()
+	r.Kept, err = r.keep()
+	r.Path = r.Kept[0]
 	return err
 }
 

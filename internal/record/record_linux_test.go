@@ -39,8 +39,8 @@ func TestOnlyAWholeRecordingReplacesAnEarlierOne(t *testing.T) {
 		files := held.New(nil, nil, time.Now())
 		_, err = s.file.WriteString("new")
 		err = errors.Join(err, os.WriteFile(output, []byte("earlier"), 0o644))
-		path, keepErr := s.keep(files, whole)
-		info, statErr := os.Stat(path)
+		kept, keepErr := s.keep(files, whole)
+		info, statErr := os.Stat(kept[0])
 		if err := errors.Join(err, keepErr, statErr, files.Close()); err != nil {
 			t.Fatal(err)
 		}

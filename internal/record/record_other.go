@@ -5,6 +5,8 @@ package record
 import (
 	"fmt"
 	"runtime"
+
+	"github.com/jitscope/jitscope/internal/model"
 )
 
 // Run fails, since only Linux can record.
@@ -12,3 +14,6 @@ func Run(Options) (*Recording, error) {
 	return nil, fmt.Errorf("recording needs Linux, and this is %s; "+
 		"record there with -o NAME.jitpack, and read that file here", runtime.GOOS)
 }
+
+// Orphans finds nothing, since nothing is recorded here.
+func Orphans(string) []model.Diagnostic { return nil }

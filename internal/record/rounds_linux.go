@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/format/perfdata"
@@ -18,13 +19,13 @@ const (
 // drain empties the rings until it is stopped, and once more after that. It reports if the spool takes no more.
 func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, failed chan<- error) {
 	defer close(changes)
-	wait, changed := round, time.Now()
+	wait, changed, alert := round, time.Now(), true
 	for last := false; !last; {
 		select {
 		case <-stop:
 			last = true
 		default:
-			s.sampler.Wait(wait)
+			s.sampler.Wait(wait, alert)
 		}
 		var batch []held.Change
 		s.sampler.Drain(s.spool, func(r *perfdata.Record) {
@@ -32,6 +33,9 @@ func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, fail
 				batch = append(batch, change)
 			}
 		})
+		s.addCorrections()
+		// A runtime can map memory all the time, and that must not keep the recorder awake.
+		alert = len(batch) == 0 || slices.ContainsFunc(batch, func(c held.Change) bool { return c.MapsFile() })
 		if len(batch) > 0 || s.files.NeedsTimes() {
 			wait, changed = round, time.Now()
 		} else if time.Since(changed) > quietAfter {
@@ -45,10 +49,23 @@ func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, fail
 	}
 }
 
+// addCorrections belongs to the goroutine that has the spool.
+func (s *session) addCorrections() {
+	for len(s.corrections) > 0 {
+		c := <-s.corrections
+		s.synthesize(func(e *perfdata.Encoder) { e.Mmap(c.Time+1, c.Mmap) })
+	}
+}
+
 // followFiles owns the held files and the disk guard while sampling lasts. It reports if a disk runs short.
 func (s *session) followFiles(changes <-chan []held.Change, failed chan<- error) {
 	for batch := range changes {
-		s.files.Apply(batch)
+		for _, correction := range s.files.Apply(batch) {
+			select {
+			case s.corrections <- correction:
+			default: // The rings are no longer emptied.
+			}
+		}
 		if failed == nil {
 			continue
 		}

@@ -29,17 +29,20 @@ type target interface {
 	ended() <-chan struct{}
 	// finish is called after sampling, with the signal that stopped it, if any. It returns the exit status.
 	finish(os.Signal) int
+	// explain warns of what was not sampled. It reports whether the kernel has barred a program.
+	explain(sampler.Coverage) (barred bool)
 }
 
 type session struct {
 	Options
-	sampler *sampler.Sampler
-	storage *storage
-	spool   *spool.Writer
-	files   *held.Files
-	setup   *runtimes.Prepared // nil if there is none
-	deaf    map[int32]bool     // processes that take no requests
-	disks   *diskGuard
+	sampler     *sampler.Sampler
+	storage     *storage
+	spool       *spool.Writer
+	files       *held.Files
+	setup       *runtimes.Prepared // nil if there is none
+	deaf        map[int32]bool     // processes that take no requests
+	disks       *diskGuard
+	corrections chan held.Correction
 	// wall and clock are one instant, as a date and on the recording's clock.
 	wall  time.Time
 	clock uint64
@@ -51,7 +54,7 @@ func Run(o Options) (*Recording, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	s := &session{
-		Options: o, deaf: map[int32]bool{}, disks: newDiskGuard(),
+		Options: o, deaf: map[int32]bool{}, disks: newDiskGuard(), corrections: make(chan held.Correction, 1024),
 		wall: time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
 	}
 	if s.Warn == nil {
@@ -168,6 +171,7 @@ func (s *session) record(t target) *Recording {
 	end := now(unix.CLOCK_MONOTONIC)
 	close(stopDraining)
 	work.Wait()
+	s.addCorrections()
 	if lost := s.sampler.Unreported(); lost > 0 {
 		s.synthesize(func(e *perfdata.Encoder) { e.Lost(end, lost) })
 	}
@@ -190,7 +194,8 @@ func (s *session) record(t target) *Recording {
 	s.askForMaps(false)
 	s.files.Finish()
 	s.warnOfObstacles()
-	r.keep = func() (string, error) { return s.storage.keep(s.files, r.Incomplete == nil) }
+	r.Barred = t.explain(s.sampler.Coverage())
+	r.keep = func() ([]string, error) { return s.storage.keep(s.files, r.Incomplete == nil) }
 	r.discard = func() {
 		s.files.Remove(allFiles)
 		s.storage.discard()

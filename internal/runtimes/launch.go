@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,4 +85,20 @@ func CanWriteIn(dir string) bool {
 	}
 	_ = f.Close() // Nothing was written.
 	return os.Remove(f.Name()) == nil
+}
+
+// FileContains reports whether a file, such as a runtime's binary, holds some text.
+func FileContains(path, text string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	buf := make([]byte, 128<<10)
+	for at := int64(0); ; at += int64(len(buf) - len(text)) {
+		n, err := f.ReadAt(buf, at)
+		if found := bytes.Contains(buf[:n], []byte(text)); found || err != nil {
+			return found
+		}
+	}
 }

@@ -3,6 +3,7 @@ package testkit
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -30,6 +31,8 @@ type Recording struct {
 	Dir    string
 	Events []*perfdata.Event
 	Info   perfdata.Info
+	// Features has further feature sections.
+	Features map[int][]byte
 
 	t     testing.TB
 	dumps map[string]*Dump
@@ -114,7 +117,9 @@ func (r *Recording) Save() string {
 	r.check(err)
 	_, err = w.Write(r.Buf)
 	r.check(err)
-	r.check(w.Finish(w.Describe(r.Info)))
+	features := w.Describe(r.Info)
+	maps.Copy(features, r.Features)
+	r.check(w.Finish(features))
 	r.check(f.Close())
 	return f.Name()
 }

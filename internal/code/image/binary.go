@@ -20,6 +20,7 @@ type Binary struct {
 	Request locate.Request
 	Name    string
 
+	number uint64 // its place in Registry.Binaries
 	files  locate.Locator
 	once   sync.Once
 	file   *locate.File
@@ -45,7 +46,7 @@ func (r *Registry) Binary(recorded string, buildID []byte, variant string) *Bina
 
 // AddBinary returns a new Binary, even if an equal one is known.
 func (r *Registry) AddBinary(recorded string, buildID []byte, variant string) *Binary {
-	b := &Binary{Name: path.Base(locate.Undeleted(recorded)), files: r.Files}
+	b := &Binary{Name: path.Base(locate.Undeleted(recorded)), number: uint64(len(r.Binaries)), files: r.Files}
 	b.Request = locate.Request{Kind: locate.Binary, Path: recorded, BuildID: buildID, Variant: variant}
 	if recorded == locate.VDSOPath {
 		b.Request.Kind = locate.VDSO

@@ -26,6 +26,8 @@ type debugData struct {
 	separate func() debugFile
 	mini     func() *objfile.File
 	dwarf    func() *debuginfo.Info // nil without any
+	// lesser is what stands in for DWARF: a pack's excerpt, or else Go's own table.
+	lesser func() debuginfo.Source
 
 	mu       sync.Mutex
 	opened   *debuginfo.Info
@@ -43,6 +45,12 @@ func newDebugData(b *Binary, object *objfile.File) *debugData {
 	d.separate = sync.OnceValue(d.separateOrExcerpt)
 	d.mini = sync.OnceValue(d.readMini)
 	d.dwarf = sync.OnceValue(d.openDWARF)
+	d.lesser = sync.OnceValue(func() debuginfo.Source {
+		if d.excerpt.Source != nil {
+			return d.excerpt.Source
+		}
+		return debuginfo.Go(object)
+	})
 	return d
 }
 
@@ -60,7 +68,7 @@ func (d *debugData) Symbol(addr uint64) (objfile.Symbol, bool) {
 			complete = complete || other.HasFullSymbols()
 		}
 	}
-	if s, ok := d.excerpt.Source.Symbol(addr); ok {
+	if s, ok := d.lesser().Symbol(addr); ok {
 		return s, true
 	}
 	if !complete && d.dwarf() != nil {
@@ -72,14 +80,14 @@ func (d *debugData) Symbol(addr uint64) (objfile.Symbol, bool) {
 func (d *debugData) Frames(addr uint64) []debuginfo.Frame {
 	// Stubs have no source, and to learn that from DWARF takes a visit to every unit.
 	if d.object.InPLT(addr) || d.dwarf() == nil {
-		return d.excerpt.Source.Frames(addr)
+		return d.lesser().Frames(addr)
 	}
 	return d.dwarf().Frames(addr)
 }
 
 func (d *debugData) Spans(start, end uint64) []debuginfo.Span {
 	if d.object.InPLT(start) || d.dwarf() == nil {
-		return d.excerpt.Source.Spans(start, end)
+		return d.lesser().Spans(start, end)
 	}
 	return d.dwarf().Spans(start, end)
 }

@@ -23,9 +23,6 @@ func excerptOf(b *Binary) (e Excerpt) {
 	if packed, ok := b.file.ReaderAt.(Excerpted); ok {
 		e = packed.Excerpt()
 	}
-	if e.Source == nil {
-		e.Source = &debuginfo.Table{}
-	}
 	return e
 }
 

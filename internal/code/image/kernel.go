@@ -64,26 +64,33 @@ func (k *Kernel) loader() func() (*kallsyms.Table, error) {
 }
 
 func readKernelSymbols(files locate.Locator, r locate.Request) (table *kallsyms.Table, err error) {
-	if r.AnchorAddr == 0 {
-		return nil, errors.New("the recording does not say where the kernel was loaded")
-	}
+	unplaced := errors.New("the recording does not say where the kernel was loaded")
 	_, err = files.Find(r, func(f *locate.File) (err error) {
+		if r.AnchorAddr == 0 && !f.Vouched {
+			return unplaced
+		}
 		table, err = kallsyms.Read(f.Reader())
 		if err != nil {
 			return err
 		}
-		switch table.Addr(r.Anchor) {
-		case r.AnchorAddr:
-			return nil
-		case 0:
+		switch anchor := table.Addr(r.Anchor); {
+		case f.Vouched, anchor == r.AnchorAddr:
+		case anchor == 0:
 			return errors.New("the kernel hides its addresses from this user (kernel.kptr_restrict)")
+		case f.SameBuild:
+			table.Move(r.AnchorAddr - anchor)
+		default:
+			return errors.New("the recording is of another boot")
 		}
-		return errors.New("the recording is of another boot")
+		return nil
 	})
-	if err != nil {
-		return nil, err
+	switch {
+	case err == nil:
+		return table, nil
+	case r.AnchorAddr == 0:
+		return nil, unplaced
 	}
-	return table, nil
+	return nil, err
 }
 
 // Lookup returns the function that holds a site of the kernel.

@@ -1,6 +1,8 @@
 package image
 
 import (
+	"slices"
+
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
@@ -17,9 +19,33 @@ type Program struct {
 	Parent     *Program
 	Start, End uint64            // 0 if outside the recording
 	Runtime    *runtimes.Runtime // nil if none was recognised
-	// Feeds and Mappings hold what it made or inherited, in order.
-	Feeds    []*Feed
-	Mappings []Mapping
+	// Feeds holds what it made or inherited, in order.
+	Feeds []*Feed
+	// latest starts a list of its mappings, whose older part it shares with its parent.
+	latest *Mapping
+}
+
+// maxInherited bounds the feeds that a long chain of forks hands down.
+const maxInherited = 16
+
+// Inherit gives a forked program what its parent has.
+func (p *Program) Inherit(parent *Program) {
+	p.Runtime, p.latest = parent.Runtime, parent.latest
+	p.Feeds = slices.Clip(parent.Feeds[max(len(parent.Feeds)-maxInherited, 0):])
+}
+
+// Map adds a mapping.
+func (p *Program) Map(m Mapping) {
+	m.earlier = p.latest
+	p.latest = &m
+}
+
+// Mappings visits what it mapped or inherited, from the latest back.
+func (p *Program) Mappings(visit func(*Mapping) bool) {
+	m := p.latest
+	for m != nil && visit(m) {
+		m = m.earlier
+	}
 }
 
 // Thread is the identity of a thread.
@@ -35,6 +61,8 @@ type Thread struct {
 type Mapping struct {
 	Binary                   *Binary
 	Start, End, Offset, Time uint64
+
+	earlier *Mapping
 }
 
 // Feed is a source of names, such as a dump or a map, as one program's.

@@ -49,9 +49,13 @@ func (s *Site) hash() uint32 {
 		for _, code := range s.Doubt.Codes {
 			h = (h+code.Addr)*odd + uint64(code.Keys[0])
 		}
+		h += uint64(s.Feed.Program.Number)
 	}
 	if s.Program != nil {
 		h += uint64(s.Program.Number)
+	}
+	if s.Binary != nil {
+		h = h*odd + s.Binary.number
 	}
 	h *= odd
 	return uint32((h ^ h>>32) * odd >> 32)

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -21,13 +20,16 @@ import (
 )
 
 const (
-	defaultPatience = 15 * time.Second
+	defaultPatience = 90 * time.Second
 	// leastProgress is what a server must send within each period of patience.
 	leastProgress  = 100 << 10
 	defaultMaxSize = 16 << 30
+	defaultRetries = 2
 	// missLifetime is how long servers are believed that they lack a file.
 	missLifetime = 10 * time.Minute
 )
+
+var errTooLarge = errors.New("its file is larger")
 
 // ServerError says why a debuginfod server gave no usable answer.
 type ServerError struct {
@@ -48,47 +50,15 @@ type Debuginfod struct {
 	cache    string
 	patience time.Duration
 	maxSize  int64
+	retries  int
+	headers  http.Header
 	offline  bool
 	client   http.Client
 
 	mu        sync.Mutex
 	down      map[string]error // servers that are not asked again
-	open      []*os.File
+	pool      pool
 	temporary string // the cache, where the usual one cannot be written
-}
-
-// NewDebuginfod is set up by the environment, as other clients are. It returns
-// nil if that names no server. If offline, it serves only what is in the cache.
-func NewDebuginfod(ctx context.Context, offline bool) *Debuginfod {
-	d := &Debuginfod{
-		ctx: ctx, offline: offline, cache: os.Getenv("DEBUGINFOD_CACHE_PATH"),
-		patience: defaultPatience, maxSize: defaultMaxSize, down: map[string]error{},
-	}
-	for server := range strings.FieldsSeq(os.Getenv("DEBUGINFOD_URLS")) {
-		if strings.HasPrefix(server, "ima:") { // a policy for signatures, and no server
-			continue
-		}
-		if !strings.Contains(server, "://") {
-			server = "http://" + server
-		}
-		d.servers = append(d.servers, strings.TrimRight(server, "/"))
-	}
-	if len(d.servers) == 0 {
-		return nil
-	}
-	if dir, err := os.UserCacheDir(); err == nil && d.cache == "" {
-		d.cache = filepath.Join(dir, "debuginfod_client")
-	}
-	if seconds, err := strconv.ParseFloat(os.Getenv("DEBUGINFOD_TIMEOUT"), 64); err == nil {
-		d.patience = 24 * time.Hour
-		if seconds > 0 && seconds < d.patience.Seconds() {
-			d.patience = time.Duration(seconds * float64(time.Second))
-		}
-	}
-	if size, err := strconv.ParseInt(os.Getenv("DEBUGINFOD_MAXSIZE"), 10, 64); err == nil && size > 0 {
-		d.maxSize = size
-	}
-	return d
 }
 
 // Find implements Locator.
@@ -169,16 +139,15 @@ func (d *Debuginfod) offer(path string, accept func(*File) error) (*File, error)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{ReaderAt: file, Size: info.Size(), Path: path, ModTime: info.ModTime()}
+	held := &heldFile{pool: &d.pool, path: path, info: info, file: file}
+	f := &File{ReaderAt: held, Size: info.Size(), Path: path, ModTime: info.ModTime()}
 	if accept != nil {
 		if err := accept(f); err != nil {
 			_ = file.Close()
 			return nil, err
 		}
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.open = append(d.open, file)
+	d.pool.add(held)
 	return f, nil
 }
 
@@ -189,14 +158,7 @@ func (d *Debuginfod) fetch(server, name, path string, accept func(*File) error) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancelCause(d.ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(d.patience, func() { cancel(fmt.Errorf("it timed out after %v", d.patience)) })
-	defer watchdog.Stop()
-	reached, err := d.download(ctx, server+"/buildid/"+name, path, watchdog)
-	if err != nil && ctx.Err() != nil {
-		reached, err = false, context.Cause(ctx)
-	}
+	reached, err := d.retry(server+"/buildid/"+name, path)
 	if !reached {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -212,6 +174,24 @@ func (d *Debuginfod) fetch(server, name, path string, accept func(*File) error) 
 	return f, nil
 }
 
+// retry downloads again after a failure that may pass. It does not wait twice for a server that times out.
+func (d *Debuginfod) retry(address, path string) (reached bool, err error) {
+	ctx, cancel := context.WithCancelCause(d.ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(d.patience, func() { cancel(fmt.Errorf("it timed out after %v", d.patience)) })
+	defer watchdog.Stop()
+	for range 1 + d.retries {
+		reached, err = d.download(ctx, address, path, watchdog)
+		if err != nil && ctx.Err() != nil {
+			return false, context.Cause(ctx)
+		}
+		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTooLarge) {
+			break
+		}
+	}
+	return reached, err
+}
+
 // download also reports whether the server answered at all.
 func (d *Debuginfod) download(
 	ctx context.Context, address, path string, watchdog *time.Timer,
@@ -220,13 +200,13 @@ func (d *Debuginfod) download(
 	if err != nil || request.URL.User == nil && strings.Contains(address, "@") {
 		return false, errors.New("its URL is malformed")
 	}
-	request.Header.Set("User-Agent", "jitscope")
+	request.Header = d.headers.Clone()
 	response, err := d.client.Do(request)
 	if err != nil {
 		return false, errors.Unwrap(err) // This drops the URL, which may hold a token.
 	}
 	defer response.Body.Close()
-	tooLarge := fmt.Errorf("its file is larger than %d bytes (DEBUGINFOD_MAXSIZE)", d.maxSize)
+	tooLarge := fmt.Errorf("%w than %d bytes (DEBUGINFOD_MAXSIZE)", errTooLarge, d.maxSize)
 	switch {
 	case response.StatusCode == http.StatusNotFound:
 		return true, fs.ErrNotExist
@@ -252,13 +232,9 @@ func (d *Debuginfod) download(
 }
 
 // Close implements Locator.
-func (d *Debuginfod) Close() (err error) {
+func (d *Debuginfod) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, f := range d.open {
-		err = errors.Join(err, f.Close())
-	}
-	d.open = nil
 	d.client.CloseIdleConnections()
-	return errors.Join(err, os.RemoveAll(d.temporary))
+	return errors.Join(d.pool.close(), os.RemoveAll(d.temporary))
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 type debugServer struct {
@@ -170,5 +171,42 @@ func TestDebuginfodShowsNoToken(t *testing.T) {
 			strings.Contains(err.Error(), "TOKEN") {
 			t.Errorf("%s: got %v", form, err)
 		}
+	}
+}
+
+func TestDebuginfodRetriesAndSendsTheUsersHeaders(t *testing.T) {
+	var server *debugServer
+	server = newDebugServer(t, func(w http.ResponseWriter, r *http.Request) {
+		if server.asked.Load() < 3 || r.Header.Get("X-Team") != "blue" {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+		servePath(w, r)
+	})
+	headers := filepath.Join(useServers(t, server.URL), "headers")
+	t.Setenv("DEBUGINFOD_HEADERS_FILE", headers)
+	t.Setenv("DEBUGINFOD_TIMEOUT", "")
+	_ = os.WriteFile(headers, []byte("\r\nx-team: blue\r\n"), 0o600)
+	d := newClient(t.Context(), t)
+	if _, err := fetch(d, DebugFile, 1); err != nil || d.patience != 90*time.Second {
+		t.Errorf("%v, with a patience of %v", err, d.patience)
+	}
+}
+
+func TestDebuginfodReadsAFolder(t *testing.T) {
+	dir := t.TempDir()
+	_ = os.MkdirAll(dir+"/buildid/ab01", 0o700)
+	_ = os.WriteFile(dir+"/buildid/ab01/debuginfo", []byte("/buildid/local"), 0o600)
+	useServers(t, "file://"+dir)
+	if got, err := fetch(newClient(t.Context(), t), DebugFile, 1); got != "/buildid/local" {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestDebuginfodFetchesNothingThatMustBeVerified(t *testing.T) {
+	signed, plain := newDebugServer(t, servePath), newDebugServer(t, http.NotFound)
+	useServers(t, "ima:enforcing", signed.URL, "ima:ignore", plain.URL)
+	_, err := fetch(newClient(t.Context(), t), DebugFile, 1)
+	if !errors.Is(err, errUnverified) || signed.asked.Load() != 0 || plain.asked.Load() != 1 {
+		t.Errorf("%v after %d and %d requests", err, signed.asked.Load(), plain.asked.Load())
 	}
 }

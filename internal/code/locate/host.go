@@ -26,8 +26,7 @@ type Host struct {
 	// Machine describes where the recording was made. It is called only once records are being read.
 	Machine func() Machine
 
-	mu     sync.Mutex
-	open   []*os.File
+	pool   pool
 	listed listings
 
 	listDebugFiles sync.Once
@@ -48,19 +47,9 @@ func (h *Host) Find(r Request, accept func(*File) error) (*File, error) {
 		if err == nil {
 			return f, nil
 		}
-		failure = moreTelling(failure, err)
+		failure = moreTelling(failure, Refusal{c.path, err})
 	}
-	if h.DirsOnly || (r.Kind != KernelSymbols && r.Kind != VDSO) {
-		return nil, failure
-	}
-	f, err := h.fromRunningKernel(r)
-	if err == nil {
-		err = accept(f)
-	}
-	if err != nil {
-		return nil, moreTelling(failure, err)
-	}
-	return f, nil
+	return nil, failure
 }
 
 // folders returns the folders to search, each as a candidate without a path.
@@ -97,32 +86,49 @@ func (h *Host) candidates(r Request) []candidate {
 		return h.debugCandidates(r)
 	}
 	var asRecorded, inFolders []candidate
-	folders := h.folders()
 	for _, p := range append([]string{r.Path}, r.Aliases...) {
 		p = Undeleted(p)
 		if path.IsAbs(p) && !h.DirsOnly {
 			asRecorded = append(asRecorded, candidate{path: p, reason: recorded})
 		}
-		for _, folder := range folders {
-			if r.Kind == Dump { // Those of two containers can have one name.
-				inFolders = append(inFolders, folder.join(fmt.Sprint(r.PID), path.Base(p)))
-			}
-			inFolders = append(inFolders, folder.join(path.Base(p)))
-			if path.IsAbs(p) {
-				inFolders = append(inFolders, folder.join(path.Clean(p)))
-			}
-		}
+		inFolders = append(inFolders, h.inFolders(r, p)...)
 	}
-	if r.Kind.isGenerated() {
+	switch {
+	case r.Kind == Dump && len(asRecorded) > 0 && liesIn(h.Near, asRecorded[0].path):
+		// It lies with the recording, and another dump there may have its name.
+		inFolders = slices.DeleteFunc(inFolders, func(c candidate) bool { return c.reason == near })
+		return slices.Concat(inFolders, asRecorded, h.inFolders(r, r.Path))
+	case r.Kind.isGenerated():
 		// Pids repeat, so a copy kept with the recording is likelier to be the right one.
 		return append(inFolders, asRecorded...)
+	case !h.DirsOnly && r.Kind == KernelSymbols:
+		// The cached list is of any boot, so it has no modules.
+		return slices.Concat(inFolders, []candidate{{reason: running}}, h.cached(r))
+	case !h.DirsOnly && r.Kind == VDSO:
+		return slices.Concat(inFolders, h.cached(r), []candidate{{reason: running}})
 	}
 	return slices.Concat(asRecorded, inFolders, h.cached(r))
 }
 
+// inFolders returns the places in the searched folders where a file with a recorded path may be.
+func (h *Host) inFolders(r Request, recorded string) (candidates []candidate) {
+	p := Undeleted(recorded)
+	for _, folder := range h.folders() {
+		if r.Kind == Dump { // Those of two containers, or of two engines, can have one name.
+			own := fmt.Sprint(r.PID)
+			candidates = append(candidates, folder.join(own, path.Clean("/"+p)), folder.join(own, path.Base(p)))
+		}
+		candidates = append(candidates, folder.join(path.Base(p)))
+		if path.IsAbs(p) {
+			candidates = append(candidates, folder.join(path.Clean(p)))
+		}
+	}
+	return candidates
+}
+
 // cached returns the places where perf keeps a copy of what it recorded. Its cache may have been copied.
 func (h *Host) cached(r Request) (candidates []candidate) {
-	name, kept := map[Kind]string{Binary: "elf", VDSO: "vdso"}[r.Kind]
+	name, kept := map[Kind]string{Binary: "elf", VDSO: "vdso", KernelSymbols: "kallsyms"}[r.Kind]
 	if !kept || len(r.BuildID) < 2 {
 		return nil
 	}
@@ -136,6 +142,9 @@ func (h *Host) cached(r Request) (candidates []candidate) {
 }
 
 func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, error) {
+	if c.reason == running {
+		return h.tryRunningKernel(r, accept)
+	}
 	if r.Kind == PerfMap && h.listed.lacks(c.path) {
 		return nil, fs.ErrNotExist
 	}
@@ -152,7 +161,11 @@ func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, err
 		}
 		return nil, err
 	}
-	f := &File{ReaderAt: file, Size: info.Size(), Path: c.path, ModTime: info.ModTime(), Private: IsPrivate(info)}
+	held := &heldFile{pool: &h.pool, path: c.path, info: info, file: file}
+	f := &File{
+		ReaderAt: held, Size: info.Size(), Path: c.path, ModTime: info.ModTime(), Private: IsPrivate(info),
+		SameBuild: c.reason == byID,
+	}
 	if r.Kind == PerfMap && c.reason != recorded {
 		f.Growth = readGrowth(f)
 	}
@@ -164,23 +177,9 @@ func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, err
 		_ = file.Close()
 		return nil, err
 	}
-	h.hold(file)
+	h.pool.add(held)
 	return f, nil
 }
 
-func (h *Host) hold(f *os.File) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.open = append(h.open, f)
-}
-
 // Close implements Locator.
-func (h *Host) Close() (err error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, f := range h.open {
-		err = errors.Join(err, f.Close())
-	}
-	h.open = nil
-	return err
-}
+func (h *Host) Close() error { return h.pool.close() }

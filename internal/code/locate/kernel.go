@@ -23,6 +23,17 @@ func HostArch() string {
 	return runtime.GOARCH
 }
 
+func (h *Host) tryRunningKernel(r Request, accept func(*File) error) (*File, error) {
+	f, err := h.fromRunningKernel(r)
+	if err == nil {
+		err = accept(f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
 // fromRunningKernel serves this kernel's symbols or vdso if the recording is of this kernel.
 // The caller's accept checks the boot, by the anchor, and the vdso's build id.
 func (h *Host) fromRunningKernel(r Request) (*File, error) {
@@ -54,12 +65,13 @@ func (h *Host) fromRunningKernel(r Request) (*File, error) {
 	if err == nil && !bytes.Contains(notes, bytes.TrimRight(r.BuildID, "\x00")) {
 		return nil, errors.New("the recording is of another build of the kernel")
 	}
+	sameBuild := err == nil && len(r.BuildID) > 0
 	f, err := os.Open("/proc/kallsyms")
 	if err != nil {
 		return nil, err
 	}
-	h.hold(f)
-	return &File{ReaderAt: f, Size: math.MaxInt64, Path: f.Name()}, nil
+	h.pool.keep(f)
+	return &File{ReaderAt: f, Size: math.MaxInt64, Path: f.Name(), SameBuild: sameBuild}, nil
 }
 
 func ownVDSO() (*File, error) {

@@ -57,8 +57,11 @@ type File struct {
 	ModTime time.Time
 	// Private is set if some users may not read it.
 	Private bool
-	// Vouched marks a Source that the user has named the folder of, or that a pack holds.
+	// Vouched marks a Source that the user has named the folder of, or that a pack holds,
+	// and KernelSymbols that the recording holds.
 	Vouched bool
+	// SameBuild marks a file that was found by the recorded build id.
+	SameBuild bool
 	// Edited marks a Source that was known to have changed when it was packed.
 	Edited bool
 	// Growth says when a PerfMap reached its sizes, if the recorder watched it.
@@ -116,6 +119,15 @@ func (c Chain) Close() (err error) {
 	}
 	return err
 }
+
+// Refusal is why a file that was found is not used.
+type Refusal struct {
+	Path string
+	Err  error
+}
+
+func (r Refusal) Error() string { return r.Err.Error() }
+func (r Refusal) Unwrap() error { return r.Err }
 
 // moreTelling prefers the first reason for which an existing file was refused.
 func moreTelling(first, second error) error {

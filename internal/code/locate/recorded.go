@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
 
 // VDSOPath is how a recording names the code that the kernel maps into every process.
@@ -31,8 +33,9 @@ var (
 	kernelPages    = []string{VDSOPath, "[vsyscall]", "[uprobes]"}
 )
 
-// BackingOf tells what lies behind a mapping by its recorded path.
-func BackingOf(recorded string) Backing {
+// BackingOf tells what lies behind a mapping.
+func BackingOf(m *perfdata.Mmap) Backing {
+	recorded := m.Path
 	base := path.Base(Undeleted(recorded))
 	starts := func(prefix string) bool { return strings.HasPrefix(recorded, prefix) }
 	switch {
@@ -40,6 +43,8 @@ func BackingOf(recorded string) Backing {
 		return ByDump
 	case slices.Contains(kernelPages, recorded):
 		return ByKernel
+	case starts("/memfd:") && (m.IsPrivate() || len(m.BuildID) > 0):
+		return ByFile // A runtime shares a memfd between two views of its code, but a loader copies from it.
 	case !starts("/") || slices.ContainsFunc(memoryPrefixes, starts):
 		return ByMemory
 	}

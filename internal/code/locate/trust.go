@@ -24,6 +24,7 @@ const (
 	near                   // the recording is there, or the user works there
 	recorded               // the recording gives the path
 	byID                   // the file's content proves it right or wrong
+	running                // it is this machine's kernel
 )
 
 // A candidate is a place to look.

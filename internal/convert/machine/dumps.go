@@ -1,13 +1,16 @@
 package machine
 
 import (
+	"debug/elf"
 	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/jitdump"
 )
@@ -24,6 +27,9 @@ var errOtherRun = errors.New("another run of the program wrote it")
 type marker struct {
 	event *perfdata.Event // may be nil
 	time  uint64          // 0 if it was mapped before the recording
+	// written is when the dump was last written to, or zero. inPlace is set if it lies at the mapped path.
+	written time.Time
+	inPlace bool
 }
 
 // AttachDump gives a dump to the process that mapped it at a time, whatever pid it names.
@@ -40,17 +46,26 @@ func (p *Process) AttachDump(recorded string, event *perfdata.Event, time uint64
 	request := locate.Request{Kind: locate.Dump, Path: recorded, PID: p.PID}
 	feed := &image.Feed{Request: request, Program: p.Program, Time: time}
 	_, feed.Err = images.Files.Find(request, func(f *locate.File) error {
+		if slices.ContainsFunc(p.layers, func(l *layer) bool { return l.isOwnDumpAt(f.Path) }) && f.Path != recorded {
+			return fs.ErrNotExist // It is another dump of the same name.
+		}
 		dump, err := jitcode.ReadDump(f, images.Runtimes.Dialect)
 		if err != nil {
 			return err
 		}
+		// Erlang claims x86-64 on every machine.
+		dump.Machine = uint32(objfile.Runnable(elf.Machine(dump.Machine), p.machine.info.Arch))
 		feed.Catalog = &dump.Catalog
 		feed.Runtimes = images.Runtimes.Led(p.Runtime).Led(images.Runtimes.OfDump(dump.Header.Pad))
-		feed.Untimed, err = p.retime(dump, marker{event, time})
+		feed.Untimed, err = p.retime(dump, marker{event, time, f.ModTime, f.Path == recorded})
 		return err
 	})
 	p.addFeed(feed)
 	p.retryMap()
+}
+
+func (l *layer) isOwnDumpAt(path string) bool {
+	return l.perfMap == nil && !l.inherited && l.feed.Catalog.Path == path
 }
 
 // retime puts a dump on the recording's clock, or else says why it can only be related to that.
@@ -86,11 +101,32 @@ func (p *Process) retime(dump *jitcode.Dump, m marker) (untimed string, err erro
 		relate(dump, m.time)
 		return "its times are not on the recording's clock", nil
 	}
+	if p.isShifted(dump.Header, m, first, last) {
+		dump.RelateTimes(m.time)
+		return "its clock is shifted, as in a time namespace", nil
+	}
 	if last < p.Start {
 		return "", errOtherRun
 	}
 	dump.SetTimes(convert)
 	return "", nil
+}
+
+// isShifted reports whether dates prove that this run wrote a dump, though its times do not fit the run.
+func (p *Process) isShifted(h jitdump.Header, m marker, first, last uint64) bool {
+	const slack = 2 * time.Second
+	announced := p.machine.date(m.time)
+	switch {
+	case announced.IsZero():
+		return false
+	case isDateInMicroseconds(h.Timestamp, m.time):
+		// The writers that put a date here announce their first code at once.
+		isThisRun := time.UnixMicro(int64(h.Timestamp)).Sub(announced).Abs() < slack
+		return isThisRun && time.Duration(first-m.time).Abs() > slack
+	case m.written.Before(announced.Add(-slack)):
+		return false
+	}
+	return p.machine.date(last).After(m.written.Add(slack)) || m.inPlace && last+uint64(slack) < p.Start
 }
 
 // relate trusts the distances between a dump's times if they seem to be nanoseconds.

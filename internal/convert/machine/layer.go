@@ -9,7 +9,11 @@ import (
 )
 
 // maxAncestors bounds the perf maps that a forked process falls back on.
-const maxAncestors = 8
+// maxLayers bounds those together with its dumps.
+const (
+	maxAncestors = 8
+	maxLayers    = 64
+)
 
 // A layer is a feed as one process sees it. It implements jitcode.Space.
 type layer struct {
@@ -100,11 +104,11 @@ func (p *Process) inherit(parent *Process, time uint64) {
 	parent.Advance(time)
 	p.now = time
 	p.mappings = parent.mappings.Clone()
-	p.sharesCode, p.unsure, p.Runtime = parent.sharesCode, parent.unsure, parent.Runtime
-	p.Feeds, p.Mappings = slices.Clip(parent.Feeds), slices.Clip(parent.Mappings)
+	p.sharesCode, p.unsure = parent.sharesCode, parent.unsure
+	p.Inherit(parent.Program)
 	ownMap, maps := p.layers[0], 0
 	p.layers = nil
-	for _, theirs := range parent.layers {
+	for _, theirs := range parent.layers[max(len(parent.layers)-maxLayers, 0):] {
 		if theirs.perfMap != nil {
 			maps++
 		}

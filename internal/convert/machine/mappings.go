@@ -31,9 +31,16 @@ func (m *Machine) mmap(record *perfdata.Record) error {
 	}
 	p := m.Process(mmap.PID)
 	p.Advance(record.Time)
-	if backing := locate.BackingOf(mmap.Path); backing == locate.ByDump {
+	switch backing, stored := locate.BackingOf(&mmap), m.info.Symbols[mmap.Path]; {
+	case backing == locate.ByDump:
 		p.AttachDump(mmap.Path, record.Event, record.Time)
-	} else {
+	case stored != nil:
+		if mmap.Prot&perfdata.ProtSymbolFile != 0 {
+			mmap.Offset = mmap.Addr - stored.Addr + stored.Offset
+		}
+		mmap.Prot |= perfdata.ProtExec // Bytecode has names too.
+		p.mapCode(&mmap, true, record.Time)
+	default:
 		p.mapCode(&mmap, backing == locate.ByFile || mmap.Path == locate.VDSOPath, record.Time)
 	}
 	return nil
@@ -44,9 +51,7 @@ func (p *Process) mapCode(m *perfdata.Mmap, isFile bool, time uint64) {
 	executable := m.Prot&perfdata.ProtExec != 0
 	if executable && isFile {
 		next.binary, next.bias = p.machine.binary(m), m.Addr-m.Offset
-		p.Mappings = append(p.Mappings, image.Mapping{
-			Binary: next.binary, Start: m.Addr, End: m.End(), Offset: m.Offset, Time: time,
-		})
+		p.Map(image.Mapping{Binary: next.binary, Start: m.Addr, End: m.End(), Offset: m.Offset, Time: time})
 	}
 	// After mprotect, the kernel reports a mapping again, though its content stays.
 	if old, ok := p.mappings.Find(m.Addr); isFile && (!ok || old.Value != next) {

@@ -76,7 +76,11 @@ func (p *Process) findMap() *image.Feed {
 		return nil
 	}
 	feed := &image.Feed{Request: request, Program: p.Program, Err: err}
+	if refusal, ok := errors.AsType[locate.Refusal](err); ok {
+		feed.Request.Path = refusal.Path
+	}
 	if err == nil {
+		feed.Request.Path = file.Path
 		if known := m.maps[p.PID]; known == nil || known.catalog.Path != file.Path {
 			m.maps[p.PID] = &pidMap{catalog: jitcode.ReadMap(file)}
 		}

@@ -30,21 +30,24 @@ type waitingSample struct {
 	kernel []image.Frame
 }
 
-func (c *deferredChains) add(w *window.Window, t *machine.Thread, cookie uint64, s *window.Sample) {
-	if *c == nil {
-		*c = deferredChains{}
+func (r *Replay) addDeferred(t *machine.Thread, cookie uint64, s *window.Sample) {
+	if r.deferred == nil {
+		r.deferred = deferredChains{}
 	}
-	d := (*c)[t.TID]
+	d := r.deferred[t.TID]
 	if d == nil || d.cookie != cookie {
 		d = &deferredChain{thread: t, cookie: cookie}
-		(*c)[t.TID] = d
+		r.deferred[t.TID] = d
 	}
+	// A sample in user code has its pc as a frame, with which the user callchain starts too.
+	isUser := func(f image.Frame) bool { return r.images.Sites[f.Site].Kind != model.Kernel }
+	kernel := slices.DeleteFunc(slices.Clone(s.Frames), isUser)
 	if d.user != nil {
-		s.Frames, s.Cut = slices.Concat(s.Frames, d.user), d.cut
-		w.Add(s)
+		s.Frames, s.Cut = append(kernel, d.user...), d.cut
+		r.window.Add(s)
 		return
 	}
-	d.waiting = append(d.waiting, waitingSample{w.Add(s), slices.Clone(s.Frames)})
+	d.waiting = append(d.waiting, waitingSample{r.window.Add(s), kernel})
 }
 
 func (r *Replay) completeDeferred(record *perfdata.Record) error {

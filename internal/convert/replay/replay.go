@@ -5,6 +5,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/convert/machine"
@@ -51,13 +52,15 @@ type Replay struct {
 
 	window   *window.Window
 	deferred deferredChains
+	counts   groupCounts
 	losses   losses
+	latest   uint64 // the time of the last sample
 	sample   perfdata.Sample
 }
 
 // losses counts what went missing within one window.
 type losses struct {
-	malformed int
+	malformed, throttled int
 	// Newer versions of perf count each loss in both kinds of record.
 	records, samples uint64
 }
@@ -109,6 +112,8 @@ func (r *Replay) Apply(record *perfdata.Record) error {
 		if t := r.machine.FindThread(tid); t != nil {
 			r.window.Switched(&t.Thread, record)
 		}
+	case perfdata.RecordThrottle:
+		r.losses.throttled++
 	case perfdata.RecordLost:
 		r.losses.records += record.Lost()
 	case perfdata.RecordLostSamples:
@@ -132,26 +137,34 @@ func (r *Replay) addSample(record *perfdata.Record) (taken bool, err error) {
 		return false, err
 	}
 	t := r.machine.Thread(s.PID, s.TID)
-	if !r.window.Takes(record.Event, t.Program) {
+	shares := r.counts.shares(r.file, record.Event, s)
+	shares = slices.DeleteFunc(shares, func(s share) bool { return !r.window.Takes(s.event, t.Program) })
+	if len(shares) == 0 {
 		return false, nil
 	}
+	if s.Time >= perfdata.PerfOffCPUTime {
+		s.Time = r.latest
+	}
+	r.latest = s.Time
 	t.Sampled = true
 	t.Process.Advance(s.Time)
 	if record.Mode() == perfdata.ModeUser {
 		t.Process.Ran(s.IP)
 	}
 	stack := r.walker.Sample(t.Process, record, s)
-	walked := window.Sample{
-		Event: record.Event, Thread: &t.Thread, Time: s.Time, Period: s.Period,
-		Frames: r.observed(record, t, stack), Cut: stack.Cut,
-	}
-	switch cookie, isDeferred := s.DeferredCookie(); {
-	case record.Event.Name == perfdata.OffCPUEvent:
-		r.window.Block(&walked)
-	case isDeferred && stack.Rebuilt == 0:
-		r.deferred.add(r.window, t, cookie, &walked)
-	default:
-		r.window.Add(&walked)
+	frames := r.observed(record, t, stack)
+	for _, share := range shares {
+		walked := window.Sample{
+			Event: share.event, Thread: &t.Thread, Time: s.Time, Period: share.period, Frames: frames, Cut: stack.Cut,
+		}
+		switch cookie, isDeferred := s.DeferredCookie(); {
+		case record.Event.Name == perfdata.OffCPUEvent:
+			r.window.Block(&walked)
+		case isDeferred && stack.Rebuilt == 0:
+			r.addDeferred(t, cookie, &walked)
+		default:
+			r.window.Add(&walked)
+		}
 	}
 	return true, nil
 }
@@ -194,6 +207,10 @@ func (r *Replay) explain(result *window.Result) {
 	if n := p.Meta.Lost; n > 0 {
 		warn("lost-samples", name, fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", n),
 			"sample less often (-F), do without stack copies (--stacks fp), or give perf record a larger buffer (-m)")
+	}
+	if n := r.losses.throttled; n > 0 {
+		warn("throttled", name, fmt.Sprintf("the kernel paused sampling %d times, because samples came too fast", n),
+			"sample less often (-F), since the shares leave out what ran meanwhile")
 	}
 	const stacks = perfdata.SampleCallchain | perfdata.SampleStackUser
 	if len(result.Events) > 0 && result.Events[p.Meta.Event].SampleType&stacks == 0 {

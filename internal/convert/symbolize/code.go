@@ -43,7 +43,7 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 		return positions
 	}
 	if c.linesOf != s.code {
-		c.linesOf, c.lines = s.code, s.code.Lines()
+		c.linesOf, c.lines = s.code, c.codes.lines(s.code)
 	}
 	if line, ok := c.lines.At(offset); ok {
 		return []model.Position{{File: line.File, Line: line.Line}}

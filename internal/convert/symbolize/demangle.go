@@ -11,8 +11,11 @@ import (
 	"github.com/jitscope/jitscope/internal/format/objfile"
 )
 
+// maxMangled keeps a longer symbol as it is, since the time to demangle one can grow with the square of its length.
+const maxMangled = 8 << 10
+
 func isMangled(symbol string) bool {
-	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
+	return len(symbol) <= maxMangled && (strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R"))
 }
 
 // demangled returns a name without its parameters, and with them if it has any.

@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/code/image"
@@ -13,6 +14,19 @@ import (
 type codeSymbols struct {
 	mu     sync.Mutex
 	byCode map[*jitcode.Code]*symbol
+	// long has the line tables that are too long to read again for each batch of sites.
+	long sync.Map
+}
+
+func (c *codeSymbols) lines(code *jitcode.Code) jitcode.Lines {
+	if known, ok := c.long.Load(code); ok {
+		return known.(jitcode.Lines)
+	}
+	lines := code.Lines()
+	if len(lines) > 4*batchSize {
+		c.long.Store(code, lines)
+	}
+	return lines
 }
 
 // share returns the code's symbol. If it has none yet, it gets fresh, which may be nil.
@@ -34,7 +48,7 @@ func (s *Symbolizer) nameJIT(sites []image.Site, namings []naming) {
 	tables := map[*jitcode.Code]jitcode.Lines{}
 	linesOf := func(code *jitcode.Code) jitcode.Lines {
 		if tables[code] == nil {
-			tables[code] = code.Lines()
+			tables[code] = s.codes.lines(code)
 		}
 		return tables[code]
 	}
@@ -84,6 +98,10 @@ func jitSymbol(feed *image.Feed, code *jitcode.Code, lines jitcode.Lines) *symbo
 		return nil
 	}
 	name := feed.Runtimes.Parse(spelled)
+	if isMangled(name.Function) { // It was compiled from C++ or Rust, as to WebAssembly.
+		name.Signature = cmp.Or(name.Signature, name.Function)
+		name.Function, _ = demangled(name.Function)
+	}
 	if code.Catalog.Cut[code] {
 		name.Function += "…"
 	}

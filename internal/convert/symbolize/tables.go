@@ -163,6 +163,7 @@ func (t *tables) describeModule(site *image.Site) model.Module {
 		m.Path, m.Name, m.BuildID = site.Binary.Request.Path, site.Binary.Name, site.Binary.Request.BuildID
 		if object, err := site.Binary.Open(); err == nil {
 			m.BuildID, m.Base, m.Arch = object.BuildID, object.Base(), objfile.Arch(object.ELF.Machine)
+			m.Code = codeSegment(object)
 			m.Private = site.Binary.File().Private
 		}
 		return m
@@ -174,4 +175,14 @@ func (t *tables) describeModule(site *image.Site) model.Module {
 	}
 	m.Name = path.Base(m.Path)
 	return m
+}
+
+func codeSegment(object *objfile.File) model.Segment {
+	for _, p := range object.ELF.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
+			before := min(p.Vaddr%max(p.Align, 1), p.Off)
+			return model.Segment{Addr: p.Vaddr - before, Offset: p.Off - before, Size: p.Filesz + before}
+		}
+	}
+	return model.Segment{}
 }

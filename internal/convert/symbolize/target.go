@@ -99,7 +99,7 @@ func (s *Symbolizer) Callee(feed *image.Feed, from *jitcode.Code, addr uint64) s
 
 // nativeTarget names the function of a runtime or library that was at addr at a time.
 func nativeTarget(p *image.Program, addr, time uint64) string {
-	for _, m := range slices.Backward(p.Mappings) {
+	for m := range p.Mappings {
 		if addr < m.Start || addr >= m.End || m.Time > time {
 			continue
 		}

@@ -87,7 +87,7 @@ func (t *eventTable) add(e *perfdata.Event) int {
 func (t *eventTable) fill(p *model.Profile) (recorded []*perfdata.Event) {
 	for _, number := range renumber(p.Samples.Event, len(t.first)) {
 		e := t.first[number]
-		offCPU := e.Name == perfdata.OffCPUEvent
+		offCPU := e.Name == perfdata.OffCPUEvent || answersTo(e.Name, perfdata.PerfOffCPUEvent)
 		p.Events = append(p.Events, model.Event{Name: family(e.Name), IsTime: e.CountsTime() || offCPU, OffCPU: offCPU})
 		recorded = append(recorded, e)
 	}

@@ -85,6 +85,17 @@ func (t *Table) Addr(name string) uint64 {
 	return 0
 }
 
+// Move adds a distance to the image's addresses, which differ so from boot to boot.
+// It drops the modules, whose places are unrelated.
+func (t *Table) Move(distance uint64) {
+	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool {
+		return bytes.IndexByte(t.text[e.start:e.end], '\t') >= 0 || (e.addr+distance)>>63 != e.addr>>63
+	})
+	for i := range t.entries {
+		t.entries[i].addr += distance
+	}
+}
+
 // Lookup returns the function that holds addr. Of aliases it takes the last, as perf does.
 func (t *Table) Lookup(addr uint64) (Symbol, bool) {
 	next := sort.Search(len(t.entries), func(i int) bool { return t.entries[i].addr > addr })

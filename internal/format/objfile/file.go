@@ -15,6 +15,9 @@ import (
 // maxSection bounds what a compressed section may claim to unpack to.
 const maxSection = 4 << 30
 
+// gnuBuildID is the type of the note that holds a build id.
+const gnuBuildID = 3
+
 // ErrNotELF is returned for a file in any other format.
 var ErrNotELF = errors.New("it is not an ELF file")
 
@@ -44,6 +47,10 @@ func Open(src io.ReaderAt, size int64) (f *File, err error) {
 		return nil, fmt.Errorf("its ELF headers are damaged: %w", err)
 	}
 	f = &File{ELF: parsed, Order: parsed.Data == elf.ELFDATA2MSB, src: src, size: uint64(size)}
+	// A damaged header can claim more than the file has.
+	for _, p := range parsed.Progs {
+		p.Filesz = min(p.Filesz, f.size-min(p.Off, f.size))
+	}
 	f.BuildID = f.findBuildID()
 	return f, nil
 }
@@ -124,14 +131,6 @@ func (f *File) Base() uint64 {
 	return 0
 }
 
-// Arch returns the architecture as uname -m spells it, or "".
-func Arch(m elf.Machine) string {
-	return map[elf.Machine]string{
-		elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_386: "i686", elf.EM_ARM: "arm",
-		elf.EM_RISCV: "riscv64",
-	}[m]
-}
-
 // HasBuildID reports whether the file is the recorded build. Recorders cut ids
 // to 20 bytes, and old ones pad shorter ids with zeros.
 func (f *File) HasBuildID(recorded []byte) bool {
@@ -158,7 +157,6 @@ func (f *File) findBuildID() []byte {
 }
 
 func (f *File) buildIDIn(offset, size uint64) []byte {
-	const gnuBuildID = 3
 	notes, err := f.Read(offset, min(size, 4096))
 	if err != nil {
 		return nil

@@ -48,8 +48,8 @@ type symbolTable struct {
 	texts map[uint32]string // the names that were asked for, by offset
 }
 
-func (f *File) symbolSize() int {
-	if f.ELF.Class == elf.ELFCLASS32 {
+func symbolSize(class elf.Class) int {
+	if class == elf.ELFCLASS32 {
 		return elf.Sym32Size
 	}
 	return elf.Sym64Size
@@ -95,7 +95,7 @@ func (f *File) readTable(kind elf.SectionType) *symbolTable {
 		return t
 	}
 	var unit uint32
-	stride := f.symbolSize()
+	stride := symbolSize(f.ELF.Class)
 	t.spans = make([]span, 0, len(data)/stride)
 	for ; len(data) >= stride; data = data[stride:] {
 		raw := f.decodeSymbol(data)
@@ -209,6 +209,15 @@ func (f *File) name(t *symbolTable, offset uint32) string {
 		t.texts[offset] = name
 	}
 	return name
+}
+
+// FunctionStarts returns the entry point, and where each symbol starts.
+func (f *File) FunctionStarts() []uint64 {
+	addrs := []uint64{f.ELF.Entry}
+	for _, s := range f.table().spans {
+		addrs = append(addrs, s.addr)
+	}
+	return addrs
 }
 
 // Lookup returns the symbol that holds a link-time address.

@@ -38,6 +38,7 @@ const (
 	FlagComm                 = 1 << 9
 	FlagFreq                 = 1 << 10
 	FlagTask                 = 1 << 13
+	FlagsPrecise             = 3 << 15
 	FlagSampleIDAll          = 1 << 18
 	FlagExcludeCallchainUser = 1 << 22
 	FlagMmap2                = 1 << 23
@@ -118,6 +119,13 @@ func (a *Attr) size(fields uint64) int { return 8 * bits.OnesCount64(a.SampleTyp
 // OffCPUEvent is the name under which jitscope records a stack for each context
 // switch. With the switch records, these give the time that threads were blocked.
 const OffCPUEvent = "off-cpu"
+
+// PerfOffCPUEvent is the event of perf record --off-cpu, whose periods are blocked nanoseconds.
+// Its sums for the whole run have times from PerfOffCPUTime on, so that they sort last.
+const (
+	PerfOffCPUEvent = "offcpu-time"
+	PerfOffCPUTime  = 1<<64 - 1<<32
+)
 
 // GenericEvents holds perf's names for the events that every kernel knows, by Type and Config.
 var GenericEvents = [...][]string{

@@ -216,6 +216,9 @@ func (f *File) walk(b *block, r *Record, visit func(at int) error) error {
 		if b.src != nil {
 			r.Offset = b.offset + int64(at)
 		}
+		if r.Type == RecordAttr && len(f.Events) == maxEvents {
+			return errTooManyEvents
+		}
 		if r.Type >= RecordAttr {
 			f.absorb(r)
 		}

@@ -35,6 +35,8 @@ type Info struct {
 	// WallTime is the Unix time in nanoseconds when the recording's clock read ClockTime.
 	WallTime, ClockTime uint64
 	TimeConv            *TimeConv
+	// Symbols has the names that the recorder stored, by path. Only simpleperf does so.
+	Symbols map[string]*SymbolFile
 }
 
 // Date returns the date at a time of the recording, or zero if it is not known.
@@ -116,6 +118,10 @@ func (f *File) addFeature(n int, content []byte) {
 		}
 	case FeatureEventDesc:
 		f.nameEvents(&c)
+	case featureSimpleperfFiles:
+		f.readSymbolFiles(content, f.decodeSymbolFile)
+	case featureSimpleperfFiles2:
+		f.readSymbolFiles(content, decodeSymbolMessage)
 	case FeatureClockData:
 		c.Bytes(8)
 		f.Info.WallTime, f.Info.ClockTime = c.U64(), c.U64()
@@ -174,7 +180,7 @@ func (f *File) absorb(r *Record) {
 	case RecordAttr:
 		c.U32()
 		size := max(int(c.U32()), oldestAttrSize)
-		if size <= len(body) && len(f.Events) < maxEvents {
+		if size <= len(body) {
 			f.addEvent(body[:size], body[size:])
 		}
 	case RecordFeature:

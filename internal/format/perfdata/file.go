@@ -20,11 +20,15 @@ const (
 // ErrNotPerfData is returned for a file that lacks the format's magic number.
 var ErrNotPerfData = errors.New("not a perf recording")
 
+var errTooManyEvents = fmt.Errorf("it is past the limit of %d events", maxEvents)
+
 // Part is one file of a recording. Only perf record --threads writes several.
 type Part struct {
 	Name string
 	Data io.ReaderAt
 	Size int64
+	// Given is the size of the archive that it was unpacked from, or 0. Limits count from that.
+	Given int64
 }
 
 // Damage describes a part of the recording that could not be read.
@@ -136,8 +140,11 @@ func (f *File) readAttrs(stride uint64, s Section) error {
 	if err != nil {
 		return fmt.Errorf("its event list is damaged: %w", err)
 	}
-	if stride < oldestAttrSize+16 || stride > s.Size || s.Size/stride > maxEvents {
+	if stride < oldestAttrSize+16 || stride > s.Size {
 		return fmt.Errorf("its event list is damaged: %d bytes in entries of %d", s.Size, stride)
+	}
+	if s.Size/stride > maxEvents {
+		return errTooManyEvents
 	}
 	budget := uint64(f.Parts[0].Size) // id lists do not overlap, so together they fit in the file
 	for ; uint64(len(table)) >= stride; table = table[stride:] {
@@ -163,6 +170,9 @@ func (f *File) addEvent(attr, ids []byte) {
 	}
 	f.Events = append(f.Events, e)
 }
+
+// EventOf returns the event with an id, or nil.
+func (f *File) EventOf(id uint64) *Event { return f.byID[id] }
 
 // Progress returns the share of the recording read so far. Any goroutine may call it.
 func (f *File) Progress() float64 {

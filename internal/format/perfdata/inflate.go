@@ -10,10 +10,6 @@ import (
 
 const maxWindow = 128 << 20 // what zstd's highest level uses
 
-// maxInflation stops a small file from unpacking without end. Real recordings
-// stay below 1,000. It is a variable for tests.
-var maxInflation int64 = 10_000
-
 // An inflater sits on both sides of the zstd decoder. As a Reader it supplies
 // the payloads, which form one stream; as a Writer it cuts the output into
 // records. The decoder asks for input only when it has written all its output,
@@ -25,12 +21,12 @@ type inflater struct {
 	payload []byte
 	out     *block
 	partial []byte // a record that straddles two writes
-	budget  int64
+	budget  budget
 	err     error
 }
 
 func (s *splitter) inflate(first *block) error {
-	z := &inflater{s: s, in: first, records: first.data, budget: maxInflation*s.part.Size + blockSize}
+	z := &inflater{s: s, in: first, records: first.data, budget: newBudget(s.part)}
 	decoder, err := zstd.NewReader(z, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow),
 		zstd.WithDecoderLowmem(false))
 	if err != nil {
@@ -41,9 +37,11 @@ func (s *splitter) inflate(first *block) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil // perf never ends its frame
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, errLimit):
+	case err != nil:
 		err = fmt.Errorf("its compressed records are damaged before byte %d: %w", s.offset, err)
-	} else if len(z.partial) > 0 {
+	case len(z.partial) > 0:
 		err = errors.New("its last compressed record is cut off")
 	}
 	return errors.Join(z.flush(), z.err, err)
@@ -83,10 +81,6 @@ func (z *inflater) Read(dst []byte) (int, error) {
 
 func (z *inflater) Write(b []byte) (int, error) {
 	total, o := len(b), z.s.p.f.Order
-	z.budget -= int64(total)
-	if z.budget < 0 {
-		return 0, fmt.Errorf("they unpack to over %d times the file's size", maxInflation)
-	}
 	for len(b) > 0 {
 		head := b
 		if len(z.partial) > 0 || len(b) < headerSize {
@@ -109,6 +103,9 @@ func (z *inflater) Write(b []byte) (int, error) {
 				break
 			}
 			record, z.partial = z.partial, z.partial[:0]
+		}
+		if err := z.budget.charge(o.U32(record), size); err != nil {
+			return 0, err
 		}
 		if err := z.emit(record); err != nil {
 			return 0, err

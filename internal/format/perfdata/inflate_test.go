@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -81,5 +82,36 @@ func TestInflationIsBounded(t *testing.T) {
 	defer func(old int64) { maxInflation = old }(maxInflation)
 	maxInflation = int64(len(plain) / len(content) / 2)
 	expectTimes(t, f.Records)
-	expectDamage(t, f, fmt.Sprint("over ", maxInflation, " times"))
+	expectDamage(t, f, fmt.Sprint("limit of ", maxInflation, " times"))
+}
+
+func TestRecordsAreBudgetedFromTheBytesGiven(t *testing.T) {
+	for want, add := range map[string]func(*builder){
+		"forks and mappings": func(b *builder) { b.Task(RecordFork, 1, Task{PID: 2, TID: 2}) },
+		"records plus":       func(b *builder) { b.FinishedRound() },
+	} {
+		b := newBuilder(t, binread.Little)
+		add(b)
+		one, c := b.take(), b.compressor(RecordCompressed)
+		c.add(bytes.Repeat(one, (16<<20)/len(one)), 60_000)
+		f := open(t, b.file())
+		expectTimes(t, f.Records)
+		expectDamage(t, f, want)
+	}
+	part := Part{Size: 1 << 30, Given: 1000}
+	if b := newBudget(part); b != newBudget(Part{Size: 1000}) {
+		t.Errorf("a part of a small archive may unpack to %+v", b)
+	}
+}
+
+func TestAPipeHasTheLimitOnEvents(t *testing.T) {
+	b := newBuilder(t, binread.Little)
+	for range maxEvents {
+		b.record(RecordAttr, func() { b.Attr(b.Event) })
+	}
+	f, err := Open(partOf("pipe", b.pipe()))
+	must(t, err)
+	if err := f.Records(t.Context(), func(*Record) error { return nil }); !errors.Is(err, errTooManyEvents) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -15,6 +15,7 @@ const (
 	RecordLost              = 2
 	RecordComm              = 3
 	RecordExit              = 4
+	RecordThrottle          = 5
 	RecordFork              = 7
 	RecordSample            = 9
 	RecordMmap2             = 10
@@ -49,12 +50,15 @@ const (
 	MiscSwitchOut   = 1 << 13
 	MiscMmapBuildID = 1 << 14
 	MiscPreempted   = 1 << 14
+	MiscExactIP     = 1 << 14
+	miscFiltered    = 1 << 15
 )
 
 // Bits of Mmap.Prot and Mmap.Flags.
 const (
-	ProtExec  = 4
-	MapShared = 1
+	ProtExec   = 4
+	MapShared  = 1
+	MapPrivate = 2
 )
 
 // Record is one undecoded record. Data is valid until the visitor returns.
@@ -157,6 +161,9 @@ type Mmap struct {
 // End returns the address after the mapping.
 func (m *Mmap) End() uint64 { return m.Addr + min(m.Size, ^m.Addr) }
 
+// IsPrivate reports whether the mapping is known to be the process's own copy.
+func (m *Mmap) IsPrivate() bool { return m.Flags&(MapShared|MapPrivate) == MapPrivate }
+
 // Mmap decodes a RecordMmap or RecordMmap2.
 func (r *Record) Mmap() (Mmap, error) {
 	c := r.Body()
@@ -212,10 +219,13 @@ func (r *Record) Task() (Task, error) {
 	return t, c.Err()
 }
 
-// Lost returns the count in a RecordLost or RecordLostSamples.
+// Lost returns the count in a RecordLost or RecordLostSamples. What a BPF filter dropped on purpose is no loss.
 func (r *Record) Lost() uint64 {
 	if r.Type == RecordLost {
 		return r.word(headerSize + 8)
+	}
+	if r.Misc&miscFiltered != 0 {
+		return 0
 	}
 	return r.word(headerSize)
 }

@@ -115,6 +115,7 @@ func TestEveryCombinationOfFields(t *testing.T) {
 			if hasRaw := b.Event.SampleType&SampleRaw != 0; hasRaw && len(got.Raw) == 12 {
 				want.Raw = got.Raw
 			}
+			want.Counters = got.Counters // Those of a group have a test of their own.
 			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("%+v: %v, %+v, want %+v", b.Event.Attr, err, got, want)
 			}

@@ -3,7 +3,10 @@ package perfdata
 import "github.com/jitscope/jitscope/internal/format/binread"
 
 // plausible leaves room for record types that do not exist yet.
-func plausible(kind uint32, size int) bool { return kind != 0 && kind < 1024 && size >= headerSize }
+func plausible(kind uint32, size int) bool {
+	const room = 1024
+	return (kind-1 < room || kind-firstSimpleperfRecord < room) && size >= headerSize
+}
 
 // soundRunSize is the most bytes that it takes to recognise sound records.
 const soundRunSize = 3 * (maxRecord + 1)

@@ -37,7 +37,7 @@ func (e *Encoder) SampleWithChain(r *Record, chain []uint64) {
 	c, has := r.Body(), r.Event.SampleType
 	c.Bytes(uint64(r.Event.size(headFields)))
 	if has&SampleRead != 0 {
-		skipCounters(&c, r.Event.ReadFormat)
+		counters(nil, &c, r.Event.ReadFormat)
 	}
 	body := r.Data[headerSize:]
 	before := body[:c.Offset()]

@@ -39,7 +39,8 @@ type Sample struct {
 	Time      uint64
 	CPU       uint32
 	Period    uint64
-	Callchain []uint64 // innermost first, with markers
+	Counters  []Counter // of a group that its leader reads
+	Callchain []uint64  // innermost first, with markers
 	Raw       []byte
 	Branches  []byte   // 24 bytes each: from, to, flags
 	RegsABI   uint64   // 0 none, 1 32-bit, 2 64-bit
@@ -47,11 +48,14 @@ type Sample struct {
 	Stack     []byte   // the valid bytes from the user stack pointer up
 }
 
+// Counter is how far the event with an id has counted.
+type Counter struct{ ID, Value uint64 }
+
 var errUnknownEvent = errors.New("a sample belongs to no known event")
 
 // Sample decodes a RecordSample into s. With an error, s has the fields before the fault.
 func (r *Record) Sample(s *Sample) error {
-	*s = Sample{PID: -1, TID: -1, Callchain: s.Callchain[:0], Regs: s.Regs[:0]}
+	*s = Sample{PID: -1, TID: -1, Counters: s.Counters[:0], Callchain: s.Callchain[:0], Regs: s.Regs[:0]}
 	e := r.Event
 	if e == nil {
 		return errUnknownEvent
@@ -76,7 +80,7 @@ func (r *Record) Sample(s *Sample) error {
 		s.Period = e.Period
 	}
 	if has&SampleRead != 0 {
-		skipCounters(&c, e.ReadFormat)
+		s.Counters = counters(s.Counters, &c, e.ReadFormat)
 	}
 	if has&SampleCallchain != 0 {
 		s.Callchain = words(s.Callchain, c.Array(c.U64(), 8), r.Order)
@@ -123,14 +127,24 @@ func words(dst []uint64, b []byte, o binread.Order) []uint64 {
 	return dst
 }
 
-func skipCounters(c *binread.Cursor, format uint64) {
-	const times, perValue, group = 1 | 2, 4 | 16, 8
+// counters passes a sample's counts, and appends them if they are a group's with ids.
+func counters(found []Counter, c *binread.Cursor, format uint64) []Counter {
+	const times, id, group, lost = 1 | 2, 4, 8, 16
 	count := uint64(1)
 	if format&group != 0 {
 		count = c.U64()
 	}
 	c.Array(uint64(bits.OnesCount64(format&times)), 8)
-	c.Array(count, uint64(8+8*bits.OnesCount64(format&perValue)))
+	size := 8 + 8*bits.OnesCount64(format&(id|lost))
+	if format&(group|id) != group|id {
+		c.Array(count, uint64(size))
+		return found
+	}
+	for ; count > 0 && c.OK(); count-- {
+		found = append(found, Counter{Value: c.U64(), ID: c.U64()})
+		c.Bytes(uint64(size - 16))
+	}
+	return found
 }
 
 func branches(c *binread.Cursor, kind uint64) []byte {

@@ -106,3 +106,6 @@ func (w *rewriter) objectPath(beside string, index int) string {
 
 // Write writes the ELF file.
 func (o *Object) Write(dst *os.File) error { return o.elf.write(dst) }
+
+// BuildID returns the ELF file's build id.
+func (o *Object) BuildID() []byte { return o.elf.buildID }

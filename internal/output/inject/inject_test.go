@@ -15,6 +15,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/inject"
 	"github.com/jitscope/jitscope/internal/testkit"
@@ -296,7 +297,7 @@ func TestLineTables(t *testing.T) {
 	for name, header := range headers {
 		t.Run(name, func(t *testing.T) {
 			r := testkit.New(t)
-			r.Order = binread.Order(header.BigEndian)
+			r.Order, r.Info.Arch = binread.Order(header.BigEndian), objfile.Arch(elf.Machine(header.Machine))
 			r.Start(0, pid)
 			d, at := r.Dump(0, pid, header), uint64(code+0x100)
 			first := at - 8

@@ -1,13 +1,14 @@
 package inject
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
@@ -18,29 +19,12 @@ const (
 	maxFunction = 1 << 32
 )
 
-// machines gives the ELF machine for the start of a name from uname -m.
-var machines = []struct {
-	prefix  string
-	machine elf.Machine
-}{
-	{"x86_64", elf.EM_X86_64}, {"aarch64", elf.EM_AARCH64}, {"arm64", elf.EM_AARCH64}, {"arm", elf.EM_ARM},
-	{"i", elf.EM_386}, {"riscv", elf.EM_RISCV}, {"ppc64", elf.EM_PPC64}, {"s390", elf.EM_S390},
-	{"loongarch", elf.EM_LOONGARCH}, {"mips", elf.EM_MIPS}, {"sparc64", elf.EM_SPARCV9},
-}
-
-// machineOf trusts a dump's own word, which some writers leave out, before the recording's.
+// machineOf takes a dump's own word, which some writers leave out, before the recording's.
 func machineOf(claimed uint32, arch string) elf.Machine {
-	for _, m := range machines {
-		if uint32(m.machine) == claimed {
-			return m.machine
-		}
+	if objfile.Arch(elf.Machine(claimed)) != "" {
+		return elf.Machine(claimed)
 	}
-	for _, m := range machines {
-		if strings.HasPrefix(arch, m.prefix) {
-			return m.machine
-		}
-	}
-	return elf.EM_X86_64
+	return cmp.Or(objfile.Machine(arch), elf.EM_X86_64)
 }
 
 // A function is sampled code, with its place in an ELF file.

@@ -122,7 +122,7 @@ func (w *rewriter) follow(r *perfdata.Record) bool {
 // isReadDump reports whether m is the marker of a dump that has been used.
 // Without the marker, no tool injects that code a second time.
 func (w *rewriter) isReadDump(m *perfdata.Mmap) bool {
-	if locate.BackingOf(m.Path) != locate.ByDump {
+	if locate.BackingOf(m) != locate.ByDump {
 		return false
 	}
 	for _, feed := range slices.Backward(w.images.Feeds) {

@@ -86,7 +86,7 @@ func TestRefusals(t *testing.T) {
 		"twice":             {adding(zip.FileHeader{Name: "perf.data"}), "two entries"},
 		"overlap":           {adding(zip.FileHeader{Name: "b", CompressedSize64: 1 << 20}), "overlaps"},
 		"huge":              {replacing("kallsyms", 2<<30), "inflates past the limit of 1025 MiB"},
-		"huge JSON":         {replacing("manifest.json", 100<<20), "inflates past the limit of 8 MiB"},
+		"huge JSON":         {replacing("manifest.json", 100<<20), "inflates past the limit of 16 MiB"},
 		"understated":       {replacing("kallsyms", 100), "inflates past its stated size"},
 		"frame cycle":       {lines(`{"files": [""], "functions": [{}], "frames": [[0, 0, 0, 1, 1]]}`), "out of range"},
 		"range of no frame": {lines(`{"ranges": [[1, 1, 0]]}`), "out of range"},

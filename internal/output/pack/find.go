@@ -135,6 +135,9 @@ func (p *Pack) Find(r locate.Request, accept func(*locate.File) error) (*locate.
 		}
 		refused = cmp.Or(refused, err)
 	}
+	if r.Kind == locate.Source && p.LacksSource() {
+		recorded = cmp.Or(recorded, errNoSource)
+	}
 	return nil, cmp.Or(recorded, refused, fs.ErrNotExist)
 }
 
@@ -157,6 +160,8 @@ func (p *Pack) candidates(r locate.Request) []candidate {
 	}
 	return slices.DeleteFunc(slices.Clone(p.index[key]), func(c candidate) bool { return !matches(c) })
 }
+
+var errNoSource = errors.New("the pack was written with --no-source; name its folder with --symbol-dir")
 
 var errOmitted = errors.New("the pack holds only the code of functions that were sampled when it was written")
 

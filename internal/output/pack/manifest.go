@@ -31,7 +31,9 @@ type manifest struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
 	// Private marks a pack that was written with --keep-private.
-	Private   bool      `json:"private,omitempty"`
+	Private bool `json:"private,omitempty"`
+	// NoSource marks one that was written with --no-source.
+	NoSource  bool      `json:"noSource,omitempty"`
 	Recording recording `json:"recording"`
 	Kernel    *kernel   `json:"kernel,omitempty"`
 	Modules   []module  `json:"modules"`

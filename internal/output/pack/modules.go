@@ -1,13 +1,16 @@
 package pack
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/format/disasm"
 	"github.com/jitscope/jitscope/internal/format/objfile"
+	"github.com/jitscope/jitscope/internal/model"
 )
 
 // A storedBinary is what the pack keeps of a binary that has samples.
@@ -48,9 +51,9 @@ func (s *storedBinary) keep(offset uint64) {
 	}
 	lines := span{addr, addr + 1}
 	symbol, named := s.binary.Source().Symbol(addr)
-	if named && !s.symbols[symbol] && addr-symbol.Addr <= offset {
+	if named && !s.symbols[symbol] {
 		s.symbols[symbol] = true
-		start := offset - (addr - symbol.Addr)
+		start := offset - min(addr-symbol.Addr, offset)
 		s.code = append(s.code, span{start, start + symbol.Size})
 		lines = span{symbol.Addr, symbol.Addr + symbol.Size}
 	}
@@ -120,14 +123,48 @@ func (w *writer) addBinaries() error {
 	return err
 }
 
-// mappingsOf returns a program's mappings of the binaries that have samples.
-func (w *writer) mappingsOf(p *image.Program) []mapping {
-	rows := []mapping{}
-	for _, m := range p.Mappings {
-		stored := w.stored[m.Binary]
-		if stored == nil || !w.View.Sampled(p) {
-			continue
+// sampledMappings returns, for each process, the mappings that its own samples lie in.
+func (w *writer) sampledMappings() [][]*image.Mapping {
+	p := w.Profile
+	sampled := make([][]*image.Mapping, len(p.Processes))
+	// These spare the stacks and sites that the same process had just before.
+	nodeOwners, siteOwners := make([]*image.Program, p.Stacks.Len()), make([]*image.Program, len(p.Sites))
+	for i, node := range p.Samples.Stack {
+		row := p.Threads[p.Samples.Thread[i]].Process
+		program := w.View.Programs[row]
+		for ; node != model.None && nodeOwners[node] != program; node = p.Stacks.Parent[node] {
+			nodeOwners[node] = program
+			site := p.Stacks.Item[node]
+			if siteOwners[site] == program {
+				continue
+			}
+			siteOwners[site] = program
+			if m := mappingOf(program, w.View.Site(int(site))); m != nil && !slices.Contains(sampled[row], m) {
+				sampled[row] = append(sampled[row], m)
+			}
 		}
+	}
+	return sampled
+}
+
+// mappingOf returns a program's latest mapping of a native site, or nil.
+func mappingOf(p *image.Program, s *image.Site) *image.Mapping {
+	if s.Kind != model.Native {
+		return nil
+	}
+	for m := range p.Mappings {
+		if m.Binary == s.Binary && s.FileOffset-m.Offset < m.End-m.Start {
+			return m
+		}
+	}
+	return nil
+}
+
+func (w *writer) mappingRows(mappings []*image.Mapping) []mapping {
+	rows := []mapping{}
+	slices.SortStableFunc(mappings, func(a, b *image.Mapping) int { return cmp.Compare(a.Time, b.Time) })
+	for _, m := range mappings {
+		stored := w.stored[m.Binary]
 		row := mapping{
 			Module: stored.module, Time: m.Time, Start: address(m.Start), End: address(m.End),
 			Offset: address(m.Offset),
@@ -141,7 +178,7 @@ func (w *writer) mappingsOf(p *image.Program) []mapping {
 }
 
 // loadBias returns what was added to the link-time addresses of the code in a mapping.
-func loadBias(object *objfile.File, m image.Mapping) (bias *address) {
+func loadBias(object *objfile.File, m *image.Mapping) (bias *address) {
 	// A mapping is of whole pages, so it can begin with the end of another segment.
 	for _, p := range object.ELF.Progs {
 		if p.Type == elf.PT_LOAD && p.Off+p.Filesz > m.Offset && p.Off < m.Offset+(m.End-m.Start) {

@@ -30,8 +30,13 @@ type limit struct {
 // The limits that docs/packs.md states.
 var (
 	inflation     = limit{1 << 30, 100, "all entries"}
-	jsonInflation = limit{8 << 20, 20, "JSON"}
+	jsonInflation = limit{16 << 20, 50, "JSON"}
 )
+
+// jsonCost counts each object as 64 bytes more, since even an empty one becomes a row in memory.
+func jsonCost(encoded []byte) uint64 { return uint64(len(encoded)) + objectCost(encoded) }
+
+func objectCost(encoded []byte) uint64 { return 64 * uint64(bytes.Count(encoded, []byte("{"))) }
 
 func (l limit) leastSize(inflated uint64) uint64 {
 	return (inflated - min(inflated, l.free) + l.ratio - 1) / l.ratio
@@ -211,7 +216,7 @@ func (p *Pack) readManifest(ctx context.Context, src io.ReaderAt, f *zip.File) e
 	if err != nil {
 		return err
 	}
-	encoded, err := io.ReadAll(file.Reader())
+	encoded, err := p.readJSON(f.Name, file)
 	if err != nil {
 		return err
 	}
@@ -242,6 +247,15 @@ func (p *Pack) readManifest(ctx context.Context, src io.ReaderAt, f *zip.File) e
 	return nil
 }
 
+// readJSON reads an entry whose size has been charged, and charges its objects.
+func (p *Pack) readJSON(entry string, f *locate.File) ([]byte, error) {
+	encoded := make([]byte, f.Size)
+	if _, err := io.ReadFull(f.Reader(), encoded); err != nil {
+		return nil, err
+	}
+	return encoded, jsonInflation.charge(&p.jsonSize, entry, objectCost(encoded), p.size)
+}
+
 // decode reads one of the JSON entries that the manifest refers to.
 func (p *Pack) decode(entry string, into any) error {
 	f := p.files[entry]
@@ -251,7 +265,11 @@ func (p *Pack) decode(entry string, into any) error {
 	if err := jsonInflation.charge(&p.jsonSize, entry, uint64(f.Size), p.size); err != nil {
 		return err
 	}
-	if err := json.NewDecoder(f.Reader()).Decode(into); err != nil {
+	encoded, err := p.readJSON(entry, f)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(encoded, into); err != nil {
 		return damaged("its entry %q is not valid (%v)", entry, err)
 	}
 	return nil
@@ -292,7 +310,8 @@ func (m *manifest) entries() (names []string) {
 // Recording opens the pack's recording, which reports the damage that its original had.
 func (p *Pack) Recording() (*perfdata.File, error) {
 	entry := p.manifest.Recording.Entry
-	f, err := perfdata.Open(perfdata.Part{Name: p.name, Data: p.files[entry], Size: p.files[entry].Size})
+	stored := p.files[entry]
+	f, err := perfdata.Open(perfdata.Part{Name: p.name, Data: stored, Size: stored.Size, Given: int64(p.size)})
 	if err != nil {
 		return nil, damaged("its entry %q is unreadable (%v)", entry, err)
 	}

@@ -106,7 +106,12 @@ func roundTrip(
 	second := open(t, "-", convert.Options{Stdin: bytes.NewReader(export(t, first, "jitpack"))})
 	for _, result := range []*convert.Result{first, second} {
 		if got := describe(t, result); got != want {
-			t.Fatalf("from %s:\n%.3000s\nfrom the recording:\n%.3000s", result.Input.Name, got, want)
+			same := 0
+			for same < min(len(got), len(want)) && got[same] == want[same] {
+				same++
+			}
+			from := max(same-100, 0)
+			t.Fatalf("from %s:\n%.250q\nfrom the recording:\n%.250q", result.Input.Name, got[from:], want[from:])
 		}
 	}
 	return original, packed
@@ -380,10 +385,11 @@ func TestRepetitivePackIsStillReadable(t *testing.T) {
 	r := testkit.New(t)
 	r.Start(0, pid)
 	path := r.WriteFile("lib.so", libraryFile.Bytes())
-	for range 120_000 {
-		r.Map(1, pid, library, 0x1000, path, 0x1000)
-	}
+	r.Map(1, pid, library, 0x1000, path, 0x1000)
 	r.Hit(2, pid, library)
+	for i := range 2000 {
+		r.Comm(testkit.At(3), perfdata.Comm{PID: pid, TID: pid, Name: strings.Repeat("ab"[i%2:][:1], 20_000)})
+	}
 	packed := export(t, open(t, r.Save(), convert.Options{}), "jitpack")
 	if entriesOf(packed)["padding"] == nil {
 		t.Error("the pack was within the limit by itself")

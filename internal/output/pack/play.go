@@ -22,6 +22,9 @@ func (p *Pack) Walked() bool { return p.manifest.Version > 1 }
 // Screened reports whether the command line, the patterns and the kernel's addresses were kept out of the pack.
 func (p *Pack) Screened() bool { return p.Walked() && !p.manifest.Private }
 
+// LacksSource reports whether source was left out of the pack on purpose.
+func (p *Pack) LacksSource() bool { return p.manifest.NoSource }
+
 // Playing says how a pack is played.
 type Playing struct {
 	replay.Options

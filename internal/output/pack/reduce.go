@@ -1,10 +1,7 @@
 package pack
 
 import (
-	"bytes"
-	"cmp"
 	"debug/elf"
-	"encoding/binary"
 	"io"
 	"maps"
 	"slices"
@@ -31,11 +28,7 @@ type piece struct {
 	bytes []byte
 }
 
-const (
-	headerSize  = 64
-	segmentSize = 56
-	sectionSize = 64
-)
+const headerSize = objfile.HeaderSize
 
 // segments returns those to keep. The first one stays too, but empty, since addresses are shown from its start.
 func (r *reduction) segments() (kept []elf.Prog64) {
@@ -49,7 +42,7 @@ func (r *reduction) segments() (kept []elf.Prog64) {
 		}
 		holds := func(sample span) bool { return sample[0]-p.Off < p.Filesz }
 		if p.Flags&elf.PF_X != 0 || slices.ContainsFunc(r.offsets, holds) {
-			s.Off = min(p.Off, uint64(fileSize))
+			s.Off, s.Align = min(p.Off, uint64(fileSize)), p.Align
 			s.Filesz = min(p.Filesz, uint64(fileSize)-s.Off)
 		}
 		if s.Filesz > 0 || len(kept) == 0 {
@@ -63,10 +56,8 @@ func (r *reduction) segments() (kept []elf.Prog64) {
 func (r *reduction) plan() {
 	segments := r.segments()
 	var loaded, read []span
-	end := uint64(headerSize)
 	for _, s := range segments {
 		loaded = append(loaded, span{s.Off, s.Off + s.Filesz})
-		end = max(end, s.Off+s.Filesz)
 	}
 	loaded = subtract(merge(loaded), []span{{0, headerSize}})
 	r.pieces = []piece{{}}
@@ -78,104 +69,14 @@ func (r *reduction) plan() {
 		}
 	}
 	r.omitted = subtract(loaded, read)
-	t := &tail{order: r.object.ELF.ByteOrder, at: (end + 7) &^ 7, names: []byte{0}, sections: []elf.Section64{{}}}
-	r.pieces[0].bytes = r.describe(t, segments)
-	r.pieces = append(r.pieces, piece{t.at, t.Bytes()})
-}
-
-// A tail is all that follows the code.
-type tail struct {
-	bytes.Buffer
-	order    binary.ByteOrder
-	at       uint64
-	sections []elf.Section64
-	names    []byte // of the sections and the symbols
-}
-
-func (t *tail) name(text string) uint32 {
-	t.names = append(append(t.names, text...), 0)
-	return uint32(len(t.names) - len(text) - 1)
-}
-
-// put appends data of a fixed layout, and returns its place.
-func (t *tail) put(data any) (offset, size uint64) {
-	t.Write(make([]byte, -t.Len()&7))
-	start := t.Len()
-	_ = binary.Write(t, t.order, data) // A buffer takes all.
-	return t.at + uint64(start), uint64(t.Len() - start)
-}
-
-func (t *tail) addSection(name string, s elf.Section64, content any) {
-	s.Name, s.Addralign = t.name(name), 1
-	if content != nil {
-		s.Off, s.Size = t.put(content)
-	}
-	t.sections = append(t.sections, s)
-}
-
-// describe fills in the tail, and returns the file's header.
-func (r *reduction) describe(t *tail, segments []elf.Prog64) []byte {
-	for _, s := range segments {
-		if s.Filesz > 0 {
-			const flags = uint64(elf.SHF_ALLOC | elf.SHF_EXECINSTR)
-			text := elf.Section64{
-				Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addr: s.Vaddr, Off: s.Off, Size: s.Filesz,
-			}
-			t.addSection(".text", text, nil)
-		}
-	}
-	symbols, firstGlobal := r.symbolTable(t)
-	if id := r.object.BuildID; len(id) > 0 {
-		const gnuBuildID = 3
-		note, _ := binary.Append(nil, t.order, []uint32{4, uint32(len(id)), gnuBuildID}) // Numbers always encode.
-		note = slices.Concat(note, []byte("GNU\x00"), id, make([]byte, -len(id)&3))
-		t.addSection(".note.gnu.build-id", elf.Section64{Type: uint32(elf.SHT_NOTE)}, note)
-	}
-	names := len(t.sections) + 1
-	table := elf.Section64{Type: uint32(elf.SHT_SYMTAB), Link: uint32(names), Info: firstGlobal, Entsize: elf.Sym64Size}
-	t.addSection(".symtab", table, symbols)
-	t.addSection(".strtab", elf.Section64{Type: uint32(elf.SHT_STRTAB)}, nil)
-	t.sections[names].Off, t.sections[names].Size = t.put(t.names)
-
 	f := r.object.ELF
-	h := elf.Header64{
-		Type: uint16(f.Type), Machine: uint16(f.Machine), Version: uint32(elf.EV_CURRENT), Ehsize: headerSize,
-		Phentsize: segmentSize, Phnum: uint16(len(segments)),
-		Shentsize: sectionSize, Shnum: uint16(len(t.sections)), Shstrndx: uint16(names),
+	sketch := objfile.Sketch{
+		Type: f.Type, Machine: f.Machine, Order: r.object.Order, BuildID: r.object.BuildID, Segments: segments,
+		Symbols: slices.Collect(maps.Keys(r.symbols)),
 	}
-	copy(h.Ident[:], append([]byte(elf.ELFMAG), byte(elf.ELFCLASS64), byte(f.Data), byte(elf.EV_CURRENT)))
-	h.Phoff, _ = t.put(segments)
-	h.Shoff, _ = t.put(t.sections)
-	header, _ := binary.Append(nil, t.order, h) // It has a fixed layout.
-	return header
-}
-
-// symbolTable puts the symbols with a source file first, each after that file's name, as local ones must be.
-func (r *reduction) symbolTable(t *tail) (table []elf.Sym64, firstGlobal uint32) {
-	table, firstGlobal = []elf.Sym64{{}}, 1
-	unit := ""
-	for _, s := range slices.SortedFunc(maps.Keys(r.symbols), func(a, b objfile.Symbol) int {
-		return cmp.Or(cmp.Compare(b.Unit, a.Unit), cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Size, b.Size))
-	}) {
-		section := slices.IndexFunc(t.sections, func(text elf.Section64) bool { return s.Addr-text.Addr < text.Size })
-		if section < 0 {
-			continue
-		}
-		if s.Unit != unit && s.Unit != "" {
-			unit = s.Unit
-			info := elf.ST_INFO(elf.STB_LOCAL, elf.STT_FILE)
-			table = append(table, elf.Sym64{Name: t.name(unit), Info: info, Shndx: uint16(elf.SHN_ABS)})
-		}
-		binding := elf.STB_GLOBAL
-		if s.Unit != "" {
-			binding, firstGlobal = elf.STB_LOCAL, uint32(len(table)+1)
-		}
-		table = append(table, elf.Sym64{
-			Name: t.name(s.Name), Info: elf.ST_INFO(binding, elf.STT_FUNC), Shndx: uint16(section),
-			Value: s.Addr, Size: s.Size,
-		})
-	}
-	return table, firstGlobal
+	header, tail, at := sketch.Encode()
+	r.pieces[0].bytes = header
+	r.pieces = append(r.pieces, piece{at, tail})
 }
 
 func (r *reduction) write(dst io.Writer) error {

@@ -96,7 +96,7 @@ func (r *restorer) addTasks() {
 			p.Parent = pickAt(r, r.programs, row.Parent)
 		}
 		for _, m := range row.Mappings {
-			p.Mappings = append(p.Mappings, image.Mapping{
+			p.Map(image.Mapping{
 				Binary: pick(r, r.binaries, m.Module),
 				Start:  uint64(m.Start), End: uint64(m.End), Offset: uint64(m.Offset), Time: m.Time,
 			})

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"io"
-	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/format/binread"
@@ -184,12 +183,9 @@ func addressOf(p *image.Program, s *image.Site) uint64 {
 		return s.Code.Addr + s.Offset
 	case s.Anonymous:
 		return s.Offset
-	case s.Kind == model.Native:
-		for _, m := range slices.Backward(p.Mappings) {
-			if m.Binary == s.Binary && s.FileOffset-m.Offset < m.End-m.Start {
-				return m.Start + s.FileOffset - m.Offset
-			}
-		}
+	}
+	if m := mappingOf(p, s); m != nil {
+		return m.Start + s.FileOffset - m.Offset
 	}
 	return 0
 }

@@ -29,6 +29,8 @@ type Conversion struct {
 	Warnings []model.Diagnostic
 	// NoLines leaves out native code's lines and inlined calls.
 	NoLines bool
+	// NoSource says that source was left out on purpose.
+	NoSource bool
 	// Private says that the profile has kept the command line, the patterns and the kernel's addresses.
 	Private bool
 }
@@ -56,7 +58,7 @@ func Write(ctx context.Context, dst io.Writer, c Conversion) error {
 		Conversion: c, ctx: ctx, stored: map[*image.Binary]*storedBinary{}, feedOf: map[*image.Feed]*storedFeed{},
 	}
 	w.manifest = manifest{
-		Format: formatName, Version: formatVersion, Private: c.Private,
+		Format: formatName, Version: formatVersion, Private: c.Private, NoSource: c.NoSource,
 		Recording: recording{Entry: "perf.data", Lost: c.Profile.Meta.Lost, Warnings: warningsOf(c.Warnings)},
 		Modules:   []module{}, Processes: []process{}, Sources: []source{},
 	}
@@ -94,7 +96,7 @@ func encodeJSON(v any) ([]byte, error) {
 }
 
 func (w *writer) addJSON(name string, encoded []byte) string {
-	w.jsonSize += uint64(len(encoded))
+	w.jsonSize += jsonCost(encoded)
 	return w.addBytes(name, encoded)
 }
 
@@ -144,11 +146,12 @@ func runtimeName(p *image.Program) string {
 }
 
 func (w *writer) addTasks() {
+	mappings := w.sampledMappings()
 	for i, p := range w.Profile.Processes {
 		program := w.View.Programs[i]
 		row := process{
 			PID: p.PID, Name: text(p.Name), Start: p.Start, End: p.End, Parent: optional(p.Parent),
-			Runtime: runtimeName(program), Mappings: w.mappingsOf(program), Dumps: []feedUse{}, Maps: []feedUse{},
+			Runtime: runtimeName(program), Mappings: w.mappingRows(mappings[i]), Dumps: []feedUse{}, Maps: []feedUse{},
 		}
 		for _, f := range w.feedsOf(program) {
 			index := w.feed(f).row

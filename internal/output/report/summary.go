@@ -64,6 +64,10 @@ func Summary(dst io.Writer, p *model.Profile) error {
 
 func headline(b *strings.Builder, p *model.Profile) {
 	event := p.Events[p.Meta.Event]
+	if event.Samples == 0 {
+		fmt.Fprintf(b, "%s\nNo samples\n", Clip(p.Meta.Title, 100))
+		return
+	}
 	processes := map[int32]bool{}
 	for _, t := range p.Threads {
 		processes[p.Processes[t.Process].PID] = true

@@ -2,7 +2,7 @@ package held
 
 import (
 	"encoding/binary"
-	"io/fs"
+	"io"
 	"os"
 
 	"github.com/jitscope/jitscope/internal/format/objfile"
@@ -11,8 +11,8 @@ import (
 // maxBuildID is what a mapping's record has room for.
 const maxBuildID = 20
 
-func buildID(f *os.File, info fs.FileInfo) []byte {
-	object, err := objfile.Open(f, info.Size())
+func buildID(f io.ReaderAt, size int64) []byte {
+	object, err := objfile.Open(f, size)
 	if err != nil || len(object.BuildID) > maxBuildID {
 		return nil
 	}

@@ -3,10 +3,10 @@
 package held
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +28,10 @@ type Files struct {
 	binaries  map[binaryKey]*file
 	dirs      map[identity]*dir
 	ownTmp    *dir
-	opened    []*os.File
+	descriptorSet
+	// ended has the processes whose files are still open, and barred the names of those that cannot be sampled.
+	ended  []*process
+	barred []string
 
 	needsTimes atomic.Bool
 }
@@ -45,6 +48,7 @@ func New(known runtimes.List, setup *runtimes.Prepared, boot time.Time) *Files {
 		known: known, setup: setup, boot: boot, began: time.Now(),
 		processes: map[int32][]*process{}, living: map[int32]*process{},
 		binaries: map[binaryKey]*file{}, dirs: map[identity]*dir{},
+		descriptorSet: descriptorSet{opened: map[*os.File]bool{}, spare: spareDescriptors()},
 	}
 	h.ownTmp = h.holdDir("/tmp")
 	return h
@@ -87,19 +91,15 @@ func (h *Files) Find(r locate.Request, accept func(*locate.File) error) (*locate
 	return nil, failure
 }
 
-func (h *Files) binariesFor(r locate.Request) (found []*file) {
-	if f := h.binaries[binaryKey{path: r.Path, buildID: string(r.BuildID)}]; f != nil {
+func (h *Files) binariesFor(r locate.Request) []*file {
+	key := binaryKey{path: r.Path, buildID: string(r.BuildID)}
+	if len(r.BuildID) == 0 {
+		key.inode, _ = strconv.ParseUint(r.Variant, 10, 64) // Any other variant matches no file.
+	}
+	if f := h.binaries[key]; f != nil {
 		return []*file{f}
 	}
-	for key, f := range h.binaries {
-		if len(r.BuildID) == 0 && key.path == r.Path && key.buildID == "" {
-			found = append(found, f)
-		}
-	}
-	if len(found) > 1 {
-		return nil // nothing tells which is meant
-	}
-	return found
+	return nil
 }
 
 // processAt returns the process that had a pid at a time, or the first if the time is not known.
@@ -110,15 +110,6 @@ func (h *Files) processAt(pid int32, at time.Time) (found *process) {
 		}
 	}
 	return found
-}
-
-// Close implements locate.Locator.
-func (h *Files) Close() (err error) {
-	for _, f := range h.opened {
-		err = errors.Join(err, f.Close())
-	}
-	h.opened = nil
-	return err
 }
 
 func (h *Files) all() (processes []*process) {

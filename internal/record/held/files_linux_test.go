@@ -98,7 +98,7 @@ func TestAMapIsWatchedAndKeptWithItsTimes(t *testing.T) {
 		t.Errorf("others can read the map: %v, %v", info, err)
 	}
 	folder := filepath.Join(t.TempDir(), "run.data.files")
-	check(t, h.Keep(folder, "/nowhere"))
+	keepIn(t, h, folder)
 	host := &locate.Host{Kept: folder}
 	defer host.Close()
 	f, err := host.Find(locate.Request{Kind: locate.PerfMap, Path: filepath.Base(name)}, nil)
@@ -114,7 +114,7 @@ func TestOnlyKeptFilesAreRemoved(t *testing.T) {
 	check(t, os.WriteFile(name, []byte("1 1 a\n"), 0o600))
 	h.Finish()
 	folder := filepath.Join(t.TempDir(), "run.data.files")
-	check(t, h.Keep(folder, "/nowhere"))
+	keepIn(t, h, folder)
 	check(t, os.WriteFile(filepath.Join(folder, "notes.txt"), nil, 0o600))
 	RemoveKept(folder)
 	if left, _ := os.ReadDir(folder); len(left) != 1 || left[0].Name() != "notes.txt" {
@@ -122,8 +122,14 @@ func TestOnlyKeptFilesAreRemoved(t *testing.T) {
 	}
 	theirs := filepath.Join(folder, filepath.Base(name))
 	check(t, os.WriteFile(theirs, []byte("mine"), 0o600))
-	err := h.Keep(folder, "/nowhere")
+	_, err := h.Keep(folder, "/nowhere")
 	if text, _ := os.ReadFile(theirs); err == nil || string(text) != "mine" {
 		t.Errorf("the user's file holds %q after %v", text, err)
 	}
+}
+
+func keepIn(t *testing.T, h *Files, folder string) {
+	t.Helper()
+	_, err := h.Keep(folder, "/nowhere")
+	check(t, err)
 }

@@ -31,11 +31,12 @@ type keeper struct {
 
 // Keep copies into a folder the files that a later conversion would not find, or
 // not trust, where they are. Those under doomed are about to be removed. The folder is made only if needed.
-func (h *Files) Keep(folder, doomed string) error {
+// It returns the files and folders that it has made.
+func (h *Files) Keep(folder, doomed string) (made []string, _ error) {
 	k := &keeper{folder: folder}
 	stays := func(f *file, recorded string) bool {
 		now, err := os.Stat(recorded)
-		return err == nil && os.SameFile(now, f.info) && !strings.HasPrefix(recorded, doomed+"/") && f.limit == 0
+		return err == nil && f.info != nil && os.SameFile(now, f.info) && !strings.HasPrefix(recorded, doomed+"/") && f.limit == 0
 	}
 	taken := map[string]*file{}
 	for key, f := range h.binaries {
@@ -51,7 +52,7 @@ func (h *Files) Keep(folder, doomed string) error {
 	for _, p := range h.all() {
 		for _, f := range p.dumps {
 			if !stays(f, f.path) {
-				k.copy(path.Join(strconv.Itoa(int(p.pid)), path.Base(f.path)), f)
+				k.copy(path.Join(strconv.Itoa(int(p.pid)), p.keptName(f)), f)
 			}
 		}
 		// A map is always kept, since its times belong beside it.
@@ -63,7 +64,25 @@ func (h *Files) Keep(folder, doomed string) error {
 		index, _ := json.Marshal(k.names) // Strings always encode.
 		k.write(indexName, strings.NewReader(string(index)))
 	}
-	return k.err
+	for _, name := range k.names {
+		for ; name != "."; name = path.Dir(name) {
+			made = append(made, filepath.Join(folder, name))
+		}
+	}
+	if len(made) > 0 {
+		made = append(made, folder)
+	}
+	return made, k.err
+}
+
+// keptName is a dump's base name, or its whole path if another of the process's has that name too.
+func (p *process) keptName(dump *file) string {
+	for _, other := range p.dumps {
+		if other != dump && path.Base(other.path) == path.Base(dump.path) {
+			return dump.path
+		}
+	}
+	return path.Base(dump.path)
 }
 
 func (k *keeper) copy(name string, f *file) {

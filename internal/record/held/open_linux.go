@@ -44,10 +44,12 @@ func selfPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(f.
 
 // A file is an open file, with the path that its process knows it by.
 type file struct {
-	*os.File
-	info fs.FileInfo
-	path string
-	dir  *dir // where a dump or map was found; may be nil
+	// open is nil once the file has been let go. Then it is stashed, or left to be found by its name.
+	open    *os.File
+	stashed *io.SectionReader
+	info    fs.FileInfo // nil for one that was rebuilt from memory
+	path    string
+	dir     *dir // where a dump or map was found; may be nil
 	// writer is the runtime whose mark is in a dump, if any.
 	writer *runtimes.Runtime
 	// obeyed is set for a library's dump that the environment asked for.
@@ -65,15 +67,39 @@ type file struct {
 
 // content returns what the file holds by now.
 func (f *file) content() (*locate.File, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
+	if f.open == nil && f.stashed == nil {
+		return nil, fs.ErrNotExist
 	}
-	size := max(min(info.Size(), cmp.Or(f.limit, math.MaxInt64))-f.skip, 0)
-	return &locate.File{
-		ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, ModTime: info.ModTime(),
-		Private: locate.IsPrivate(info), Growth: f.watch.growth,
-	}, nil
+	size := max(min(f.size(), cmp.Or(f.limit, math.MaxInt64))-f.skip, 0)
+	content := &locate.File{
+		ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, Private: true, Growth: f.watch.growth,
+	}
+	if info := f.stat(); info != nil {
+		content.ModTime, content.Private = info.ModTime(), locate.IsPrivate(info)
+	}
+	return content, nil
+}
+
+func (f *file) ReadAt(b []byte, offset int64) (int, error) {
+	if f.stashed != nil {
+		return f.stashed.ReadAt(b, offset)
+	}
+	return f.open.ReadAt(b, offset)
+}
+
+// stat returns the latest that is known of the file.
+func (f *file) stat() fs.FileInfo {
+	if info, err := f.open.Stat(); err == nil {
+		return info
+	}
+	return f.info
+}
+
+func (f *file) size() int64 {
+	if f.stashed != nil {
+		return f.stashed.Size()
+	}
+	return f.stat().Size()
 }
 
 // A remnant is the end of a map that an earlier process left.
@@ -104,12 +130,12 @@ func (h *Files) holdDir(name string) *dir {
 	}
 	d := &dir{selfPath(f)}
 	h.dirs[identify(info)] = d
-	h.opened = append(h.opened, f)
+	h.opened[f] = true
 	return d
 }
 
 // openMapped opens the file behind a mapping, by whichever way still leads to it.
-func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
+func (h *descriptorSet) openMapped(m *perfdata.Mmap, more ...string) *file {
 	plain := locate.Undeleted(m.Path)
 	try := func(name string, followLink bool) *file {
 		f, info, err := locate.OpenRegular(name, followLink)
@@ -120,8 +146,8 @@ func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
 			_ = f.Close()
 			return nil
 		}
-		h.opened = append(h.opened, f)
-		return &file{File: f, info: info, path: plain}
+		h.opened[f] = true
+		return &file{open: f, info: info, path: plain}
 	}
 	names := []string{procfs.Path(m.TID, "root"+plain), procfs.Path(m.PID, "root"+plain), plain}
 	for _, name := range append(names, more...) {
@@ -131,9 +157,9 @@ func (h *Files) openMapped(m *perfdata.Mmap, more ...string) *file {
 	}
 	// The name is gone, or leads elsewhere. The first of these links takes privileges.
 	links := []string{
-		procfs.Path(m.PID, fmt.Sprintf("map_files/%x-%x", m.Addr, m.Addr+m.Size)), procfs.Path(m.PID, "exe"),
+		procfs.Path(m.TID, fmt.Sprintf("map_files/%x-%x", m.Addr, m.Addr+m.Size)), procfs.Path(m.TID, "exe"),
 	}
-	for _, name := range append(links, descriptors(m.PID, path.Base(plain))...) {
+	for _, name := range append(links, descriptors(m.TID, path.Base(plain))...) {
 		if f := try(name, true); f != nil {
 			return f
 		}
@@ -146,7 +172,7 @@ func isMapped(m *perfdata.Mmap, f *os.File, info fs.FileInfo) bool {
 	if len(m.BuildID) == 0 {
 		return stat(info).Ino == m.Inode
 	}
-	return slices.Equal(buildID(f, info), m.BuildID)
+	return slices.Equal(buildID(f, info.Size()), m.BuildID)
 }
 
 // descriptors returns the links to a process's open files that have a base name.
@@ -163,7 +189,7 @@ func descriptors(pid int32, base string) (links []string) {
 }
 
 // lookForMap holds a process's map if it has one by now. Anyone can plant a file in /tmp, so it is checked.
-func (h *Files) lookForMap(p *process, alive bool) {
+func (h *descriptorSet) lookForMap(p *process, alive bool) {
 	if p.perfMap != nil {
 		return
 	}
@@ -173,8 +199,8 @@ func (h *Files) lookForMap(p *process, alive bool) {
 		if err == nil {
 			err = p.distrust(info, alive)
 			if err == nil {
-				p.perfMap = &file{File: f, info: info, path: shown, dir: in}
-				h.opened = append(h.opened, f)
+				p.perfMap = &file{open: f, info: info, path: shown, dir: in}
+				h.opened[f] = true
 				if remnantAt(f, p.stale.size) == p.stale {
 					p.perfMap.skip = p.stale.size
 				}
@@ -200,7 +226,7 @@ func (h *Files) lookForMap(p *process, alive bool) {
 		}
 	}
 	if alive && p.generatesCode && errors.Is(p.mapErr, fs.ErrNotExist) {
-		for _, link := range descriptors(p.pid, base) {
+		for _, link := range descriptors(p.thread(), base) {
 			if try(link, "/tmp/"+base, nil) {
 				return
 			}

@@ -12,7 +12,7 @@ import (
 func (h *Files) Growing() (files []*os.File) {
 	for _, p := range h.living {
 		for _, f := range p.caused(runtimes.Dump | runtimes.Map) {
-			files = append(files, f.File)
+			files = append(files, f.open)
 		}
 	}
 	return files
@@ -24,10 +24,10 @@ func (h *Files) Trim(grace int64) {
 	listed := listings{}
 	for _, p := range h.living {
 		for _, f := range p.caused(runtimes.Dump | runtimes.Map) {
-			if info, err := f.Stat(); err == nil && f.limit == 0 {
-				f.limit = info.Size() + grace
+			if f.limit == 0 {
+				f.limit = f.size() + grace
 			}
-			punch(selfPath(f.File), f.limit)
+			punch(selfPath(f.open), f.limit)
 		}
 		for _, name := range h.litterOf(p, listed) {
 			punch(name, 0)

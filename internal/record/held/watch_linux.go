@@ -28,16 +28,16 @@ func (p *process) watchMap() {
 		return
 	}
 	w, before := &f.watch, monotonic()
-	info, err := f.Stat()
+	size := f.size() - f.skip
 	var last int64
 	if n := len(w.growth); n > 0 {
 		last = w.growth[n-1].Size
 	}
 	switch {
-	case err != nil || info.Size()-f.skip < last || p.runtime != nil && p.runtime.Asking != nil:
+	case size < last || p.runtime != nil && p.runtime.Asking != nil:
 		*w = watch{void: true}
-	case info.Size()-f.skip > last && f.limit == 0:
-		w.growth = append(w.growth, locate.Growth{Earliest: w.looked, Latest: monotonic(), Size: info.Size() - f.skip})
+	case size > last && f.limit == 0:
+		w.growth = append(w.growth, locate.Growth{Earliest: w.looked, Latest: monotonic(), Size: size})
 	}
 	w.looked = before
 }

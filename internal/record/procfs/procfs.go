@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -109,16 +110,41 @@ func Threads(pid int32) (tids []int32, err error) {
 
 // StartedAfterBoot returns when a process started, to a hundredth of a second.
 func StartedAfterBoot(pid int32) (time.Duration, error) {
+	const startField = 19
+	ticks, err := statField(pid, startField)
+	return time.Duration(ticks) * 10 * time.Millisecond, err
+}
+
+// RunsOn reports whether a thread exists, and has not begun to exit.
+func RunsOn(tid int32) bool {
+	const flagsField, exiting = 6, 4
+	flags, err := statField(tid, flagsField)
+	return err == nil && flags&exiting == 0
+}
+
+// statField counts from after the name, which may hold anything.
+func statField(pid int32, index int) (uint64, error) {
 	text, err := os.ReadFile(Path(pid, "stat"))
 	if err != nil {
 		return 0, err
 	}
-	const startField = 19 // counted from after the name, which may hold anything
 	fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:]))
-	if len(fields) <= startField {
+	if len(fields) <= index {
 		return 0, errors.New(Path(pid, "stat") + " is too short")
 	}
-	return time.Duration(number(fields[startField], 10)) * 10 * time.Millisecond, nil
+	return number(fields[index], 10), nil
+}
+
+// Name returns a thread's name, or "".
+func Name(tid int32) string {
+	name, _ := os.ReadFile(Path(tid, "comm")) // It may have ended.
+	return strings.TrimSuffix(string(name), "\n")
+}
+
+// InUserNamespace reports whether this process's capabilities count only within a namespace.
+func InUserNamespace() bool {
+	users, err := os.ReadFile("/proc/self/uid_map")
+	return err == nil && !slices.Equal(strings.Fields(string(users)), []string{"0", "0", "4294967295"})
 }
 
 // Mappings returns a process's mappings as the kernel would have recorded them.
@@ -139,7 +165,7 @@ func parseMappings(pid int32, text string) (mappings []perfdata.Mmap) {
 			PID: pid, TID: pid, Addr: number(start, 16), Size: number(end, 16) - number(start, 16),
 			Offset: number(fields[2], 16),
 			Major:  uint32(number(major, 16)), Minor: uint32(number(minor, 16)), Inode: number(fields[4], 10),
-			Path: "//anon", Flags: 2,
+			Path: "//anon", Flags: perfdata.MapPrivate,
 		}
 		for i, letter := range []byte("rwx") {
 			if fields[1][i] == letter {

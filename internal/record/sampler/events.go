@@ -45,8 +45,10 @@ func (e *DeniedError) Error() string { return "sampling is denied: " + e.Cause +
 
 // A standing is what decides whether a process may sample.
 type standing struct {
-	paranoid   int
-	privileged bool // it has CAP_PERFMON or CAP_SYS_ADMIN
+	paranoid int
+	// privileged is set if it has CAP_SYS_ADMIN outside any user namespace.
+	// Where the sysctl can be above 2, nothing less gets past it.
+	privileged bool
 	seccomp    bool
 }
 
@@ -70,7 +72,7 @@ func (s standing) denial(isEACCES, isENOSYS bool) *DeniedError {
 	case bySysctl:
 		return &DeniedError{
 			fmt.Sprintf("the sysctl kernel.perf_event_paranoid is %d", s.paranoid),
-			"run " + lowerIt + ", or run jitscope with sudo",
+			"run " + lowerIt + " on the host, or run jitscope there with sudo; CAP_PERFMON is not enough",
 		}
 	}
 	return &DeniedError{

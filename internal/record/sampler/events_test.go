@@ -30,6 +30,7 @@ func TestDenialNamesItsCauseAndFix(t *testing.T) {
 			standing{paranoid: 4, seccomp: true}, "EACCES", "perf_event_paranoid is 4",
 			"sysctl kernel.perf_event_paranoid=2",
 		},
+		{standing{paranoid: 3}, "EACCES", "perf_event_paranoid is 3", "CAP_PERFMON is not enough"},
 		{standing{paranoid: 2, seccomp: true}, "EPERM", "seccomp", "--cap-add PERFMON"},
 		{standing{paranoid: 4, seccomp: true}, "EPERM", "seccomp", "also run sudo sysctl"},
 		{standing{paranoid: 2, seccomp: true}, "ENOSYS", "seccomp", "seccomp=unconfined"},

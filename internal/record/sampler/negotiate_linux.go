@@ -8,8 +8,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -22,7 +20,7 @@ const (
 	sampleFields = perfdata.SampleIdentifier | perfdata.SampleIP | perfdata.SampleTID | perfdata.SampleTime |
 		perfdata.SamplePeriod | perfdata.SampleCallchain
 	// Where those fields lie in a sample, and the time from the end of any other record.
-	sampleID, sampleTID, sampleChain, trailerTime = 8, 28, 48, 16
+	sampleID, sampleTID, samplePeriod, sampleChain, trailerTime = 8, 28, 40, 48, 16
 
 	tracking    = perfdata.FlagMmap | perfdata.FlagMmap2 | perfdata.FlagComm | perfdata.FlagCommExec | perfdata.FlagTask
 	flagKsymbol = 1 << 29
@@ -41,6 +39,9 @@ type Registers struct {
 
 // UserRegisters is zero on an architecture whose stacks are not unwound.
 var UserRegisters = map[string]Registers{"amd64": {0xff0fff, 7, 8}, "arm64": {1<<33 - 1, 31, 32}}[runtime.GOARCH]
+
+// granuleBit asks for the length of an SVE vector, which the sizes of some frames depend on.
+var granuleBit = map[string]uint64{"arm64": 1 << 46}[runtime.GOARCH]
 
 // stackOffset finds the size of a sample's stack copy, if it has one.
 func stackOffset(event *perfdata.Event, sample []byte) (int, bool) {
@@ -89,8 +90,7 @@ func (s *Sampler) tryEvent(c Config, name string) (*perfdata.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Period = uint64(
-		c.Frequency)
+	e.Period = uint64(c.Frequency)
 	e.SampleType = sampleFields
 	e.ReadFormat = formatLost
 	e.ClockID = perfdata.ClockMonotonic
@@ -103,7 +103,7 @@ func (s *Sampler) tryEvent(c Config, name string) (*perfdata.Event, error) {
 	}
 	if c.Copies && UserRegisters.Mask != 0 {
 		e.SampleType |= perfdata.SampleRegsUser | perfdata.SampleStackUser
-		e.RegsUser, e.StackUser = UserRegisters.Mask, minCopy
+		e.RegsUser, e.StackUser = UserRegisters.Mask|granuleBit, minCopy
 		if !c.Callchains {
 			e.Flags |= perfdata.FlagExcludeCallchainUser
 		}
@@ -111,6 +111,8 @@ func (s *Sampler) tryEvent(c Config, name string) (*perfdata.Event, error) {
 	for {
 		err := s.probe(e.Attr)
 		switch invalid := errors.Is(err, unix.EINVAL); {
+		case invalid && e.RegsUser&granuleBit != 0: // without SVE
+			e.RegsUser &^= granuleBit
 		case invalid && e.ReadFormat != 0: // before Linux 6.0
 			e.ReadFormat = 0
 		case invalid && e.Flags&flagBuildID != 0: // 5.12
@@ -165,46 +167,7 @@ func explain(err error) error {
 	self, _ := procfs.ReadStatus(int32(os.Getpid())) // without /proc, nothing is known
 	s := standing{
 		paranoid: procfs.Sysctl("perf_event_paranoid", 2), seccomp: self.Seccomp,
-		privileged: self.Effective&(1<<unix.CAP_SYS_ADMIN|1<<unix.CAP_PERFMON) != 0,
+		privileged: self.Effective&(1<<unix.CAP_SYS_ADMIN) != 0 && !procfs.InUserNamespace(),
 	}
 	return s.denial(errors.Is(err, unix.EACCES), errors.Is(err, unix.ENOSYS))
-}
-
-type cpu struct {
-	number   int
-	coreType uint64 // the number of its PMU, on a hybrid Intel processor
-}
-
-func onlineCPUs() (cpus []cpu) {
-	coreTypes := map[int]uint64{}
-	for _, pmu := range []string{"/sys/devices/cpu_core/", "/sys/devices/cpu_atom/"} {
-		if kind := readList(pmu + "type"); len(kind) == 1 {
-			for _, n := range readList(pmu + "cpus") {
-				coreTypes[n] = uint64(kind[0])
-			}
-		}
-	}
-	for _, n := range readList("/sys/devices/system/cpu/online") {
-		cpus = append(cpus, cpu{n, coreTypes[n]})
-	}
-	if cpus == nil {
-		for n := range runtime.NumCPU() {
-			cpus = append(cpus, cpu{number: n})
-		}
-	}
-	return cpus
-}
-
-// readList reads numbers in the form "0-3,8".
-func readList(path string) (numbers []int) {
-	text, _ := os.ReadFile(path) // a missing file lists nothing
-	for span := range strings.SplitSeq(strings.TrimSpace(string(text)), ",") {
-		from, to, _ := strings.Cut(span, "-")
-		first, firstErr := strconv.Atoi(from)
-		last, lastErr := strconv.Atoi(cmp.Or(to, from))
-		for n := first; firstErr == nil && lastErr == nil && n <= last; n++ {
-			numbers = append(numbers, n)
-		}
-	}
-	return numbers
 }

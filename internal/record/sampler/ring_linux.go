@@ -50,6 +50,13 @@ func copySize(ringSize, frequency int) uint32 {
 	return uint32(min(max(fits, minCopy), maxCopy)) &^ 7
 }
 
+// dummy is an event that counts nothing.
+var dummy = perfdata.Attr{
+	Type: perfdata.TypeSoftware, Config: unix.PERF_COUNT_SW_DUMMY, ClockID: perfdata.ClockMonotonic,
+	Flags: perfdata.FlagDisabled | perfdata.FlagExcludeKernel | unix.PerfBitExcludeHv | perfdata.FlagUseClockID |
+		unix.PerfBitWatermark,
+}
+
 // A ring is one CPU's buffer. An event that counts nothing owns it, so it outlives every sampled thread.
 type ring struct {
 	fd      int
@@ -59,12 +66,7 @@ type ring struct {
 }
 
 func newRing(c cpu, size int) (*ring, error) {
-	owner := perfdata.Attr{
-		Type: perfdata.TypeSoftware, Config: unix.PERF_COUNT_SW_DUMMY, ClockID: perfdata.ClockMonotonic,
-		Flags: perfdata.FlagDisabled | perfdata.FlagExcludeKernel | unix.PerfBitExcludeHv | perfdata.FlagUseClockID |
-			unix.PerfBitWatermark,
-	}
-	fd, err := open(owner, uint32(size/4), 0, c)
+	fd, err := open(dummy, uint32(size/4), 0, c)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +98,24 @@ func (r *ring) drain(scratch []byte, visit func(record []byte)) {
 		atomic.StoreUint64(&r.control.Data_tail, tail)
 	}
 	atomic.StoreUint64(&r.control.Data_tail, head)
+}
+
+// newAlarm returns a ring that is never read. It wakes the recorder at each executable mapping of
+// the calling thread's children, so that a file is opened before it can be deleted.
+func newAlarm(c cpu) (*ring, error) {
+	attr := dummy
+	attr.Flags |= perfdata.FlagMmap | perfdata.FlagInherit | unix.PerfBitEnableOnExec
+	fd, err := open(attr, 1, 0, c)
+	if err != nil {
+		return nil, err
+	}
+	// The kernel writes over what a read-only ring holds, so this one is never full.
+	memory, err := unix.Mmap(fd, 0, 2*os.Getpagesize(), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return &ring{fd: fd, memory: memory}, nil
 }
 
 func (r *ring) close() {

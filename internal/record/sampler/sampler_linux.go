@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -32,15 +33,19 @@ type Sampler struct {
 	// UserOnly is set if the kernel's own code may not be sampled.
 	UserOnly bool
 
-	cpus    []cpu
-	rings   []*ring
-	polled  []unix.PollFd
-	fds     []int
-	byID    map[uint64]*perfdata.Event
-	scratch []byte
+	cpus     []cpu
+	rings    []*ring
+	alarms   []*ring
+	polled   []unix.PollFd // the rings, and then the alarms
+	fds      []int
+	counters []int // those of fds that are of the sampled event
+	byID     map[uint64]*perfdata.Event
+	scratch  []byte
 	// sources holds the one event whose samples are kept for a thread on a CPU. It is nil unless threads can have two.
 	sources map[source]uint64
 	lost    uint64
+	// samples and periods add up the sampled event's.
+	samples, periods uint64
 }
 
 type source struct {
@@ -52,7 +57,7 @@ type source struct {
 // New settles what the kernel allows, and maps the rings. They belong to the
 // calling thread, which must be locked and must outlive the Sampler.
 func New(c Config) (*Sampler, error) {
-	s := &Sampler{cpus: onlineCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
+	s := &Sampler{cpus: usableCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
 	event, err := s.negotiate(c)
 	if err != nil {
 		return nil, err
@@ -93,6 +98,13 @@ func open(attr perfdata.Attr, watermark uint32, tid int32, c cpu) (int, error) {
 func (s *Sampler) FollowChildren() error {
 	if err := s.follow(0, perfdata.FlagDisabled|unix.PerfBitEnableOnExec); err != nil {
 		return explain(err)
+	}
+	for _, c := range s.cpus {
+		// Without an alarm, files are only opened a little later.
+		if alarm, err := newAlarm(c); err == nil {
+			s.alarms = append(s.alarms, alarm)
+			s.polled = append(s.polled, unix.PollFd{Fd: int32(alarm.fd), Events: unix.POLLIN})
+		}
 	}
 	return nil
 }
@@ -141,6 +153,9 @@ func (s *Sampler) follow(tid int32, flags uint64) error {
 				return err
 			}
 			s.fds = append(s.fds, fd)
+			if event == s.Events[0] {
+				s.counters = append(s.counters, fd)
+			}
 			var id uint64
 			if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID,
 				uintptr(unsafe.Pointer(&id))); errno != 0 {
@@ -156,9 +171,13 @@ func (s *Sampler) follow(tid int32, flags uint64) error {
 	return nil
 }
 
-// Wait returns when a ring is filling up, or after the timeout.
-func (s *Sampler) Wait(timeout time.Duration) {
-	_, _ = unix.Poll(s.polled, int(timeout.Milliseconds())) // an interruption only brings the next round forward
+// Wait returns when a ring is filling up, or after the timeout. If alert, it also returns when code is mapped.
+func (s *Sampler) Wait(timeout time.Duration, alert bool) {
+	polled := s.polled
+	if !alert {
+		polled = polled[:len(s.rings)]
+	}
+	_, _ = unix.Poll(polled, int(timeout.Milliseconds())) // An interruption only brings the next round forward.
 }
 
 // Drain empties each ring into dst, and shows the records other than samples to visit. They are not in time order.
@@ -208,6 +227,10 @@ func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) {
 			return
 		}
 	}
+	if event == s.Events[0] {
+		s.samples++
+		s.periods += spool.Order.U64(data[samplePeriod:])
+	}
 	if at, ok := stackOffset(event, data); ok {
 		dst.AddSample(event, data, at, int32(spool.Order.U32(data[sampleTID-4:])))
 	} else {
@@ -235,15 +258,36 @@ func (s *Sampler) Unreported() uint64 {
 	return total - min(total, s.lost)
 }
 
+// Coverage compares the samples with what the kernel counted.
+type Coverage struct {
+	Samples uint64
+	// Sampled and Counted are in the event's own unit.
+	Sampled, Counted uint64
+	Lost             bool
+}
+
+// Coverage is complete after Stop and the last Drain.
+func (s *Sampler) Coverage() Coverage {
+	c := Coverage{Samples: s.samples, Sampled: s.periods, Lost: s.lost > 0}
+	for _, fd := range s.counters {
+		var countAndLost [16]byte
+		if n, _ := unix.Read(fd, countAndLost[:]); n >= 8 {
+			c.Counted += spool.Order.U64(countAndLost[:])
+			c.Lost = c.Lost || spool.Order.U64(countAndLost[8:]) > 0
+		}
+	}
+	return c
+}
+
 // Close releases the events and the rings.
 func (s *Sampler) Close() {
 	for _, fd := range s.fds {
 		_ = unix.Close(fd)
 	}
-	for _, r := range s.rings {
+	for _, r := range slices.Concat(s.rings, s.alarms) {
 		r.close()
 	}
-	s.fds, s.rings, s.polled = nil, nil, nil
+	s.fds, s.counters, s.rings, s.alarms, s.polled = nil, nil, nil, nil, nil
 }
 
 // mapRings makes the largest rings, up to a useful size, that the limit on locked memory allows.

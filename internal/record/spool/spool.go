@@ -29,14 +29,16 @@ const (
 var Order = binread.Order(binary.NativeEndian.Uint16([]byte{0, 1}) == 1)
 
 type batch struct {
-	records   []byte
-	endsRound bool
+	records, changes []byte
+	endsRound        bool
 }
 
 // Writer compresses and writes on a goroutine of its own, so that the rings are emptied meanwhile.
 type Writer struct {
-	file       *perfdata.Writer
-	records    []byte
+	file    *perfdata.Writer
+	records []byte
+	// changes are the records about processes and code. They stay plain, since perf inject does not unpack any.
+	changes    []byte
 	sent       time.Time
 	full       chan batch
 	free       chan []byte
@@ -83,8 +85,11 @@ func (w *Writer) Add(records []byte) {
 	for len(records) > 0 {
 		size := int(Order.U16(records[6:]))
 		w.makeRoom()
-		w.follow(records[:size])
-		w.records = append(w.records, records[:size]...)
+		if w.follow(records[:size]) {
+			w.changes = append(w.changes, records[:size]...)
+		} else {
+			w.records = append(w.records, records[:size]...)
+		}
 		records = records[size:]
 	}
 }
@@ -98,12 +103,12 @@ func (w *Writer) AddSample(event *perfdata.Event, record []byte, stackAt int, pi
 	w.records = e.Buf
 }
 
-// follow notes which processes generate code.
-func (w *Writer) follow(data []byte) {
+// follow notes which processes generate code, and reports whether a record is a change.
+func (w *Writer) follow(data []byte) bool {
 	r := perfdata.Record{Type: Order.U32(data), Misc: Order.U16(data[4:]), Data: data, Order: Order}
 	switch r.Type {
 	case perfdata.RecordMmap2:
-		if m, err := r.Mmap(); err == nil && m.PID > 0 && locate.BackingOf(m.Path) == locate.ByMemory {
+		if m, err := r.Mmap(); err == nil && m.PID > 0 && locate.BackingOf(&m) == locate.ByMemory {
 			w.generating[m.PID] = true
 		}
 	case perfdata.RecordComm:
@@ -113,30 +118,31 @@ func (w *Writer) follow(data []byte) {
 	case perfdata.RecordFork:
 		if t, err := r.Task(); err == nil && w.generating[t.ParentPID] {
 			w.generating[t.PID] = true
-		}
-	case perfdata.RecordExit:
-		if t, err := r.Task(); err == nil && t.PID == t.TID {
+		} else {
 			delete(w.generating, t.PID)
 		}
+	default:
+		return false
 	}
+	return true
 }
 
 func (w *Writer) makeRoom() {
-	if len(w.records) >= batchSize {
+	if len(w.records)+len(w.changes) >= batchSize {
 		w.send(false)
 	}
 }
 
 // EndRound says that every ring has been emptied once more.
 func (w *Writer) EndRound() {
-	if len(w.records) >= batchSize/2 || len(w.records) > 0 && time.Since(w.sent) > maxDelay {
+	if size := len(w.records) + len(w.changes); size >= batchSize/2 || size > 0 && time.Since(w.sent) > maxDelay {
 		w.send(true)
 	}
 }
 
 func (w *Writer) send(endsRound bool) {
-	w.full <- batch{w.records, endsRound}
-	w.sent = time.Now()
+	w.full <- batch{w.records, w.changes, endsRound}
+	w.changes, w.sent = nil, time.Now()
 	select {
 	case w.records = <-w.free:
 	default:
@@ -160,6 +166,9 @@ func (w *Writer) compress() {
 		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false))
 	e := perfdata.Encoder{Order: Order}
 	for b := range w.full {
+		if err == nil {
+			_, err = w.file.Write(b.changes)
+		}
 		if err == nil {
 			_, err = z.Write(b.records)
 		}
@@ -193,7 +202,7 @@ func (w *Writer) Finish(info perfdata.Info, cpus int, start, end uint64) error {
 	// Without a record, the file would read as unfinished.
 	e := perfdata.Encoder{Buf: w.records, Order: Order}
 	e.FinishedRound()
-	w.full <- batch{e.Buf, false}
+	w.full <- batch{e.Buf, w.changes, false}
 	close(w.full)
 	<-w.done
 	if w.Err() != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/jitscope/jitscope/internal/runtimes/julia"
 	"github.com/jitscope/jitscope/internal/runtimes/mono"
 	"github.com/jitscope/jitscope/internal/runtimes/php"
+	"github.com/jitscope/jitscope/internal/runtimes/ruby"
 	"github.com/jitscope/jitscope/internal/runtimes/spidermonkey"
 	v8 "github.com/jitscope/jitscope/internal/runtimes/v8"
 	"github.com/jitscope/jitscope/internal/runtimes/wazero"
@@ -21,6 +22,6 @@ import (
 func Runtimes() runtimes.List {
 	return runtimes.List{
 		v8.Runtime, cpython.Runtime, spidermonkey.Runtime, javascriptcore.Runtime, php.Runtime, julia.Runtime,
-		wazero.Runtime, dotnet.Runtime, erlang.Runtime, mono.Runtime, hotspot.Runtime, jitlog.Runtime,
+		ruby.Runtime, wazero.Runtime, dotnet.Runtime, erlang.Runtime, mono.Runtime, hotspot.Runtime, jitlog.Runtime,
 	}
 }

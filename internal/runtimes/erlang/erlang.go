@@ -2,8 +2,6 @@
 package erlang
 
 import (
-	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -55,23 +53,8 @@ func hasJIT(l *runtimes.Launch) bool {
 		// A bad pattern matches nothing.
 		emulators, _ := filepath.Glob(filepath.Join(program, "../../erts-*/bin/beam.smp"))
 		if program != "" && len(emulators) > 0 {
-			return fileContains(emulators[len(emulators)-1], "/jit-%d.dump")
+			return runtimes.FileContains(emulators[len(emulators)-1], "/jit-%d.dump")
 		}
 	}
 	return true
-}
-
-func fileContains(path, text string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	buf := make([]byte, 128<<10)
-	for at := int64(0); ; at += int64(len(buf) - len(text)) {
-		n, err := f.ReadAt(buf, at)
-		if found := bytes.Contains(buf[:n], []byte(text)); found || err != nil {
-			return found
-		}
-	}
 }

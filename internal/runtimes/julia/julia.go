@@ -2,6 +2,7 @@
 package julia
 
 import (
+	"path/filepath"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -30,14 +31,17 @@ func parse(symbol string) (runtimes.Name, bool) {
 	return runtimes.Name{}, false
 }
 
-// LLVM writes under the home folder. Other JITs obey JITDUMPDIR too, so it is set only where that would fail.
+// LLVM writes under the home folder, where a daemon's dumps would pile up. Other JITs obey
+// JITDUMPDIR too, so it is set only for Julia itself, or where the home folder would fail.
 var setUp = runtimes.SetUp{
 	Settings: func(l *runtimes.Launch, scratch string) []runtimes.Setting {
 		if l.Get("ENABLE_JITPROFILING") != "" {
 			return nil
 		}
 		settings := []runtimes.Setting{{Name: "ENABLE_JITPROFILING", Value: "1"}}
-		if home := l.Get("HOME"); l.Program("julia") != "" && (home == "" || !runtimes.CanWriteIn(home)) {
+		home := l.Get("HOME")
+		isHomeless := l.Program("julia") != "" && (home == "" || !runtimes.CanWriteIn(home))
+		if isHomeless || filepath.Base(l.Args[0]) == "julia" {
 			settings = append(settings, runtimes.Setting{Name: "JITDUMPDIR", Value: scratch})
 		}
 		return settings

@@ -30,7 +30,7 @@ func decodeARM64(code []byte, f *frame) instruction {
 	case i.is(0x7e000000, 0x36000000): // tbz
 		in.flow, in.target = branches, 4*i.signed(5, 14)
 	case i.is(0xfc000000, 0x94000000), i.is(0xfefff000, 0xd63f0000): // bl, blr
-		in.flow = calls
+		in.flow, in.target, in.pointsAtFunction = calls, 4*i.signed(0, 26), i.is(0xfc000000, 0x94000000)
 		overwriteARM64(f, armLR)
 	case i.is(0xfefff000, 0xd61f0000): // br
 		in.flow = jumpsFar

@@ -76,6 +76,8 @@ type instruction struct {
 	size   int
 	flow   flow
 	target int64 // from the instruction's start
+	// pointsAtFunction is set if it calls target, or takes its address.
+	pointsAtFunction bool
 }
 
 // Layout gives the rules for a function without tables.

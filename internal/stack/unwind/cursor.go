@@ -18,6 +18,9 @@ const (
 	Lost              // the rule does not fit the registers
 )
 
+// Granule is arm64's register VG, the length of an SVE vector, which the sizes of some frames depend on.
+const Granule = 46
+
 // stackReach is how far above the stack pointer an address still counts as on the same stack.
 const stackReach = 64 << 20
 
@@ -26,6 +29,8 @@ type Cursor struct {
 	arch  *Arch
 	regs  [cfi.Registers]uint64
 	known uint64 // a bit for each register
+	// granule is the value of Granule, or 0. It is the same in all frames.
+	granule uint64
 	// exact is set where the frame was interrupted, and not calling.
 	exact bool
 	stack []byte
@@ -46,7 +51,7 @@ type passedFrame struct {
 // have addressBits bits; arm64 signs return addresses in those above.
 func (c *Cursor) Reset(a *Arch, stack []byte, addressBits int) {
 	c.arch, c.stack, c.known, c.exact, c.mask = a, stack, 0, true, 1<<64-1
-	c.passed = c.passed[:0]
+	c.passed, c.granule = c.passed[:0], 0
 	// Each step waits for the one before, so cache misses would come one by one. These overlap.
 	var sum byte
 	for at := 0; at < len(stack); at += 64 {
@@ -60,6 +65,10 @@ func (c *Cursor) Reset(a *Arch, stack []byte, addressBits int) {
 
 // Set gives a register of the innermost frame its value.
 func (c *Cursor) Set(reg uint8, value uint64) {
+	if reg == Granule {
+		c.granule = value
+		return
+	}
 	c.regs[reg], c.known = value, c.known|1<<reg
 	if reg == c.arch.SP {
 		c.base = value
@@ -77,6 +86,9 @@ func (c *Cursor) Exact() bool { return c.exact }
 
 // Register returns a register of the frame.
 func (c *Cursor) Register(n uint64) (value uint64, known bool) {
+	if n == Granule {
+		return c.granule, c.granule != 0
+	}
 	if n >= cfi.Registers {
 		return 0, false
 	}

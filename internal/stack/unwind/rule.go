@@ -23,6 +23,8 @@ type Rule struct {
 	Signal bool
 	// Root marks the outermost frame of a thread.
 	Root bool
+	// Unsure marks a rule for a function whose start was only inferred. The caller that it gives must be checked.
+	Unsure bool
 
 	// Nearly every frame has its address at an offset from a register, and all else at offsets from that.
 	base     uint8

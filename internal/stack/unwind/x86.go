@@ -13,6 +13,10 @@ func decodeX86(code []byte, f *frame) instruction {
 		return instruction{flow: invalid}
 	}
 	in := instruction{size: x.size, flow: x.flow(), target: int64(x.size) + x.immediate}
+	in.pointsAtFunction = x.opcode == 0xe8 || x.opcode == 0x8d && x.relative
+	if x.opcode == 0x8d {
+		in.target += x.displacement
+	}
 	if in.flow == onward && !x.vector && !x.stackEffect(f) {
 		x.overwrite(f)
 	}

@@ -13,8 +13,9 @@ type x86Instruction struct {
 	vector       bool
 	wide, narrow bool // with 64-bit or 16-bit operands
 	reg, rm      int
-	opcodeReg    int // for the opcodes that hold a register
-	base         int // of a memory operand without an index
+	opcodeReg    int  // for the opcodes that hold a register
+	base         int  // of a memory operand without an index
+	relative     bool // the memory operand is at a displacement from the next instruction
 	displacement int64
 	immediate    int64
 }
@@ -118,7 +119,7 @@ func (x *x86Instruction) readOperands(rex int, c *binread.Cursor) {
 	}
 	switch {
 	case mode == 0 && base == rbp: // absolute, or relative to the pc
-		c.U32()
+		x.displacement, x.relative = int64(int32(c.U32())), modRM&7 == rbp
 		return
 	case mode == 1:
 		x.displacement = int64(int8(c.U8()))

@@ -1,7 +1,6 @@
 package walk
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,22 @@ import (
 
 const defaultMaxStack = 127
 
-func maxStack(e *perfdata.Event) int { return int(cmp.Or(e.MaxStack, defaultMaxStack)) }
+// isAtLimit reports whether the kernel stopped a callchain of some depth, whose frames have been added.
+func (w *Walker) isAtLimit(e *perfdata.Event, depth int) bool {
+	if e.MaxStack != 0 {
+		return depth == int(e.MaxStack)
+	}
+	// The limit is then a sysctl, which the recording does not hold. No chain is deeper.
+	w.chainDepth = max(w.chainDepth, depth, defaultMaxStack)
+	if depth < w.chainDepth {
+		return false
+	}
+	root := w.last().Site
+	if book := w.rulesFor(e); book != nil && book.ending(root) == startsThread {
+		return false
+	}
+	return !isCLibrary(w.images.Sites[root].Binary)
+}
 
 // splitChain returns a callchain's entries up to its user part, and the addresses of that part.
 func splitChain(chain []uint64, context uint64) (kernel, user []uint64) {
@@ -41,7 +55,7 @@ func (w *Walker) chainIsFull(event *perfdata.Event) bool {
 			n++
 		}
 	}
-	return n == maxStack(event)
+	return w.isAtLimit(event, n)
 }
 
 func (w *Walker) siteIn(context, addr uint64) int32 {

@@ -33,7 +33,7 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 		return model.NotCut
 	}
 	if len(w.sample.Stack) == 0 {
-		cut = model.CutUserPartMissing
+		cut = model.CutEmptyCopy
 	}
 	if len(chain) < 2 {
 		return cut
@@ -134,7 +134,7 @@ func (w *Walker) peek(rule *unwind.Rule, s *step) (stepped bool) {
 		s.addr-- // a return address can lie past the end of its function
 	}
 	s.site = w.space.Site(s.addr)
-	if !w.isCode(s.site) {
+	if !w.isCode(s.site) || rule.Unsure && !w.book.followsCall(s.site) {
 		s.result = unwind.Lost
 	}
 	return s.result == unwind.Stepped

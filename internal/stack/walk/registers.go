@@ -25,7 +25,7 @@ var x86Columns = [...]uint8{
 // archOf returns the architecture of an event, or nil if its stacks cannot be
 // unwound. An unfinished recording names none, but its choice of registers tells.
 func archOf(e *perfdata.Event, name string) *unwind.Arch {
-	const x86Segments, arm64Granule = 0xf << 12, 1 << 46
+	const x86Segments, arm64Granule = 0xf << 12, 1 << unwind.Granule
 	switch mask := e.RegsUser; {
 	case name == "x86_64",
 		name == "" && mask>>len(x86Columns) == 0 && mask&(x86Pointers|x86Segments) == x86Pointers:
@@ -60,7 +60,7 @@ func (w *Walker) loadRegisters(arch *unwind.Arch, mask uint64) {
 		if arch == unwind.X8664 && int(reg) < len(x86Columns) {
 			reg = x86Columns[reg]
 		}
-		if reg <= arch.PC {
+		if reg <= arch.PC || arch == unwind.ARM64 && reg == unwind.Granule {
 			w.cursor.Set(reg, value)
 		}
 	}

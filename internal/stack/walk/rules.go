@@ -21,14 +21,16 @@ type ruleBook struct {
 	images   *image.Registry
 	bySite   []*unwind.Rule
 	endings  map[int32]ending
+	calls    map[int32]bool
 	binaries map[*image.Binary]*binaryRules // nil for a file that is of no use
 	codes    map[*jitcode.Code]*codeRules
 }
 
 type binaryRules struct {
-	object  *objfile.File
-	tables  []func() *cfi.Table // each is read when first needed, and may be nil
-	layouts map[uint64]*unwind.Layout
+	object   *objfile.File
+	tables   []func() *cfi.Table // each is read when first needed, and may be nil
+	layouts  map[uint64]*unwind.Layout
+	nameless *namelessCode // nil until it is needed
 }
 
 type codeRules struct {
@@ -39,7 +41,7 @@ type codeRules struct {
 
 func newRuleBook(arch *unwind.Arch, images *image.Registry) *ruleBook {
 	return &ruleBook{
-		arch: arch, images: images, endings: map[int32]ending{},
+		arch: arch, images: images, endings: map[int32]ending{}, calls: map[int32]bool{},
 		binaries: map[*image.Binary]*binaryRules{}, codes: map[*jitcode.Code]*codeRules{},
 	}
 }
@@ -163,7 +165,10 @@ func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {
 		return nil
 	}
 	symbol, named := s.Binary.Source().Symbol(addr)
-	if !named || isFragment(symbol.Name) {
+	if !named {
+		return b.fromNamelessCode(rules, addr)
+	}
+	if isFragment(symbol.Name) {
 		return nil
 	}
 	if rules.layouts[symbol.Addr] == nil {
@@ -227,6 +232,8 @@ func (b *ruleBook) findEnding(site int32) ending {
 	}
 	switch symbol, named := s.Binary.Source().Symbol(addr); {
 	case isThreadStart(symbol.Name), !named && rule.Method != unwind.Table && addr-rules.object.ELF.Entry < entryCode:
+		return startsThread
+	case !named && isCLibrary(s.Binary) && b.arch.EndsInFirstCall(b.codeBefore(s)):
 		return startsThread
 	case rule.Method == unwind.Table && (named || !isCLibrary(s.Binary)):
 		return goesOn

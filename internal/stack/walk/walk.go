@@ -4,6 +4,7 @@ package walk
 
 import (
 	"math"
+	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/format/binread"
@@ -42,8 +43,8 @@ type Walker struct {
 	info   *perfdata.Info
 	book   *ruleBook
 	cursor unwind.Cursor
-	// branchDepth is that of the deepest branch stack so far.
-	branchDepth int
+	// These are the depths of the deepest branch stack and callchain so far.
+	branchDepth, chainDepth int
 
 	// These are about the current sample.
 	space  Space
@@ -65,6 +66,9 @@ func (w *Walker) Sample(space Space, record *perfdata.Record, s *perfdata.Sample
 	w.space, w.sample, w.order = space, s, record.Order
 	w.frames, w.firstRebuilt = w.frames[:0], math.MaxInt
 	cut := w.walk(record)
+	if record.Misc&perfdata.MiscExactIP != 0 || record.Event.Flags&perfdata.FlagsPrecise != 0 {
+		w.takeExactLeaf(record)
+	}
 	return Stack{Frames: w.frames, Cut: cut, Rebuilt: w.rebuilt()}
 }
 
@@ -72,7 +76,7 @@ func (w *Walker) Sample(space Space, record *perfdata.Record, s *perfdata.Sample
 func (w *Walker) UserChain(space Space, event *perfdata.Event, chain []uint64) Stack {
 	w.space, w.frames = space, w.frames[:0]
 	cut := w.followChain(chain, perfdata.ContextUser)
-	if len(w.frames) == maxStack(event) {
+	if w.isAtLimit(event, len(w.frames)) {
 		cut = model.CutDepthLimit
 	}
 	return Stack{Frames: w.frames, Cut: cut}
@@ -96,11 +100,15 @@ func (w *Walker) walk(record *perfdata.Record) model.Cut {
 		}
 	}
 	cut := w.followChain(s.Callchain, context)
-	if len(w.frames) == maxStack(event) {
+	if w.isAtLimit(event, len(w.frames)) {
 		cut = model.CutDepthLimit
 	}
 	w.ensureLeaf(event, context)
 	if event.Flags&perfdata.FlagExcludeCallchainUser == 0 || context != perfdata.ContextUser && s.RegsABI == 0 {
+		return cut
+	}
+	// simpleperf unwinds on the device, and leaves the flag set.
+	if _, user := splitChain(s.Callchain, context); len(user) > 0 {
 		return cut
 	}
 	if len(s.Stack) > 0 {
@@ -113,6 +121,27 @@ func (w *Walker) ensureLeaf(event *perfdata.Event, context uint64) {
 	if len(w.frames) == 0 && event.SampleType&perfdata.SampleIP != 0 {
 		w.addFrame(w.siteIn(context, w.sample.IP), w.sample.IP)
 	}
+}
+
+// takeExactLeaf puts the instruction that caused a precise event in place of the one that was interrupted later.
+func (w *Walker) takeExactLeaf(record *perfdata.Record) {
+	context, ip := contextOf(record.Mode()), w.sample.IP
+	if ip == 0 || len(w.frames) == 0 {
+		return
+	}
+	// The thread may have entered or left the kernel in between.
+	user := slices.IndexFunc(w.frames, func(f image.Frame) bool { return w.images.Sites[f.Site].Kind != model.Kernel })
+	leaf := image.Frame{Addr: ip, Site: w.siteIn(context, ip)}
+	switch {
+	case context == perfdata.ContextKernel && user == 0:
+		w.frames = slices.Insert(w.frames, 0, leaf)
+		w.firstRebuilt = min(w.firstRebuilt, len(w.frames)) + 1
+		return
+	case context == perfdata.ContextUser && user > 0:
+		w.frames = slices.Delete(w.frames, 0, user)
+		w.firstRebuilt -= user
+	}
+	w.frames[0] = leaf
 }
 
 // rebuild finds the user frames from more than the callchain, if the sample allows that.

@@ -162,7 +162,7 @@ func TestCauses(t *testing.T) {
 		want        string
 	}{
 		"a short copy":             {list{junk, sp, leaf}, list{0, leaf + 8, 0}, model.CutStackCopy, "leaf < leaf"},
-		"no copy":                  {list{junk, sp, leaf}, nil, model.CutUserPartMissing, "leaf"},
+		"no copy":                  {list{junk, sp, leaf}, nil, model.CutEmptyCopy, "leaf"},
 		"a return to no code":      {list{junk, sp, leaf}, list{0, 0x1234}, model.CutWrongRule, "leaf"},
 		"no frame pointer":         {list{junk, sp, leaf}, list{0, caller + 8}, model.CutNoUnwindInfo, "leaf < caller"},
 		"a zero in its register":   {list{0, sp, leaf}, list{0, caller + 8}, model.CutNoUnwindInfo, "leaf < caller"},
@@ -298,4 +298,17 @@ func TestDeferredCallchains(t *testing.T) {
 	enter(4) // the recording ends first
 	whole := "? < leaf < root"
 	s.expect(t, model.CutUserPartMissing, whole, whole, whole, "? < ...", "? < caller < root", "? < ...")
+}
+
+func TestFrameWhoseSizeDependsOnTheVectorLength(t *testing.T) {
+	s := newScene(t, "aarch64")
+	s.Event.RegsUser |= 1 << 46
+	s.plain()
+	// The frame address is sp + 8 * VG + 16, and the return address is just below it.
+	const program = "\x0f\x0a\x8f\x10\x92\x2e\x00\x38\x1e\x22\x96\x96" + "\x90\x01"
+	s.withTable(leaf+0x100, "vectors", "", program)
+	s.add(perfdata.ModeUser, perfdata.Sample{
+		IP: leaf + 0x100, RegsABI: 2, Regs: list{junk, 0, sp, leaf + 0x100, 2}, Stack: words(1, 2, 3, root+8),
+	})
+	s.expect(t, model.CutNoUnwindInfo, "vectors < root < ...")
 }

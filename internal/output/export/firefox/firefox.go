@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -106,11 +107,7 @@ func (w *writer) meta() {
 	w.raw(`{"meta":{"preprocessedProfileVersion":49,"version":24,"processType":0,"stackwalk":1,"symbolicated":true,` +
 		`"debug":false,"pausedRanges":[],"doesNotUseFrameImplementation":true,` +
 		`"sourceCodeIsNotOnSearchfox":true,"interval":`)
-	interval := uint64(1e6)
-	if event.IsTime && event.Samples > 0 {
-		interval = max(event.Period/uint64(event.Samples), 1000)
-	}
-	w.millis(int64(interval))
+	w.millis(int64(max(interval(w.p), time.Microsecond)))
 	w.raw(`,"startTime":`)
 	if m.Wall.IsZero() {
 		w.raw("0")
@@ -177,3 +174,26 @@ func (w *writer) id(key idKey) string {
 }
 
 func (w *writer) time(t uint64) { w.millis(int64(t - w.zero)) }
+
+// interval returns a clock's period. For any other event it is the median time between a thread's samples.
+func interval(p *model.Profile) time.Duration {
+	if event := p.Events[p.Meta.Event]; event.IsTime && event.Samples > 0 {
+		return time.Duration(event.Period / uint64(event.Samples))
+	}
+	var gaps []time.Duration
+	latest := make([]uint64, len(p.Threads))
+	for i, thread := range p.Samples.Thread {
+		if int(p.Samples.Event[i]) != p.Meta.Event {
+			continue
+		}
+		if latest[thread] != 0 {
+			gaps = append(gaps, time.Duration(p.Samples.Time[i]-latest[thread]))
+		}
+		latest[thread] = p.Samples.Time[i]
+	}
+	if len(gaps) == 0 {
+		return time.Millisecond
+	}
+	slices.Sort(gaps)
+	return gaps[len(gaps)/2]
+}

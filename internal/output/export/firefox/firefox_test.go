@@ -64,3 +64,15 @@ func TestEachThreadHasItsOwnWeightedStacks(t *testing.T) {
 		t.Errorf("got %+v", p.Threads)
 	}
 }
+
+func TestIntervalOfAnEventThatIsNoClock(t *testing.T) {
+	p := converted.Profile(t)
+	p.Events[0].IsTime = false
+	p.Samples.Time[1] = p.Samples.Time[0] + 300_000
+	var out bytes.Buffer
+	var got struct{ Meta struct{ Interval float64 } }
+	err := firefox.Write(&out, p)
+	if err := errors.Join(err, json.Unmarshal(out.Bytes(), &got)); err != nil || got.Meta.Interval != 0.3 {
+		t.Errorf("%v, %v", got, err)
+	}
+}

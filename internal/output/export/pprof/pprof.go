@@ -2,7 +2,6 @@
 package pprof
 
 import (
-	"encoding/hex"
 	"io"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 type builder struct {
 	p         *model.Profile
 	out       *profile.Profile
-	mappings  []*profile.Mapping
+	placed    []placement         // by module
 	locations []*profile.Location // by site
 	functions map[functionKey]*profile.Function
 }
@@ -33,7 +32,7 @@ func Write(dst io.Writer, p *model.Profile) error {
 		period.Unit = "nanoseconds"
 	}
 	b := builder{
-		p: p, mappings: make([]*profile.Mapping, len(p.Modules)), locations: make([]*profile.Location, len(p.Sites)),
+		p: p, locations: make([]*profile.Location, len(p.Sites)),
 		functions: map[functionKey]*profile.Function{},
 		out: &profile.Profile{
 			SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, period},
@@ -41,6 +40,7 @@ func Write(dst io.Writer, p *model.Profile) error {
 			DurationNanos: int64(p.Meta.End - p.Meta.Start),
 		},
 	}
+	b.placed, b.out.Mapping = place(p)
 	if !p.Meta.Wall.IsZero() {
 		b.out.TimeNanos = p.Meta.Wall.UnixNano()
 	}
@@ -82,11 +82,8 @@ func (b *builder) location(id int32) *profile.Location {
 	site := &b.p.Sites[id]
 	l := &profile.Location{ID: uint64(len(b.out.Location) + 1)}
 	if site.Module != model.None {
-		l.Mapping, l.Address = b.mapping(site.Module), site.Offset
-		if site.Kind == model.JIT && site.Symbol != model.None {
-			l.Address += b.p.Symbols[site.Symbol].Addr
-		}
-		l.Mapping.Limit = max(l.Mapping.Limit, l.Address+1)
+		placed := b.placed[site.Module]
+		l.Mapping, l.Address = placed.mapping, ownAddress(b.p, site)+placed.slide
 	}
 	for i := site.Frame + site.FrameCount - 1; i >= site.Frame; i-- {
 		f := &b.p.Frames[i]
@@ -95,21 +92,6 @@ func (b *builder) location(id int32) *profile.Location {
 	b.locations[id] = l
 	b.out.Location = append(b.out.Location, l)
 	return l
-}
-
-// mapping places a module at its link-time addresses, which all processes share.
-func (b *builder) mapping(id int32) *profile.Mapping {
-	if b.mappings[id] == nil {
-		m := &b.p.Modules[id]
-		b.mappings[id] = &profile.Mapping{
-			ID: uint64(len(b.out.Mapping) + 1), Start: m.Base, File: text(m.Path),
-			BuildID: hex.EncodeToString(m.BuildID),
-			// These keep pprof from naming the code again, from whatever file is at that path now.
-			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
-		}
-		b.out.Mapping = append(b.out.Mapping, b.mappings[id])
-	}
-	return b.mappings[id]
 }
 
 func (b *builder) function(frame *model.Frame) *profile.Function {

@@ -1,0 +1,31 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+)
+
+// Addresses returns the link-time addresses of those of the names that the file defines, as code or as data.
+func (f *File) Addresses(names ...string) map[string]uint64 {
+	found, wanted := map[string]uint64{}, map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
+		section := f.ELF.SectionByType(kind)
+		if f.linked(section) == nil || len(found) == len(wanted) {
+			continue
+		}
+		// What is unreadable defines nothing.
+		symbols, _ := f.SectionData(section)
+		texts, _ := f.SectionData(f.linked(section))
+		for stride := symbolSize(f.ELF.Class); len(symbols) >= stride; symbols = symbols[stride:] {
+			raw := f.decodeSymbol(symbols)
+			name, _, _ := bytes.Cut(texts[min(int(raw.name), len(texts)):], []byte{0})
+			if raw.section != 0 && wanted[string(name)] {
+				found[string(name)] = raw.addr
+			}
+		}
+	}
+	return found
+}
