@@ -108,7 +108,7 @@ func TestRubyGetsItsSwitchOnlyWithYJIT(t *testing.T) {
 	const hot = "def hot(s); i = 0; s = (s * 31 + (i += 1)) % 1000003 while i < 2000; end; 30000.times { hot(1) }"
 	samples, _ := s.record(ruby, "--yjit", "-e", hot)
 	s.wantStacks(samples, "hot")
-	s.wantLeft(samples)
+	s.wantLeft(samples, out)
 	s.record(ruby, "-e", "exit(RubyVM::YJIT.enabled? ? 1 : 0)")
 }
 
@@ -161,7 +161,7 @@ func TestClosedPipeLeavesNothingBehind(t *testing.T) {
 	s.Env = []string{"TMPDIR=" + s.Dir}
 	s.Run("sh", "-c", `"$0" record -o `+out+` -o - --format folded -- "$1" "$2" 100 2>&1 | true`,
 		harness.Jitscope, harness.Need(t, "node"), "-e0")
-	s.wantLeft(s.samples())
+	s.wantLeft(s.samples(), out)
 }
 
 func TestHangUpLeavesNoPartialFile(t *testing.T) {

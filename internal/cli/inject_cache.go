@@ -40,11 +40,11 @@ func reachContainers(result *inject.Result) (warnings []model.Diagnostic) {
 func linkByBuildID(object *inject.Object) error {
 	home, _ := os.UserHomeDir() // perf too uses the working folder then.
 	id := hex.EncodeToString(object.BuildID())
-	folder := filepath.Join(cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug")), ".build-id", id[:2])
+	folder := filepath.Join(cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug")), ".build-id", id[:2], id[2:])
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	if err := os.Symlink(object.Path, filepath.Join(folder, id[2:])); !errors.Is(err, fs.ErrExist) {
+	if err := os.Symlink(object.Path, filepath.Join(folder, "elf")); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

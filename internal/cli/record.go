@@ -60,7 +60,8 @@ The exit status is the command's.`,
 	flags.DurationVar(&r.Duration, "duration", 0, "stop after `TIME`, such as 10s, and end the command")
 	flags.BoolVar(&r.OffCPU, "off-cpu", false, "also record the time that threads are blocked, as the event off-cpu")
 	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false,
-		"leave the command's environment as it is, and ask no runtime for its map")
+		"leave the command's environment and flags as they are, and ask no runtime for its map")
+	flags.BoolVar(&r.NoReadMemory, "no-read-memory", false, "read no runtime's memory, and use its dump or map instead")
 	flags.Lookup("attach").DefValue = ""
 	write.register(cmd)
 	r.read.register(cmd)

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"iter"
 	"sort"
 	"time"
 )
@@ -75,10 +76,12 @@ type Process struct {
 
 // Thread is a thread of one Process.
 type Thread struct {
-	Process    int32
-	TID        int32
-	Name       string // the last one; empty if unknown
-	Earlier    []FormerName
+	Process int32
+	TID     int32
+	Name    string // the last one; empty if unknown
+	Earlier []FormerName
+	// Role is what a runtime's own thread does, such as "collector". It is empty for the program's.
+	Role       string
 	Start, End uint64 // 0 if outside the recording
 }
 
@@ -115,4 +118,19 @@ func (p *Profile) Call(i int) int32 {
 		return p.CallOf[stack]
 	}
 	return None
+}
+
+// SitesOf visits the sites of a call's stack, from the leaf to the root. Each stands for its inlined frames too.
+func (p *Profile) SitesOf(call int32) iter.Seq[int32] {
+	return func(visit func(int32) bool) {
+		var inner *Frame
+		for node := call; node != None; node = p.Calls.Parent[node] {
+			frame := &p.Frames[p.Calls.Item[node]]
+			isNew := inner == nil || inner.Site != frame.Site || inner.Depth <= frame.Depth
+			if isNew && !visit(frame.Site) {
+				return
+			}
+			inner = frame
+		}
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/jitscope/jitscope/internal/record/held"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/record/sampler"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // An attachment is processes that ran before the recording, and that it leaves running.
@@ -38,7 +39,6 @@ func newAttachment(s *session) (target, error) {
 	return a, nil
 }
 
-// follow asks for maps first, in case a process ends before the recording does.
 func (a *attachment) follow() error {
 	a.files = held.New(a.Runtimes, nil, a.boot())
 	for _, pid := range a.pids {
@@ -50,7 +50,7 @@ func (a *attachment) follow() error {
 		}
 	}
 	for _, p := range a.files.Running() {
-		if p.Runtime != nil && !p.Announces && (p.Runtime.Asking == nil || a.NoRuntimeSetup) {
+		if p.Runtime != nil && !p.Announces && a.needsSwitch(p.Runtime) {
 			a.Warn(model.Diagnostic{
 				Code: "runtime-not-set-up", Fix: "start it again under jitscope record, or " + p.Runtime.Switch,
 				Message: fmt.Sprintf("process %d runs %s without its perf support, so its functions will have no "+
@@ -58,13 +58,16 @@ func (a *attachment) follow() error {
 			})
 		}
 	}
-	a.askForMaps(true)
 	for _, pid := range a.pids {
 		if err := a.sampler.Attach(pid); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (a *attachment) needsSwitch(r *runtimes.Runtime) bool {
+	return (r.NewReader == nil || a.NoReadMemory) && (r.Asking == nil || a.NoRuntimeSetup)
 }
 
 // adopt holds a process's files, and returns its code.

@@ -37,6 +37,7 @@ type Options struct {
 	OffCPU         bool
 	Duration       time.Duration
 	NoRuntimeSetup bool
+	NoReadMemory   bool
 	// Runtimes are those that are recognised and set up.
 	Runtimes runtimes.List
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/held"
 )
@@ -11,14 +13,15 @@ import (
 // round is how soon a new process's files are opened; fuller rings are emptied sooner. Each round takes
 // time from a program that keeps all CPUs busy, so they get longer once no process or mapping has come for a while.
 const (
-	round      = 10 * time.Millisecond
-	quietRound = 50 * time.Millisecond
-	quietAfter = 200 * time.Millisecond
+	round        = 10 * time.Millisecond
+	readingRound = 25 * time.Millisecond // while a runtime's memory is read
+	quietRound   = 50 * time.Millisecond
+	quietAfter   = 200 * time.Millisecond
 )
 
 // drain empties the rings until it is stopped, and once more after that. It reports if the spool takes no more.
-func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, failed chan<- error) {
-	defer close(changes)
+func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<- error) {
+	defer close(rounds)
 	wait, changed, alert := round, time.Now(), true
 	for last := false; !last; {
 		select {
@@ -27,21 +30,26 @@ func (s *session) drain(changes chan<- []held.Change, stop <-chan struct{}, fail
 		default:
 			s.sampler.Wait(wait, alert)
 		}
-		var batch []held.Change
 		s.sampler.Drain(s.spool, func(r *perfdata.Record) {
 			if change, matters := held.ChangeOf(r); matters {
-				batch = append(batch, change)
+				s.tap.next.changes = append(s.tap.next.changes, change)
 			}
+			s.tap.add(r)
 		})
 		s.addCorrections()
+		b := s.tap.take()
 		// A runtime can map memory all the time, and that must not keep the recorder awake.
-		alert = len(batch) == 0 || slices.ContainsFunc(batch, func(c held.Change) bool { return c.MapsFile() })
-		if len(batch) > 0 || s.files.NeedsTimes() {
+		alert = len(b.changes) == 0 || slices.ContainsFunc(b.changes, func(c held.Change) bool { return c.MapsFile() })
+		switch {
+		case len(b.changes) > 0 || s.files.NeedsTimes():
 			wait, changed = round, time.Now()
-		} else if time.Since(changed) > quietAfter {
+		case time.Since(changed) < quietAfter:
+		case len(b.records) > 0:
+			wait = readingRound
+		default:
 			wait = quietRound
 		}
-		changes <- batch
+		rounds <- b
 		if s.spool.Err() != nil && failed != nil {
 			failed <- s.spool.Err()
 			failed = nil
@@ -57,15 +65,18 @@ func (s *session) addCorrections() {
 	}
 }
 
-// followFiles owns the held files and the disk guard while sampling lasts. It reports if a disk runs short.
-func (s *session) followFiles(changes <-chan []held.Change, failed chan<- error) {
-	for batch := range changes {
-		for _, correction := range s.files.Apply(batch) {
+// followFiles owns the held files, the readers and the disk guard while sampling lasts. It reports if a disk runs short.
+func (s *session) followFiles(rounds <-chan *batch, failed chan<- error) {
+	for b := range rounds {
+		for _, correction := range s.files.Apply(b.changes) {
 			select {
 			case s.corrections <- correction:
 			default: // The rings are no longer emptied.
 			}
 		}
+		s.follower.Round(b.records, now(unix.CLOCK_MONOTONIC))
+		b.recycle()
+		s.askAgain()
 		if failed == nil {
 			continue
 		}

@@ -3,17 +3,21 @@ package record
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/held"
 	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/record/reading"
 	"github.com/jitscope/jitscope/internal/record/sampler"
 	"github.com/jitscope/jitscope/internal/record/spool"
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -35,12 +39,17 @@ type target interface {
 
 type session struct {
 	Options
-	sampler     *sampler.Sampler
-	storage     *storage
-	spool       *spool.Writer
-	files       *held.Files
-	setup       *runtimes.Prepared // nil if there is none
-	deaf        map[int32]bool     // processes that take no requests
+	sampler  *sampler.Sampler
+	storage  *storage
+	spool    *spool.Writer
+	files    *held.Files
+	setup    *runtimes.Prepared // nil if there is none
+	tap      tap
+	follower *reading.Follower
+	host     *locate.Host
+	// refusals has the processes that did not write their maps when they were last asked.
+	refusals    map[int32]model.Diagnostic
+	asked       time.Time
 	disks       *diskGuard
 	corrections chan held.Correction
 	// wall and clock are one instant, as a date and on the recording's clock.
@@ -54,8 +63,12 @@ func Run(o Options) (*Recording, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	s := &session{
-		Options: o, deaf: map[int32]bool{}, disks: newDiskGuard(), corrections: make(chan held.Correction, 1024),
+		Options: o, refusals: map[int32]model.Diagnostic{}, disks: newDiskGuard(), corrections: make(chan held.Correction, 1024),
 		wall: time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
+	}
+	s.tap = tap{read: map[int32]bool{}, next: new(batch)}
+	if !s.NoReadMemory {
+		s.tap.known = s.Runtimes
 	}
 	if s.Warn == nil {
 		s.Warn = func(model.Diagnostic) {}
@@ -144,6 +157,11 @@ func (s *session) synthesize(write func(*perfdata.Encoder)) {
 	e := perfdata.Encoder{Order: spool.Order, Event: s.sampler.Events[0]}
 	write(&e)
 	s.spool.Add(e.Buf)
+	for rest := e.Buf; len(rest) > 0; {
+		r := sampler.Frame(e.Event, rest)
+		s.tap.add(&r)
+		rest = rest[len(r.Data):]
+	}
 }
 
 func (s *session) abandon() {
@@ -162,10 +180,15 @@ func (s *session) record(t target) *Recording {
 	// Either goroutine can find that the recording cannot go on.
 	stopDraining, failed := make(chan struct{}), make(chan error, 2)
 	// Opening files can block, and must not hold up the rings.
-	changes := make(chan []held.Change, 1024)
+	rounds := make(chan *batch, 1024)
+	s.follower = s.newFollower()
+	defer s.host.Close()
+	if len(s.Command) > 0 {
+		s.asked = time.Now().Add(-askingTime / 2) // A runtime takes no requests while it starts.
+	}
 	var work sync.WaitGroup
-	work.Go(func() { s.drain(changes, stopDraining, failed) })
-	work.Go(func() { s.followFiles(changes, failed) })
+	work.Go(func() { s.drain(rounds, stopDraining, failed) })
+	work.Go(func() { s.followFiles(rounds, failed) })
 	signal, failure := s.await(t, failed, nil)
 	s.sampler.Stop()
 	end := now(unix.CLOCK_MONOTONIC)
@@ -191,7 +214,11 @@ func (s *session) record(t target) *Recording {
 		signal, _ = s.await(t, nil, func() { s.files.Trim(s.disks.grace()) })
 	}
 	r.Status = t.finish(signal)
-	s.askForMaps(false)
+	s.askForMaps()
+	s.storage.facts = s.follower.Finish()
+	for _, d := range slices.Concat(s.follower.Warnings, slices.Collect(maps.Values(s.refusals))) {
+		s.Warn(d)
+	}
 	s.files.Finish()
 	s.warnOfObstacles()
 	r.Barred = t.explain(s.sampler.Coverage())
@@ -240,24 +267,6 @@ func (s *session) await(t target, failed <-chan error, each func()) (os.Signal, 
 			return nil, nil
 		case <-tick:
 			each()
-		}
-	}
-}
-
-// askForMaps has the processes that take such requests write their maps.
-// One that fails is reported if warn is set, and not asked again.
-func (s *session) askForMaps(warn bool) {
-	for _, p := range s.files.Running() {
-		if s.NoRuntimeSetup || p.Runtime == nil || p.Runtime.Asking == nil || s.deaf[p.PID] {
-			continue
-		}
-		asking := p.Runtime.Asking
-		if err := s.files.RequestMap(p.PID, asking.Ask); err != nil && warn {
-			s.deaf[p.PID] = true
-			s.Warn(model.Diagnostic{
-				Code: asking.Code, Fix: asking.Fix,
-				Message: fmt.Sprintf("%s with pid %d wrote no perf map: %v", asking.Subject, p.PID, err),
-			})
 		}
 	}
 }

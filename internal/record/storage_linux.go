@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -23,7 +24,12 @@ type storage struct {
 	file    *os.File
 	output  string
 	scratch string
+	// facts has the files that the readers wrote in keptFolder.
+	facts []string
 }
+
+// keptFolder lies beside the spool, where a conversion looks for it.
+func (s *storage) keptFolder() string { return s.file.Name() + locate.KeptSuffix }
 
 // newStorage puts the spool beside the output, if there is one, so that it can be renamed.
 func newStorage(output string) (*storage, error) {
@@ -94,11 +100,12 @@ func (s *storage) keep(files *held.Files, whole bool) ([]string, error) {
 		}
 	}
 	files.Remove(runtimes.Litter)
-	made, keepErr := files.Keep(path+locate.KeptSuffix, s.scratch)
+	made, keepErr := files.Keep(path+locate.KeptSuffix, s.scratch, s.facts)
 	made = append([]string{path}, made...)
 	if keepErr != nil {
 		return made, errors.Join(err, keepErr) // The scratch folder may have the only copy.
 	}
+	_ = syscall.Rmdir(s.keptFolder()) // It stays if it is still the recording's.
 	return made, errors.Join(err, os.RemoveAll(s.scratch))
 }
 
@@ -106,4 +113,5 @@ func (s *storage) discard() {
 	_ = s.file.Close()
 	_ = os.Remove(s.file.Name())
 	_ = os.RemoveAll(s.scratch)
+	_ = os.RemoveAll(s.keptFolder())
 }

@@ -10,7 +10,11 @@ import (
 )
 
 // Launch is how a process is started.
-type Launch struct{ Args, Env []string }
+type Launch struct {
+	Args, Env []string
+	// Unread is set if no runtime's memory will be read, and NoCopies if samples will have no stack copies.
+	Unread, NoCopies bool
+}
 
 // Lookup returns a variable of the environment, and whether it is set.
 func (l *Launch) Lookup(name string) (value string, set bool) {

@@ -32,6 +32,8 @@ type Runtime struct {
 
 	// LineEnds holds the characters besides LF that end a line of its source. CR LF is one end.
 	LineEnds string
+	// SourceRoots is set if it names source files by their package. It has patterns for the folders that hold those.
+	SourceRoots []string
 	// MemoryScripts are the starts of the names that it gives to source that is in no file.
 	MemoryScripts []string
 	// Command is the grammar of its command line.
@@ -43,6 +45,12 @@ type Runtime struct {
 	SetUp *SetUp
 	// Asking is set if a running process writes its map on request.
 	Asking *Asking
+	// NewReader is set if its memory is read while it is recorded. OpenCode is then OpenFacts.
+	NewReader func(*Process) Reader
+	// Step finds the callers of the frames that its reader has described.
+	Step Stepper
+	// ThreadRole returns what one of its own threads does, or "" for any other name.
+	ThreadRole func(name string) string
 	// OpenCode opens a further source of names for a process of this runtime.
 	// Its error wraps fs.ErrNotExist if the process has none.
 	OpenCode func(files locate.Locator, pid int32) (locate.Request, *jitcode.Catalog, error)
@@ -76,6 +84,8 @@ type Halt struct {
 type Asking struct {
 	// Ask returns once the map is written.
 	Ask func(pid int32) error
+	// Reclaims reports whether a native symbol is part of freeing code, which outdates a map.
+	Reclaims func(symbol string) bool
 	// Code, Subject and Fix make up the warning if it fails.
 	Code, Subject, Fix string
 }

@@ -112,12 +112,17 @@ func describeID(id []byte) string {
 }
 
 // Names reports whether the file has a symbol for the code at a file offset.
-func (b *Binary) Names(offset uint64) bool {
+func (b *Binary) Names(offset uint64) bool { return b.SymbolAt(offset) != "" }
+
+// SymbolAt returns the name of the symbol at a file offset, or "".
+func (b *Binary) SymbolAt(offset uint64) string {
 	object, err := b.Open()
 	if err != nil {
-		return false
+		return ""
 	}
 	addr, mapped := object.Addr(offset)
-	_, named := b.Source().Symbol(addr)
-	return mapped && named
+	if symbol, named := b.Source().Symbol(addr); mapped && named {
+		return symbol.Name
+	}
+	return ""
 }

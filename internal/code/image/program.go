@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -57,6 +58,14 @@ type Thread struct {
 	Start, End uint64 // 0 if outside the recording
 }
 
+// Role returns what the thread does if it is one of its runtime's own, or else "".
+func (t *Thread) Role() string {
+	if r := t.Program.Runtime; r != nil && r.ThreadRole != nil {
+		return r.ThreadRole(t.Name)
+	}
+	return ""
+}
+
 // Mapping is a range of addresses that has shown a binary's code, from Offset on, since Time.
 type Mapping struct {
 	Binary                   *Binary
@@ -81,6 +90,25 @@ type Feed struct {
 	Superseded bool
 	// Summary is set if the Catalog has only the sampled code.
 	Summary *Summary
+}
+
+// Parse takes the name of some code apart, and adds what a reader has found out about it.
+func (f *Feed) Parse(code *jitcode.Code) runtimes.Name {
+	details := code.Details()
+	if details == nil {
+		return f.Runtimes.Parse(code.Name())
+	}
+	name := f.ParseFunction(details.Function)
+	name.Tier = cmp.Or(details.Tier, name.Tier)
+	return name
+}
+
+// ParseFunction is Parse for a function of a feed of facts.
+func (f *Feed) ParseFunction(number int32) runtimes.Name {
+	function := &f.Catalog.Book().Functions[number]
+	name := f.Runtimes.Parse(function.Symbol)
+	name.File, name.Line = cmp.Or(function.File, name.File), cmp.Or(name.Line, function.Line)
+	return name
 }
 
 // Summary is what a pack knows of the code that it left out of a feed.

@@ -16,11 +16,28 @@ type Site struct {
 	Feed  *Feed
 	Code  *jitcode.Code
 	Doubt *jitcode.Doubt
+	// Era is set for code from a map that shows only one moment.
+	Era *Era
 	// Binary is the file mapped here. JIT code has one too if it lies inside a file, as a runtime's builtins may.
 	Binary     *Binary
 	FileOffset uint64
 	Region     *Region  // of the kernel; may be nil
 	Program    *Program // for an Unknown site
+}
+
+// Era is a time in which a runtime is not seen to free code.
+type Era struct {
+	number uint64
+	// Outdated is set once it is known that the map is of another era.
+	Outdated bool
+}
+
+// Next returns the era that follows. e may be nil.
+func (e *Era) Next() *Era {
+	if e == nil {
+		return &Era{}
+	}
+	return &Era{number: e.number + 1}
 }
 
 // Frame is one level of a walked stack.
@@ -53,6 +70,9 @@ func (s *Site) hash() uint32 {
 	}
 	if s.Program != nil {
 		h += uint64(s.Program.Number)
+	}
+	if s.Era != nil {
+		h += s.Era.number << 32
 	}
 	if s.Binary != nil {
 		h = h*odd + s.Binary.number

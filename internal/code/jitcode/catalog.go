@@ -94,7 +94,11 @@ const (
 	Load Action = iota
 	Move
 	Close
+	Free
 )
+
+// Places reports whether the action puts code at an address.
+func (a Action) Places() bool { return a == Load || a == Move }
 
 // Event is a change to a process's code.
 type Event struct {

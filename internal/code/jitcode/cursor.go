@@ -86,6 +86,11 @@ func (t *timed) apply(e *Event) {
 		t.space.Changed(0, math.MaxUint64)
 		return
 	}
+	if e.Action == Free {
+		t.placed.Remove(e.Addr, c.end(e), func(old int32) bool { return c.Events[old].Code == e.Code })
+		t.space.Changed(e.Addr, c.end(e))
+		return
+	}
 	if e.Action == Move {
 		end := e.From + c.Codes[e.Code].Size
 		t.placed.Remove(e.From, end, func(old int32) bool { return c.Events[old].Code == e.Code })

@@ -49,7 +49,7 @@ func newIndex(c *Catalog) *index {
 	x := &index{catalog: c, contested: make([]bool, len(c.Events)), doubts: map[string]*Doubt{}}
 	x.byAddr = make([]entry, 0, len(c.Events))
 	for i, e := range c.Events {
-		if e.Action != Close {
+		if e.Action.Places() {
 			x.byAddr = append(x.byAddr, entry{e.Addr, int32(i)})
 		}
 	}

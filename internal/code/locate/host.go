@@ -94,6 +94,9 @@ func (h *Host) candidates(r Request) []candidate {
 		inFolders = append(inFolders, h.inFolders(r, p)...)
 	}
 	switch {
+	case r.Kind == Facts:
+		// Only the recorder writes them, so any others of that name are another run's.
+		return slices.DeleteFunc(inFolders, func(c candidate) bool { return c.reason == near })
 	case r.Kind == Dump && len(asRecorded) > 0 && liesIn(h.Near, asRecorded[0].path):
 		// It lies with the recording, and another dump there may have its name.
 		inFolders = slices.DeleteFunc(inFolders, func(c candidate) bool { return c.reason == near })
@@ -145,7 +148,7 @@ func (h *Host) try(r Request, c candidate, accept func(*File) error) (*File, err
 	if c.reason == running {
 		return h.tryRunningKernel(r, accept)
 	}
-	if r.Kind == PerfMap && h.listed.lacks(c.path) {
+	if (r.Kind == PerfMap || r.Kind == Facts) && h.listed.lacks(c.path) {
 		return nil, fs.ErrNotExist
 	}
 	if _, err := os.Lstat(c.path); errors.Is(err, fs.ErrNotExist) {

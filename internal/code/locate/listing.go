@@ -19,6 +19,7 @@ const (
 type listings struct {
 	mu      sync.Mutex
 	folders map[string]*listing
+	globbed map[[2]string][]string
 }
 
 type listing struct {
@@ -44,6 +45,27 @@ func (l *listings) lacks(path string) bool {
 		folder.names = list(filepath.Dir(path))
 	}
 	return folder.names != nil && !folder.names[name]
+}
+
+// glob returns the absolute paths under a folder that match any of the patterns.
+func (l *listings) glob(dir string, patterns []string) (paths []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.globbed == nil {
+		l.globbed = map[[2]string][]string{}
+	}
+	for _, pattern := range patterns {
+		found, known := l.globbed[[2]string{dir, pattern}]
+		if !known {
+			found, _ = fs.Glob(os.DirFS(dir), pattern) // A bad pattern matches nothing.
+			for i := range found {
+				found[i], _ = filepath.Abs(filepath.Join(dir, found[i])) // It is empty after an error.
+			}
+			l.globbed[[2]string{dir, pattern}] = found
+		}
+		paths = append(paths, found...)
+	}
+	return paths
 }
 
 func list(dir string) map[string]bool {

@@ -42,6 +42,9 @@ type Request struct {
 	Aliases []string
 	// Functions are those sampled in a Source whose names it should hold.
 	Functions []string
+	// Roots, if not nil, says that a Source's Path is that of its package, and where projects keep such paths.
+	// Each is a pattern for filepath.Glob.
+	Roots []string
 	// Link is the name by which the file at Path refers to its DebugFile, if it does.
 	Link string
 	// Anchor is a kernel symbol and its address, which change with every boot.

@@ -19,7 +19,7 @@ const MaxSource = 8 << 20
 // findSource returns a copy of a source file, if the policy lets it out.
 func (h *Host) findSource(r Request, accept func(*File) error) (*File, error) {
 	failure := fs.ErrNotExist
-	for _, c := range h.sourceCandidates(r.Path) {
+	for _, c := range append(h.rootedCandidates(r), h.sourceCandidates(r.Path)...) {
 		f, err := h.trySource(r, c)
 		if err == nil {
 			err = accept(f)
@@ -44,6 +44,24 @@ func (h *Host) ownDirs() []string {
 		return h.Dirs
 	}
 	return append(h.dirs(), ".")
+}
+
+func (h *Host) rootedCandidates(r Request) (candidates []sourceCandidate) {
+	if !filepath.IsLocal(r.Path) {
+		return nil
+	}
+	for _, dir := range h.ownDirs() {
+		for _, root := range h.listed.glob(dir, r.Roots) {
+			candidates = append(candidates, sourceCandidate{filepath.Join(root, r.Path), true})
+		}
+	}
+	return candidates
+}
+
+// isInPackage reports whether a text names the package in which its path puts it.
+func isInPackage(content []byte, path string) bool {
+	name := strings.ReplaceAll(filepath.ToSlash(filepath.Dir(path)), "/", ".")
+	return name == "." || mentions(string(content), "package "+name)
 }
 
 // sourceCandidates tries the recorded path, and then ever shorter ends of it in the user's folders.
@@ -76,7 +94,7 @@ func (h *Host) trySource(r Request, c sourceCandidate) (*File, error) {
 	}
 	content, info, err := readSource(c.path, resolved)
 	named, nameless := err == nil && mentionsAny(content, r.Functions), len(r.Functions) == 0
-	if !c.whole && (err != nil || !named && !nameless) {
+	if !c.whole && (err != nil || !named && !nameless || r.Roots != nil && !isInPackage(content, r.Path)) {
 		return nil, fs.ErrNotExist // another file of the same name
 	}
 	if err != nil {

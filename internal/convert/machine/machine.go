@@ -22,6 +22,8 @@ type Machine struct {
 	maps      map[int32]*pidMap
 	kernel    addrmap.Map[*image.Region]
 	cache     siteCache
+	// reclaiming says of native sites whether they are part of freeing code.
+	reclaiming map[int32]bool
 	// highestCode is the end of the highest user mapping.
 	highestCode uint64
 }
@@ -31,6 +33,7 @@ func New(images *image.Registry, info *perfdata.Info) *Machine {
 	return &Machine{
 		images: images, info: info,
 		processes: map[int32]*Process{}, threads: map[int32]*Thread{}, maps: map[int32]*pidMap{},
+		reclaiming: map[int32]bool{},
 	}
 }
 

@@ -1,9 +1,7 @@
 package machine
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -70,7 +68,8 @@ func (p *Process) mapCode(m *perfdata.Mmap, isFile bool, time uint64) {
 	}
 	p.machine.cache.invalidate(&p.space, m.Addr, m.End())
 	if next.binary != nil && p.Runtime == nil {
-		p.recognise(next.binary)
+		p.Runtime = p.machine.images.Runtimes.OfBinary(next.binary.Name)
+		p.openCode()
 	}
 }
 
@@ -87,18 +86,4 @@ func (m *Machine) binary(mmap *perfdata.Mmap) *image.Binary {
 		return m.images.Binary("[vdso32]", nil, "") // It is not the one that this process has.
 	}
 	return m.images.Binary(mmap.Path, id, fmt.Sprint(mmap.Inode))
-}
-
-// recognise notes the runtime that a binary belongs to, and opens that runtime's own source of names.
-func (p *Process) recognise(b *image.Binary) {
-	images := p.machine.images
-	p.Runtime = images.Runtimes.OfBinary(b.Name)
-	if p.Runtime == nil || p.Runtime.OpenCode == nil {
-		return
-	}
-	feed := &image.Feed{Program: p.Program}
-	feed.Request, feed.Catalog, feed.Err = p.Runtime.OpenCode(images.Files, p.PID)
-	if !errors.Is(feed.Err, fs.ErrNotExist) {
-		p.addFeed(feed)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -14,9 +15,10 @@ import (
 
 // A perfMap is a process's map, which is looked for when first needed.
 type perfMap struct {
-	owner *Process
-	tried bool
-	feed  *image.Feed // nil if there is no map
+	owner   *Process
+	tried   bool
+	feed    *image.Feed // nil if there is no map
+	written time.Time
 }
 
 // A pidMap is the map file of a pid, which several programs may have had in turn.
@@ -29,7 +31,7 @@ type pidMap struct {
 func (m *perfMap) open() *image.Feed {
 	if !m.tried {
 		m.tried = true
-		m.feed = m.owner.findMap()
+		m.feed, m.written = m.owner.findMap()
 	}
 	if m.feed == nil || m.feed.Err != nil {
 		return nil
@@ -60,7 +62,7 @@ func (p *Process) retryMap() {
 	}
 }
 
-func (p *Process) findMap() *image.Feed {
+func (p *Process) findMap() (_ *image.Feed, written time.Time) {
 	m, name := p.machine, fmt.Sprintf("perf-%d.map", p.PID)
 	request := locate.Request{Kind: locate.PerfMap, Path: "/tmp/" + name, PID: p.PID, Started: m.date(p.Start)}
 	for _, dump := range p.Feeds {
@@ -73,19 +75,19 @@ func (p *Process) findMap() *image.Feed {
 	}
 	file, err := m.images.Files.Find(request, nil)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, written
 	}
 	feed := &image.Feed{Request: request, Program: p.Program, Err: err}
 	if refusal, ok := errors.AsType[locate.Refusal](err); ok {
 		feed.Request.Path = refusal.Path
 	}
 	if err == nil {
-		feed.Request.Path = file.Path
+		feed.Request.Path, written = file.Path, file.ModTime
 		if known := m.maps[p.PID]; known == nil || known.catalog.Path != file.Path {
 			m.maps[p.PID] = &pidMap{catalog: jitcode.ReadMap(file)}
 		}
 		feed.Catalog = m.maps[p.PID].catalog
 	}
 	m.images.AddFeed(feed)
-	return feed
+	return feed, written
 }

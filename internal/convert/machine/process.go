@@ -1,8 +1,11 @@
 package machine
 
 import (
+	"time"
+
 	"github.com/jitscope/jitscope/internal/code/addrmap"
 	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -22,14 +25,20 @@ type Process struct {
 	sharesCode bool
 	// unsure is set once it has a layer without exact times.
 	unsure bool
+	book   *jitcode.Book // nil without facts
+	// era is nil unless a map of one moment names its code. That was written at mapWritten.
+	era        *image.Era
+	mapWritten time.Time
 }
 
 // Thread is a thread of a Process.
 type Thread struct {
 	image.Thread
 	Process *Process
-	// Sampled makes the thread keep its earlier names from now on.
-	Sampled bool
+	// Renamed is when the kernel last gave it a name, or 0 if that was before the recording.
+	Renamed uint64
+	// sampled makes the thread keep its earlier names from now on.
+	sampled bool
 }
 
 // Adopt returns a process for a program whose mappings are not known. It has only its map.
@@ -64,7 +73,7 @@ func (m *Machine) newThread(p *Process, tid int32, name string, start uint64) *T
 	if old := m.threads[tid]; old != nil {
 		old.end(start)
 	}
-	t := &Thread{Process: p, Thread: image.Thread{Program: p.Program, TID: tid, Name: name, Start: start}}
+	t := &Thread{Process: p, Renamed: start, Thread: image.Thread{Program: p.Program, TID: tid, Name: name, Start: start}}
 	p.living++
 	m.threads[tid] = t
 	return t
@@ -97,6 +106,13 @@ func (t *Thread) end(time uint64) {
 	}
 }
 
+func (t *Thread) rename(name string, time uint64) {
+	if t.sampled && t.Name != name {
+		t.Earlier = append(t.Earlier, model.FormerName{Until: time, Name: t.Name})
+	}
+	t.Name = name
+}
+
 func (m *Machine) comm(record *perfdata.Record) error {
 	c, err := record.Comm()
 	if err != nil {
@@ -107,10 +123,8 @@ func (m *Machine) comm(record *perfdata.Record) error {
 		m.newThread(p, c.TID, c.Name, record.Time)
 	}
 	t := m.Thread(c.PID, c.TID)
-	if t.Sampled && t.Name != c.Name {
-		t.Earlier = append(t.Earlier, model.FormerName{Until: record.Time, Name: t.Name})
-	}
-	t.Name = c.Name
+	t.rename(c.Name, record.Time)
+	t.Renamed = record.Time
 	if c.PID == c.TID {
 		t.Process.Name = c.Name
 	}
@@ -133,6 +147,7 @@ func (m *Machine) fork(record *perfdata.Record) error {
 		p = m.newProcess(task.PID, parent.Process, record.Time)
 		if !synthesized {
 			p.inherit(parent.Process, record.Time)
+			p.openCode()
 		}
 	}
 	m.newThread(p, task.TID, parent.Name, record.Time)

@@ -83,7 +83,7 @@ func (p *Process) resolve(addr uint64) image.Site {
 	case l != nil && (l.rank() > jitcode.RankFile || s.Binary == nil || !s.Binary.Names(s.FileOffset)):
 		s.Feed, s.Code, s.Doubt = l.feed, found.Code, found.Doubt
 		if s.Code != nil {
-			s.Offset = addr - found.Base
+			s.Offset, s.Era = addr-found.Base, p.eraOf(l)
 		}
 		if l.perfMap != nil {
 			l.perfMap.use()

@@ -146,12 +146,13 @@ func (r *Replay) addSample(record *perfdata.Record) (taken bool, err error) {
 		s.Time = r.latest
 	}
 	r.latest = s.Time
-	t.Sampled = true
+	t.Sample(s.Time)
 	t.Process.Advance(s.Time)
 	if record.Mode() == perfdata.ModeUser {
 		t.Process.Ran(s.IP)
 	}
 	stack := r.walker.Sample(t.Process, record, s)
+	t.Process.Walked(stack.Frames)
 	frames := r.observed(record, t, stack)
 	for _, share := range shares {
 		walked := window.Sample{

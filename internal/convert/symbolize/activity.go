@@ -20,7 +20,7 @@ func (s *Symbolizer) sampledUnits() map[model.Compilation]string {
 		s.units = map[model.Compilation]string{}
 		for _, sym := range s.symbols {
 			if sym.code != nil {
-				s.units[unitOfName(sym.feed.Runtimes.Parse(sym.code.Name()))] = sym.function.name
+				s.units[unitOfName(sym.feed.Parse(sym.code))] = sym.function.name
 			}
 		}
 	}
@@ -48,7 +48,10 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 	case feed.Catalog != nil && feed.Catalog.Clock == nil:
 		for i := range feed.Catalog.Codes {
 			code := &feed.Catalog.Codes[i]
-			name := feed.Runtimes.Parse(code.Name())
+			name := feed.Parse(code)
+			if code.Details() != nil && name.Tier.Level == model.Interpreted {
+				continue // Bytecode is not compiled.
+			}
 			c := unitOfName(name)
 			c.Time, c.Size, c.Tier = code.Time, code.Size, name.Tier
 			show(c)

@@ -25,12 +25,19 @@ func expandCalls(p *model.Profile, allFrames bool) {
 			s = states[parent]
 		}
 		site := &p.Sites[p.Stacks.Item[stack]]
-		// What is inlined into plumbing is plumbing too.
-		plumbing := hide && p.Functions[p.Frames[site.Frame].Function].Plumbing
-		if hide && !s.managed && p.Functions[p.Frames[site.Frame].Function].Managed {
-			s.node, s.managed = s.lean, true
-		}
-		for frame := site.Frame; frame < site.Frame+site.FrameCount && (!plumbing || !s.managed); frame++ {
+		plumbing := false
+		for frame := site.Frame; frame < site.Frame+site.FrameCount; frame++ {
+			f := &p.Functions[p.Frames[frame].Function]
+			// What a C compiler inlines into plumbing is plumbing too. A JIT can inline the program there.
+			if frame == site.Frame || site.Kind == model.JIT {
+				plumbing = hide && f.Plumbing
+			}
+			if hide && !s.managed && f.Managed && !plumbing {
+				s.node, s.managed = s.lean, true
+			}
+			if plumbing && s.managed {
+				continue
+			}
 			whole := s.lean == s.node
 			s.node = p.Calls.Add(s.node, frame)
 			if whole && !plumbing {

@@ -42,6 +42,9 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 		}
 		return positions
 	}
+	if s.code.Details() != nil {
+		return positionsIn(s.code, offset)
+	}
 	if c.linesOf != s.code {
 		c.linesOf, c.lines = s.code, c.codes.lines(s.code)
 	}

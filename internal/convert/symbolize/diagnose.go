@@ -132,6 +132,13 @@ func feedProblem(feed *image.Feed) model.Diagnostic {
 	const copyIt = "copy the file that this run wrote beside the recording, or into a folder given with --symbol-dir"
 	problem, isMap := model.Diagnostic{Path: feed.Request.Path}, feed.Request.Kind == locate.PerfMap
 	switch {
+	case feed.Request.Kind == locate.Facts && (feed.Err != nil || feed.Catalog.Damage != nil):
+		cause := feed.Err
+		if cause == nil {
+			cause = feed.Catalog.Damage
+		}
+		problem.Code, problem.Message = "damaged-facts", fmt.Sprintf("some code has no names: %v", cause)
+		problem.Fix = "copy the recording's .files folder again, whole"
 	case errors.Is(feed.Err, io.ErrUnexpectedEOF):
 		problem.Code, problem.Message = "damaged-dump", "it is empty, because the runtime never flushed it"
 		problem.Fix = "let the program exit normally, or have it write a perf map too"
@@ -179,6 +186,9 @@ func jitProblem(site *image.Site, n *naming) (none model.Diagnostic) {
 	switch {
 	case feed.Superseded:
 		problem.Message = "several programs had this pid in turn, so only the last one's code is named"
+	case open && site.Era != nil:
+		problem.Message = "it shows one moment, and the runtime freed code between then and these samples"
+		problem.Fix = "record with jitscope record, which reads the runtime's memory"
 	case open && feed.Untimed != "":
 		return clockProblem(feed)
 	case open:
@@ -197,6 +207,12 @@ func unnamedJITProblem(program *image.Program) model.Diagnostic {
 	for _, feed := range program.Feeds {
 		if problem := feedProblem(feed); problem.Code != "" {
 			return problem
+		}
+	}
+	if len(program.Feeds) > 0 && program.Feeds[0].Request.Kind == locate.Facts {
+		return model.Diagnostic{
+			Code: "unread-code", Message: "some sampled code was gone, or its process had ended, before it could be read",
+			Fix: "nothing, for a few samples; for many, record for longer or on a machine with a free CPU",
 		}
 	}
 	if len(program.Feeds) > 0 {

@@ -58,3 +58,9 @@ func either(functions []*function, more bool) string {
 		return fmt.Sprintf("%s or %d others", first, len(functions)-1)
 	}
 }
+
+// outdated is for code that a map names for another moment, with code freed in between.
+func outdated(sym *symbol) *opening {
+	name := sym.function.name + " or other code"
+	return &opening{several: true, function: function{identity: identity{kind: model.JIT, name: name}, managed: true}}
+}

@@ -61,7 +61,7 @@ func (c *editClock) loadsOf(feed *image.Feed) map[string]uint64 {
 		first := map[string]uint64{}
 		for i := range feed.Catalog.Codes {
 			code := &feed.Catalog.Codes[i]
-			file := feed.Runtimes.Parse(code.Name()).File
+			file := feed.Parse(code).File
 			first[file] = min(cmp.Or(first[file], code.Time), code.Time)
 		}
 		c.firstLoads[feed] = first

@@ -16,6 +16,8 @@ type codeSymbols struct {
 	byCode map[*jitcode.Code]*symbol
 	// long has the line tables that are too long to read again for each batch of sites.
 	long sync.Map
+	// inlined has the functions of facts that were inlined somewhere, by inlinedKey.
+	inlined sync.Map
 }
 
 func (c *codeSymbols) lines(code *jitcode.Code) jitcode.Lines {
@@ -56,6 +58,9 @@ func (s *Symbolizer) nameJIT(sites []image.Site, namings []naming) {
 		if known := s.codes.share(code, nil); known != nil {
 			return known
 		}
+		if code.Details() != nil {
+			return s.codes.share(code, jitSymbol(feed, code, nil))
+		}
 		return s.codes.share(code, jitSymbol(feed, code, linesOf(code)))
 	}
 	for i := range sites {
@@ -73,6 +78,9 @@ func (s *Symbolizer) nameJIT(sites []image.Site, namings []naming) {
 			continue
 		}
 		n.file = n.symbol.file
+		if details := site.Code.Details(); details != nil {
+			s.addPlaces(n, site.Feed, details.SpanAt(n.offset))
+		}
 		if !n.symbol.hasLines {
 			continue
 		}
@@ -97,11 +105,7 @@ func jitSymbol(feed *image.Feed, code *jitcode.Code, lines jitcode.Lines) *symbo
 	if spelled == "" {
 		return nil
 	}
-	name := feed.Runtimes.Parse(spelled)
-	if isMangled(name.Function) { // It was compiled from C++ or Rust, as to WebAssembly.
-		name.Signature = cmp.Or(name.Signature, name.Function)
-		name.Function, _ = demangled(name.Function)
-	}
+	name := feed.Parse(code)
 	if code.Catalog.Cut[code] {
 		name.Function += "…"
 	}
@@ -113,6 +117,10 @@ func jitSymbol(feed *image.Feed, code *jitcode.Code, lines jitcode.Lines) *symbo
 }
 
 func jitFunction(name runtimes.Name, lines jitcode.Lines) function {
+	if isMangled(name.Function) { // It was compiled from C++ or Rust, as to WebAssembly.
+		name.Signature = cmp.Or(name.Signature, name.Function)
+		name.Function, _ = demangled(name.Function)
+	}
 	f := function{
 		identity: identity{
 			kind: model.JIT, name: name.Function, signature: name.Signature,

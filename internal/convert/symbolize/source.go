@@ -34,6 +34,8 @@ type sourceUse struct {
 	functions []string
 	// lineEnds is runtimes.Runtime.LineEnds, if a runtime is known to have compiled it.
 	lineEnds string
+	// roots is runtimes.Runtime.SourceRoots.
+	roots []string
 	// loads has, for each feed with code from it, the time of the first such code that was sampled.
 	loads map[*image.Feed]uint64
 }
@@ -70,6 +72,9 @@ func (s *sourceReader) sampled() map[string]*sourceUse {
 		s.noteLoad(n.file, sym)
 		for _, in := range n.inlined {
 			define(in.function)
+			if n.symbol != nil && n.symbol.code != nil {
+				s.noteLoad(in.file, n.symbol)
+			}
 			s.use(in.file)
 		}
 	}
@@ -93,7 +98,7 @@ func (s *sourceReader) noteLoad(file string, sym *symbol) {
 		use.loads[sym.feed] = sym.Time
 	}
 	if sym.runtime != nil {
-		use.lineEnds = cmp.Or(use.lineEnds, sym.runtime.LineEnds)
+		use.lineEnds, use.roots = cmp.Or(use.lineEnds, sym.runtime.LineEnds), sym.runtime.SourceRoots
 	}
 }
 
@@ -129,7 +134,7 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 		return nil, fmt.Errorf("%s is not a file: its source was only in the runtime's memory", path)
 	}
 	var edited bool
-	request := locate.Request{Kind: locate.Source, Path: path, Functions: use.functions}
+	request := locate.Request{Kind: locate.Source, Path: path, Functions: use.functions, Roots: use.roots}
 	f, err := s.images.Files.Find(request, func(f *locate.File) error {
 		edited = f.Edited || s.edits.isAfterLoad(f.ModTime, path, use)
 		if edited && !f.Vouched {

@@ -142,6 +142,8 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 	for row, n := range s.namings {
 		if site := view.Site(row); site.Doubt != nil && !site.Feed.Superseded {
 			n.open = s.open(site.Doubt)
+		} else if site.Era != nil && site.Era.Outdated && n.symbol != nil && n.symbol.function.managed {
+			*n = naming{open: outdated(n.symbol)}
 		}
 	}
 	t := newTables(p, view, s.options, s.namings)

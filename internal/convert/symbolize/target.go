@@ -30,7 +30,7 @@ type placeIndex [65][]place
 func newPlaceIndex(source *jitcode.Catalog) *placeIndex {
 	var x placeIndex
 	for _, e := range source.Events {
-		if e.Action != jitcode.Close {
+		if e.Action.Places() {
 			code := &source.Codes[e.Code]
 			class := bits.Len64(code.Size)
 			x[class] = append(x[class], place{e.Addr, e.Time, code})
@@ -91,7 +91,7 @@ func (s *Symbolizer) Callee(feed *image.Feed, from *jitcode.Code, addr uint64) s
 		return nativeTarget(feed.Program, addr, cmp.Or(from.Time, math.MaxUint64))
 	}
 	if _, known := t.names[target]; !known {
-		name := feed.Runtimes.Parse(target.Name())
+		name := feed.Parse(target)
 		t.names[target] = withoutPattern(name.Function, name.Pattern)
 	}
 	return t.names[target]

@@ -66,7 +66,7 @@ func describeTasks(p *model.Profile, view *image.View, threads []*image.Thread) 
 	for _, t := range threads {
 		p.Threads = append(p.Threads, model.Thread{
 			Process: view.Row(t.Program), TID: t.TID, Name: t.Name, Earlier: slices.Clip(t.Earlier),
-			Start: t.Start, End: t.End,
+			Role: t.Role(), Start: t.Start, End: t.End,
 		})
 	}
 }

@@ -123,6 +123,9 @@ func (l *library) encode(f *function) error {
 		return nil
 	}
 	code, err := f.code.Bytes()
+	if err != nil && f.code.Details() != nil {
+		code, err = make([]byte, size), nil // Bytecode, and code that only called, still need their names.
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.code.Catalog.Path, err)
 	}

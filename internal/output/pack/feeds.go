@@ -67,6 +67,7 @@ func (w *writer) jitSite(s *image.Site) site {
 	case f.Superseded: // Its names are another program's.
 	case s.Code != nil:
 		row.Code, row.Offset = new(f.add(s.Code)), address(s.Offset)
+		row.Outdated = s.Era != nil && s.Era.Outdated
 		f.ran[s.Code] = true
 	case s.Doubt != nil:
 		row.More = s.Doubt.More
@@ -109,6 +110,8 @@ func (w *writer) addCode(f *storedFeed, row *feed) error {
 	folder, write := "dumps", w.writeDump
 	if f.Catalog.NamesOnly {
 		folder, write, row.NamesOnly = "maps", w.writeMap, true
+	} else if f.Catalog.Book() != nil {
+		folder, write, row.Facts = "facts", w.writeFacts, true
 	}
 	row.Entry = entryName(folder, f.row, f.Request.Path)
 	w.entries = append(w.entries, &entry{name: row.Entry, deflated: func(dst io.Writer) error {

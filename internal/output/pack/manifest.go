@@ -132,7 +132,7 @@ type mapping struct {
 	Bias   *address `json:"bias,omitempty"`
 }
 
-// A feed is an image.Feed. Its entry is a jitdump or, with NamesOnly, a perf map.
+// A feed is an image.Feed. Its entry is a jitdump; with NamesOnly, a perf map; with Facts, a file of those.
 type feed struct {
 	Kind    string `json:"kind"`
 	Path    text   `json:"path"`
@@ -144,6 +144,7 @@ type feed struct {
 	Grammar string `json:"grammar,omitempty"`
 	content
 	NamesOnly bool   `json:"namesOnly,omitempty"`
+	Facts     bool   `json:"facts,omitempty"`
 	Summary   string `json:"summary,omitempty"`
 	// These say what was wrong with the original.
 	Damage     text    `json:"damage,omitempty"`

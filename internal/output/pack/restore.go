@@ -161,6 +161,13 @@ func (r *restorer) readCode(f *image.Feed, row *feed) {
 		return
 	case row.NamesOnly:
 		f.Catalog = jitcode.ReadMap(file)
+	case row.Facts:
+		book, err := jitcode.ReadBook(file)
+		if err != nil {
+			r.fail(fmt.Errorf("%s: %w", row.Entry, err))
+			return
+		}
+		f.Catalog = &book.Catalog
 	default:
 		dump, err := jitcode.ReadDump(file, func(uint32) jitcode.Dialect {
 			return jitcode.Dialect{Exact: true, Columns: true}
@@ -253,6 +260,9 @@ func (r *restorer) jitSite(row *site) image.Site {
 		r.fail(errors.New("a site lies in a feed that is missing"))
 	case row.Code != nil:
 		s.Code, s.Offset = r.code(s.Feed, int64(*row.Code)), uint64(row.Offset)
+		if row.Outdated {
+			s.Era = &image.Era{Outdated: true}
+		}
 	case len(row.Candidates) > 0:
 		s.Doubt = &jitcode.Doubt{More: row.More}
 		for _, i := range row.Candidates {

@@ -24,8 +24,10 @@ type site struct {
 	Code       *int32  `json:"code,omitempty"`
 	Candidates []int32 `json:"candidates,omitempty"`
 	More       bool    `json:"more,omitempty"`
-	Process    *int    `json:"process,omitempty"`
-	Executable bool    `json:"executable,omitempty"`
+	// Outdated marks Code that a map names for another moment.
+	Outdated   bool `json:"outdated,omitempty"`
+	Process    *int `json:"process,omitempty"`
+	Executable bool `json:"executable,omitempty"`
 }
 
 // A summary is the content of a feed's "summary" entry.

@@ -127,6 +127,9 @@ func breakdown(b *strings.Builder, p *model.Profile, byFrame []int64, total int6
 		}
 	}
 	fmt.Fprintf(b, "\nBy tier:    %s\n", shares(tiers, total, 10))
+	if roles := byRole(p); len(roles) > 1 {
+		fmt.Fprintf(b, "By thread:  %s\n", shares(roles, total, 10))
+	}
 	if len(unnamed) > 0 {
 		fmt.Fprintf(b, "Unnamed:    %s\n", shares(unnamed, total, 3))
 	}
@@ -134,6 +137,23 @@ func breakdown(b *strings.Builder, p *model.Profile, byFrame []int64, total int6
 		cause, fix := cut.Explain()
 		fmt.Fprintf(b, "Truncated:  %s, %s\n            fix: %s\n", Share(cuts[cut], total), cause, fix)
 	}
+}
+
+// byRole tells a runtime's own threads from the program's.
+func byRole(p *model.Profile) map[string]int64 {
+	byThread := make([]int64, len(p.Threads))
+	for i, thread := range p.Samples.Thread {
+		if int(p.Samples.Event[i]) == p.Meta.Event {
+			byThread[thread] += p.Weight(i)
+		}
+	}
+	roles := map[string]int64{}
+	for thread, weight := range byThread {
+		if weight > 0 {
+			roles[cmp.Or(p.Threads[thread].Role, "program")] += weight
+		}
+	}
+	return roles
 }
 
 func whyUnnamed(p *model.Profile, f *model.Function) string {

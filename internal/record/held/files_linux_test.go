@@ -122,7 +122,7 @@ func TestOnlyKeptFilesAreRemoved(t *testing.T) {
 	}
 	theirs := filepath.Join(folder, filepath.Base(name))
 	check(t, os.WriteFile(theirs, []byte("mine"), 0o600))
-	_, err := h.Keep(folder, "/nowhere")
+	_, err := h.Keep(folder, "/nowhere", nil)
 	if text, _ := os.ReadFile(theirs); err == nil || string(text) != "mine" {
 		t.Errorf("the user's file holds %q after %v", text, err)
 	}
@@ -130,6 +130,6 @@ func TestOnlyKeptFilesAreRemoved(t *testing.T) {
 
 func keepIn(t *testing.T, h *Files, folder string) {
 	t.Helper()
-	_, err := h.Keep(folder, "/nowhere")
+	_, err := h.Keep(folder, "/nowhere", nil)
 	check(t, err)
 }

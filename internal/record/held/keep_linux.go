@@ -31,8 +31,8 @@ type keeper struct {
 
 // Keep copies into a folder the files that a later conversion would not find, or
 // not trust, where they are. Those under doomed are about to be removed. The folder is made only if needed.
-// It returns the files and folders that it has made.
-func (h *Files) Keep(folder, doomed string) (made []string, _ error) {
+// It moves the further files there too. It returns the files and folders that it has made.
+func (h *Files) Keep(folder, doomed string, further []string) (made []string, _ error) {
 	k := &keeper{folder: folder}
 	stays := func(f *file, recorded string) bool {
 		now, err := os.Stat(recorded)
@@ -59,6 +59,9 @@ func (h *Files) Keep(folder, doomed string) (made []string, _ error) {
 		if p.perfMap != nil {
 			k.copy(fmt.Sprintf("perf-%d.map", p.pid), p.perfMap)
 		}
+	}
+	for _, from := range further {
+		k.move(from)
 	}
 	if len(k.names) > 0 {
 		index, _ := json.Marshal(k.names) // Strings always encode.
@@ -94,6 +97,24 @@ func (k *keeper) copy(name string, f *file) {
 	k.write(name, content.Reader())
 	if len(content.Growth) > 0 {
 		k.write(name+locate.GrowthSuffix, strings.NewReader(string(locate.EncodeGrowth(content.Growth))))
+	}
+}
+
+func (k *keeper) move(from string) {
+	name := filepath.Base(from)
+	if filepath.Dir(from) == filepath.Clean(k.folder) {
+		k.names = append(k.names, name)
+		return
+	}
+	f, err := os.Open(from)
+	if err != nil {
+		k.err = errors.Join(k.err, err)
+		return
+	}
+	defer f.Close()
+	k.write(name, f)
+	if k.err == nil {
+		k.err = os.Remove(from)
 	}
 }
 

@@ -2,6 +2,7 @@ package held
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -15,17 +16,19 @@ type Running struct {
 	Announces bool
 	// Switched is set if the set-up makes it write files.
 	Switched bool
+	// WritesAtExit is set if the set-up makes it write a map that it could also be asked for.
+	WritesAtExit bool
 }
 
 // Running lists the processes that have not ended.
 func (h *Files) Running() (list []Running) {
-	for _, p := range h.all() {
-		if h.living[p.pid] == p {
-			list = append(list, Running{
-				PID: p.pid, Runtime: p.runtime, Announces: p.perfMap != nil || len(p.dumps) > 0,
-				Switched: len(p.caused(runtimes.Dump|runtimes.Map)) > 0,
-			})
-		}
+	for _, pid := range slices.Sorted(maps.Keys(h.living)) {
+		p := h.living[pid]
+		list = append(list, Running{
+			PID: p.pid, Runtime: p.runtime, Announces: p.perfMap != nil || len(p.dumps) > 0,
+			Switched:     len(p.caused(runtimes.Dump|runtimes.Map)) > 0,
+			WritesAtExit: p.blamed[p.runtime]&runtimes.Map != 0,
+		})
 	}
 	return list
 }

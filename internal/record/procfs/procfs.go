@@ -22,6 +22,7 @@ type Status struct {
 	State     byte // R, S, D, Z and so on
 	PID       int32
 	InnerPID  int32 // in the process's own pid namespace
+	InnerTID  int32
 	Group     int32
 	Threads   int
 	UIDs      []uint32 // real, effective, saved and file system
@@ -51,6 +52,8 @@ func parseStatus(text string) (s Status) {
 			s.InnerPID = s.PID
 		case "NStgid":
 			s.InnerPID = int32(number(fields[len(fields)-1], 10))
+		case "Pid", "NSpid":
+			s.InnerTID = int32(number(fields[len(fields)-1], 10))
 		case "NSpgid":
 			s.Group = int32(number(fields[0], 10))
 		case "Threads":

@@ -41,6 +41,7 @@ type Sampler struct {
 	counters []int // those of fds that are of the sampled event
 	byID     map[uint64]*perfdata.Event
 	scratch  []byte
+	record   perfdata.Record
 	// sources holds the one event whose samples are kept for a thread on a CPU. It is nil unless threads can have two.
 	sources map[source]uint64
 	lost    uint64
@@ -180,25 +181,28 @@ func (s *Sampler) Wait(timeout time.Duration, alert bool) {
 	_, _ = unix.Poll(polled, int(timeout.Milliseconds())) // An interruption only brings the next round forward.
 }
 
-// Drain empties each ring into dst, and shows the records other than samples to visit. They are not in time order.
+// Drain empties each ring into dst, and shows each record to visit. They are not in time order.
 func (s *Sampler) Drain(dst *spool.Writer, visit func(*perfdata.Record)) {
 	for cpu, ring := range s.rings {
 		ring.drain(s.scratch, func(data []byte) {
 			kind := spool.Order.U32(data)
 			if kind == perfdata.RecordSample {
-				s.addSample(dst, cpu, data)
+				if event := s.addSample(dst, cpu, data); event != nil {
+					s.show(visit, event, data)
+				}
 				return
 			}
 			dst.Add(data)
-			r := perfdata.Record{
-				Type: kind, Misc: spool.Order.U16(data[4:]), Data: data, Order: spool.Order, Event: s.Events[0],
-			}
-			r.Time = spool.Order.U64(data[len(data)-trailerTime:])
-			s.note(&r)
-			visit(&r)
+			s.show(visit, s.Events[0], data)
+			s.note(&s.record)
 		})
 	}
 	dst.EndRound()
+}
+
+func (s *Sampler) show(visit func(*perfdata.Record), event *perfdata.Event, data []byte) {
+	s.record = Frame(event, data)
+	visit(&s.record)
 }
 
 func (s *Sampler) note(r *perfdata.Record) {
@@ -216,7 +220,8 @@ func (s *Sampler) note(r *perfdata.Record) {
 	}
 }
 
-func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) {
+// addSample returns the sample's event, or nil for a double.
+func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) *perfdata.Event {
 	id := spool.Order.U64(data[sampleID:])
 	event := cmp.Or(s.byID[id], s.Events[0])
 	if s.sources != nil {
@@ -224,7 +229,7 @@ func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) {
 		if first, seen := s.sources[key]; !seen {
 			s.sources[key] = id
 		} else if first != id {
-			return
+			return nil
 		}
 	}
 	if event == s.Events[0] {
@@ -236,6 +241,7 @@ func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) {
 	} else {
 		dst.Add(data)
 	}
+	return event
 }
 
 // Stop turns the events off. The rings keep what they hold.

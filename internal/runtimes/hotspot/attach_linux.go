@@ -2,16 +2,20 @@ package hotspot
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 )
 
@@ -81,20 +85,15 @@ func startListener(socket string, status *procfs.Status) (*os.File, error) {
 	if status.Caught&(1<<(unix.SIGQUIT-1)) == 0 {
 		return nil, errors.New("it does not take requests yet")
 	}
-	launch := append(procfs.Words(pid, "cmdline"), procfs.Words(pid, "environ")...)
-	if strings.Contains(strings.Join(launch, " "), "+DisableAttachMechanism") {
-		return nil, errors.New("it runs with -XX:+DisableAttachMechanism")
+	if !acceptsRequests(pid) {
+		return nil, errors.New("it does not say that it takes requests, as with -XX:+DisableAttachMechanism")
 	}
-	trigger := procfs.Path(pid, fmt.Sprintf("root/tmp/.attach_pid%d", status.InnerPID))
-	f, err := os.OpenFile(trigger, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	remove, err := placeTrigger(status)
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(trigger)
-	if len(status.UIDs) > 1 {
-		_ = f.Chown(int(status.UIDs[1]), -1) // only root needs to, and only root can
-	}
-	if err := errors.Join(f.Close(), unix.Kill(int(pid), unix.SIGQUIT)); err != nil {
+	defer remove()
+	if err := unix.Kill(int(pid), unix.SIGQUIT); err != nil {
 		return nil, err
 	}
 	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline) && unix.Kill(int(pid), 0) == nil; {
@@ -104,4 +103,50 @@ func startListener(socket string, status *procfs.Status) (*os.File, error) {
 		}
 	}
 	return nil, errors.New("it did not answer")
+}
+
+// acceptsRequests asks the JVM's own counters, since an option can come from anywhere.
+func acceptsRequests(pid int32) bool {
+	const counter, headerSize, dataOffsetAt = "sun.rt.jvmCapabilities\x00", 20, 16
+	mappings, _ := procfs.Mappings(pid, pid) // There are none if it has ended.
+	at := slices.IndexFunc(mappings, func(m perfdata.Mmap) bool { return strings.Contains(m.Path, "/hsperfdata_") })
+	if at < 0 {
+		return false
+	}
+	f, _, err := locate.OpenRegular(procfs.Path(pid, "root"+mappings[at].Path), false)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	counters, _ := io.ReadAll(io.LimitReader(f, 2<<20)) // What is unreadable says nothing.
+	entry := bytes.Index(counters, []byte(counter)) - headerSize
+	if entry < 0 {
+		return false
+	}
+	data := entry + int(binary.NativeEndian.Uint32(counters[entry+dataOffsetAt:]))
+	return data < len(counters) && counters[data] == '1'
+}
+
+// placeTrigger makes the file, unless an earlier tool has left one. The JVM takes the first that it
+// finds, and prints its threads if that is another user's.
+func placeTrigger(status *procfs.Status) (remove func(), err error) {
+	name := fmt.Sprintf("/.attach_pid%d", status.InnerPID)
+	user := status.UIDs[min(1, len(status.UIDs)-1)]
+	trigger := procfs.Path(status.PID, "root/tmp"+name)
+	for _, path := range []string{procfs.Path(status.PID, "cwd"+name), trigger} {
+		var old unix.Stat_t
+		if unix.Stat(path, &old) != nil {
+			continue
+		}
+		if old.Uid != user {
+			return nil, fmt.Errorf("another user has left %s", path)
+		}
+		return func() {}, nil
+	}
+	f, err := os.OpenFile(trigger, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_ = f.Chown(int(user), -1) // Only root needs to, and only root can.
+	return func() { _ = os.Remove(trigger) }, f.Close()
 }

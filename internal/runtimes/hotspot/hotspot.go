@@ -1,7 +1,9 @@
-// Package hotspot describes OpenJDK's HotSpot.
+// Package hotspot describes OpenJDK's HotSpot, and reads its memory.
 package hotspot
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -11,8 +13,8 @@ import (
 var Runtime = &runtimes.Runtime{
 	Name:     "OpenJDK",
 	Binaries: []string{"libjvm", "java"},
-	Switch: "run it with JAVA_TOOL_OPTIONS=" +
-		"'-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer'",
+	Switch: "use jitscope record, or run java with " +
+		"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer",
 	SetUp:     &setUp,
 	FrameType: "jvm",
 	LineEnds:  "\r",
@@ -23,39 +25,58 @@ var Runtime = &runtimes.Runtime{
 		Joined:  "-D -XX: -X -javaagent: -agentlib: -agentpath: -verbose:",
 	},
 	Asking: &runtimes.Asking{
-		Ask: writeMap, Code: "no-jvm-map", Subject: "the JVM",
+		Ask: writeMap, Reclaims: reclaims, Code: "no-jvm-map", Subject: "the JVM",
 		Fix: "use OpenJDK 16 or later, let it take jcmd's requests, and run jitscope as its user or as root",
 	},
-	Parse: parse,
+	Parse:       parse,
+	NewReader:   newReader,
+	OpenCode:    runtimes.OpenFacts,
+	Step:        step,
+	ThreadRole:  threadRole,
+	SourceRoots: []string{"src/*/java", "src/*/kotlin", "src/*/scala", "src", "*/src/*/java", "*/src/*/kotlin", "*/src"},
 }
 
-// parse reads "int pkg.Class.method(int, long)".
-func parse(symbol string) (runtimes.Name, bool) {
-	switch {
-	case symbol == "Interpreter":
-		return runtimes.Name{Function: symbol, Tier: runtimes.Interpreter}, true
-	case strings.HasPrefix(symbol, "StubRoutines"), symbol == "I2C/C2I adapters", symbol == "vtable chunks":
-		return runtimes.Name{Function: symbol, Tier: runtimes.Stub}, true
-	}
-	head, _, hasParameters := strings.Cut(symbol, "(")
-	_, method, hasType := strings.Cut(head, " ")
-	qualified := strings.Contains(method, ".") && !strings.Contains(method, " ")
-	ok := hasParameters && hasType && qualified && strings.HasSuffix(symbol, ")")
-	return runtimes.Name{Function: method, Signature: symbol, Managed: true}, ok
+// reclaimers are in the names of the functions that unload classes and free compiled code.
+var reclaimers = []string{
+	"NMethodSweeper16sweep_code_cache", "CodeCache4free", "do_unloading", "ClassUnloadingContext", "G1FullCollector",
+	"G1ConcurrentMark6remark", "PSParallelCompact", "GenMarkSweep", "SerialFullGC", "ZUnload", "XUnload",
+	"ShenandoahUnload",
 }
 
-// A build tool may start a JVM of any version, and one before 16 does not know DumpPerfMapAtExit.
+func reclaims(symbol string) bool {
+	return slices.ContainsFunc(reclaimers, func(part string) bool { return strings.Contains(symbol, part) })
+}
+
+// Any variable that gives a JVM options makes it print a line, which breaks start scripts.
+// So only a command that is java itself gets options, and only if its memory will not serve.
 var setUp = runtimes.SetUp{
-	Settings: func(l *runtimes.Launch, _ string) []runtimes.Setting {
-		const variable = "JAVA_TOOL_OPTIONS"
-		options := l.Absent(variable, "-XX:+", "DumpPerfMapAtExit", "PreserveFramePointer")
-		if strings.Contains(options, "DumpPerfMapAtExit") {
-			options = "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions " + options
+	Settings: func(*runtimes.Launch, string) []runtimes.Setting { return nil },
+	Arguments: func(l *runtimes.Launch, _ string) (options []string) {
+		if filepath.Base(l.Args[0]) != "java" || !l.Unread && !l.NoCopies {
+			return nil
 		}
-		return []runtimes.Setting{{Name: variable, Value: options, Separator: " "}}
+		if accepts(l, "PreserveFramePointer") {
+			options = append(options, "-XX:+PreserveFramePointer")
+		}
+		if l.Unread && accepts(l, "DumpPerfMapAtExit") {
+			options = append(options, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
+		}
+		return options
 	},
 	Writes: func(l *runtimes.Launch) runtimes.Files {
-		asked := l.Mentions("+DumpPerfMapAtExit", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
-		return runtimes.FilesIf(asked, runtimes.Map)
+		return runtimes.FilesIf(l.Mentions("+DumpPerfMapAtExit", optionVariables...), runtimes.Map)
 	},
+}
+
+var optionVariables = []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}
+
+// accepts reports whether the launch's JVM knows an option that the user has not set. It would not start otherwise.
+func accepts(l *runtimes.Launch, option string) bool {
+	home := filepath.Join(runtimes.RealPath(l.Args[0]), "../..")
+	for _, pattern := range []string{"lib/server/libjvm.so", "lib/*/server/libjvm.so", "jre/lib/*/server/libjvm.so"} {
+		if found, _ := filepath.Glob(filepath.Join(home, pattern)); len(found) > 0 { // A bad pattern matches nothing.
+			return !l.Mentions(option, optionVariables...) && runtimes.FileContains(found[0], option)
+		}
+	}
+	return false
 }

@@ -241,3 +241,26 @@ func (l *Layout) Rule(offset uint64) *Rule {
 	}
 	return l.arch.ruleOf(l.runs[i-1].frame)
 }
+
+// ExitRule returns the rule at the start of some code that runs straight to a return, or else nil.
+func (a *Arch) ExitRule(code []byte) *Rule {
+	const longestEpilogue = 8
+	f := a.entry
+	for at, n := 0, 0; n < longestEpilogue && at < len(code); n++ {
+		in := a.decode(code[at:], &f)
+		if in.flow == returns && f.sp != unknown && !a.hasLinkRegister() {
+			// f has counted as if the return address lay at the stack pointer.
+			shift := int64(a.entry.sp - f.sp)
+			here := frame{sp: moved(a.entry.sp, shift), fp: unknown, savedFP: inRegister, savedRA: a.entry.savedRA}
+			if f.poppedFP != 0 {
+				here.savedFP = moved(f.poppedFP, shift)
+			}
+			return a.ruleOf(here)
+		}
+		if in.flow != onward && in.flow != branches {
+			break
+		}
+		at += in.size
+	}
+	return nil
+}

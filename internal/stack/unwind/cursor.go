@@ -310,3 +310,19 @@ func (c *Cursor) Records(first uint64) (n int, reached bool) {
 	}
 	return n, known
 }
+
+// Frame is the registers that tell a frame from its neighbours. One that is not known is 0.
+type Frame struct{ PC, SP, FP uint64 }
+
+// Frame returns the current frame.
+func (c *Cursor) Frame() Frame {
+	fp, _ := c.current(c.arch.FP)
+	return Frame{PC: c.PC(), SP: c.regs[c.arch.SP], FP: fp}
+}
+
+// Jump moves to a caller that was found by other means than a Rule. All other registers are lost.
+func (c *Cursor) Jump(to Frame) {
+	a := c.arch
+	c.regs[a.PC], c.regs[a.SP], c.regs[a.FP] = to.PC, to.SP, to.FP
+	c.known, c.exact, c.passed = 1<<a.PC|1<<a.SP|1<<a.FP, false, c.passed[:0]
+}

@@ -29,13 +29,16 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 	firstFP, _ := w.cursor.Register(uint64(book.arch.FP))
 	cut := w.unwind(book)
 	site, found := w.last().Site, w.rebuilt()
+	if w.brokenChain && w.images.Sites[site].Kind == model.JIT {
+		return cut
+	}
 	if book.rule(site).Root || cut != model.NotCut && book.ending(site) == startsThread {
 		return model.NotCut
 	}
 	if len(w.sample.Stack) == 0 {
 		cut = model.CutEmptyCopy
 	}
-	if len(chain) < 2 {
+	if len(chain) < 2 || w.brokenChain {
 		return cut
 	}
 	callers, adjacent := w.chainBeyond(chain[1:], firstFP, book.rule(site))
@@ -87,8 +90,21 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 	addr, byFP := c.PC(), false
 	site := w.space.Site(addr)
 	var next step
+	stepper := w.space.Stepper()
+	w.brokenChain = false
 	// Every frame but a leaf takes a word of stack, so only tables that lie can reach this limit.
 	for range len(w.sample.Stack)/8 + 2 {
+		if stepper != nil {
+			cut, isOwn := w.stepOwn(stepper, site, addr)
+			if cut != model.NotCut {
+				return cut
+			}
+			if isOwn {
+				addr, byFP = c.PC()-1, false
+				site = w.space.Site(addr)
+				continue
+			}
+		}
 		rule := book.rule(site)
 		if rule.Method == unwind.FramePointer && w.inUnreadVDSO(book, site) && c.AtSignalFrame() {
 			rule = arch.SignalFrame()

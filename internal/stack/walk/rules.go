@@ -149,6 +149,9 @@ func (b *ruleBook) inSigreturn(object *objfile.File, offset uint64) bool {
 }
 
 func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {
+	if s.Code.Details() != nil {
+		return nil // Its runtime steps out of it.
+	}
 	if s.Code != nil {
 		c := b.code(s.Code)
 		if c.layout == nil {

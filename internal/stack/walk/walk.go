@@ -10,6 +10,7 @@ import (
 	"github.com/jitscope/jitscope/internal/format/binread"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
 	"github.com/jitscope/jitscope/internal/stack/unwind"
 )
 
@@ -26,6 +27,10 @@ type Space interface {
 	HasMappings() bool
 	// AddressBits returns the width of the highest address of any user code.
 	AddressBits() int
+	// Stepper returns nil unless a reader has described the process's frames.
+	Stepper() runtimes.Stepper
+	// ObjectSite is Site for an object of the runtime that a frame refers to.
+	ObjectSite(addr uint64) int32
 }
 
 // Stack is a walked stack.
@@ -54,6 +59,8 @@ type Walker struct {
 	// firstRebuilt is the index of the first frame that does not come straight from the callchain.
 	firstRebuilt int
 	tail         []uint64
+	// brokenChain is set once the stack has shown that a callchain cannot be followed through it.
+	brokenChain bool
 }
 
 // New returns a Walker. info may fill up as the records come.

@@ -114,13 +114,10 @@ func (d *dictionary) valueType(name, unit string) *profiles.ValueType {
 func (d *dictionary) stack(call int32) int32 {
 	var locations []int32
 	key := []byte{'s'}
-	for ; call != model.None; call = d.Calls.Parent[call] {
-		// A location has all the frames of its site.
-		if frame := &d.Frames[d.Calls.Item[call]]; frame.Depth == 0 {
-			location := d.location(frame.Site)
-			locations = append(locations, location)
-			key = binary.AppendUvarint(key, uint64(location))
-		}
+	for site := range d.SitesOf(call) {
+		location := d.location(site)
+		locations = append(locations, location)
+		key = binary.AppendUvarint(key, uint64(location))
 	}
 	if locations == nil {
 		return 0

@@ -66,11 +66,8 @@ func (b *builder) addSample(t model.Tally) {
 	if t.Call != model.None {
 		s.Label["tier"] = []string{text(p.Category(p.Frames[p.Calls.Item[t.Call]].Site).Name)}
 	}
-	for call := t.Call; call != model.None; call = p.Calls.Parent[call] {
-		// A location has all the frames of its site.
-		if frame := &p.Frames[p.Calls.Item[call]]; frame.Depth == 0 {
-			s.Location = append(s.Location, b.location(frame.Site))
-		}
+	for site := range p.SitesOf(t.Call) {
+		s.Location = append(s.Location, b.location(site))
 	}
 	b.out.Sample = append(b.out.Sample, s)
 }

@@ -1,0 +1,127 @@
+// Package memory reads the memory of a running process. Everything in it is untrusted
+// and may be half written, so a read that fails gives zeros and leaves a mark.
+package memory
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+)
+
+// A block is read whole, since a system call costs more than the bytes. None crosses a page.
+const (
+	blockSize = 1024
+	maxBlocks = 1 << 15
+)
+
+type block [blockSize]byte
+
+// Memory belongs to one goroutine. It keeps what it has read until Forget.
+type Memory struct {
+	src    io.ReaderAt
+	blocks map[uint64]*block // nil for one that cannot be read
+	spare  []*block
+	faults int
+}
+
+// New returns the memory behind a reader whose offsets are addresses.
+func New(src io.ReaderAt) *Memory { return &Memory{src: src, blocks: map[uint64]*block{}} }
+
+// Forget makes later reads see the memory as it is then.
+func (m *Memory) Forget() {
+	for _, b := range m.blocks {
+		if b != nil {
+			m.spare = append(m.spare, b)
+		}
+	}
+	clear(m.blocks)
+}
+
+// Faults counts the reads that have failed. A caller compares it before and after its own.
+func (m *Memory) Faults() int { return m.faults }
+
+func (m *Memory) block(addr uint64) *block {
+	b, seen := m.blocks[addr]
+	if seen {
+		return b
+	}
+	if len(m.blocks) == maxBlocks {
+		m.Forget()
+	}
+	if n := len(m.spare); n > 0 {
+		b, m.spare = m.spare[n-1], m.spare[:n-1]
+	} else {
+		b = new(block)
+	}
+	if n, _ := m.src.ReadAt(b[:], int64(addr)); n < blockSize { // The cause makes no difference.
+		m.spare, b = append(m.spare, b), nil
+	}
+	m.blocks[addr] = b
+	return b
+}
+
+func (m *Memory) fill(dst []byte, addr uint64) bool {
+	for len(dst) > 0 {
+		b := m.block(addr &^ (blockSize - 1))
+		if b == nil {
+			m.faults++
+			return false
+		}
+		n := copy(dst, b[addr%blockSize:])
+		dst, addr = dst[n:], addr+uint64(n)
+	}
+	return true
+}
+
+// Uint reads a little-endian number of up to eight bytes.
+func (m *Memory) Uint(addr uint64, size int) uint64 {
+	var b [8]byte
+	if !m.fill(b[:size], addr) {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(b[:])
+}
+
+// Int is Uint for a signed number.
+func (m *Memory) Int(addr uint64, size int) int64 {
+	unused := 64 - 8*size
+	return int64(m.Uint(addr, size)<<unused) >> unused
+}
+
+// Word reads a pointer.
+func (m *Memory) Word(addr uint64) uint64 { return m.Uint(addr, 8) }
+
+// Bytes returns a copy, or nil. The caller bounds the size.
+func (m *Memory) Bytes(addr, size uint64) []byte {
+	b := make([]byte, size)
+	if size <= blockSize {
+		if !m.fill(b, addr) {
+			return nil
+		}
+		return b
+	}
+	if n, _ := m.src.ReadAt(b, int64(addr)); n < len(b) { // The cause makes no difference.
+		m.faults++
+		return nil
+	}
+	return b
+}
+
+// CString reads a text that ends with a NUL within some bytes, or else returns "".
+func (m *Memory) CString(addr uint64, most int) string {
+	var text []byte
+	for len(text) <= most {
+		b := m.block(addr &^ (blockSize - 1))
+		if b == nil {
+			break
+		}
+		part, _, ended := bytes.Cut(b[addr%blockSize:], []byte{0})
+		text = append(text, part...)
+		if ended && len(text) <= most {
+			return string(text)
+		}
+		addr += uint64(len(part))
+	}
+	m.faults++
+	return ""
+}

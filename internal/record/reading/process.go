@@ -1,0 +1,188 @@
+package reading
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/jitcode"
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/code/memory"
+	"github.com/jitscope/jitscope/internal/convert/machine"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// renameTime is how long a thread's name is believed. The kernel does not hear of every new one.
+const renameTime = uint64(time.Second)
+
+// A round is the span of some samples.
+type round struct{ first, last uint64 }
+
+// A process is a program that is being read. It is the walk.Space of its samples.
+type process struct {
+	*machine.Process
+	follower *Follower
+	file     *file
+	feed     *image.Feed
+	opened   Memory
+	memory   *memory.Memory
+	reader   runtimes.Reader // nil once it has given up
+	begun    bool            // in this round
+	names    map[int32]threadName
+
+	samples, tooDeep int
+}
+
+type threadName struct {
+	name string
+	read uint64 // the time of the sample for which it was read
+}
+
+func (f *Follower) start(program *machine.Process, tid int32) *process {
+	p := &process{Process: program, follower: f, file: f.fileOf(program.PID), names: map[int32]threadName{}}
+	p.feed = &image.Feed{Program: p.Program, Catalog: &p.file.journal.Catalog}
+	var err error
+	p.opened, err = f.Open(tid, f.SetUp)
+	if errors.Is(err, fs.ErrPermission) {
+		p.giveUp(&runtimes.Unreadable{
+			Cause: "this user may not read its memory",
+			Fix:   "run jitscope with sudo, or start the program under jitscope record",
+		})
+	}
+	if err != nil {
+		return p // It has ended.
+	}
+	p.memory = memory.New(p.opened)
+	target := &runtimes.Process{
+		PID: p.PID, Memory: p.memory, Journal: p.file.journal, Addresses: p.addresses, InnerTID: f.InnerTID,
+		HasCopies: f.HasCopies, Warn: f.warn,
+	}
+	if f.SetUp {
+		target.SetUp = func(addr uint64, value []byte) error {
+			_, err := p.opened.WriteAt(value, int64(addr))
+			return err
+		}
+	}
+	p.reader = p.Runtime.NewReader(target)
+	return p
+}
+
+func (f *Follower) end(p *process) {
+	if p.reader != nil {
+		p.reader.Finish(p.samples, p.tooDeep)
+	}
+	f.save(p)
+	if p.opened != nil {
+		_ = p.opened.Close() // Nothing is buffered.
+	}
+}
+
+func (p *process) giveUp(why *runtimes.Unreadable) {
+	p.reader, p.file.failed = nil, true
+	p.follower.warn(model.Diagnostic{
+		Code: "memory-not-read", Fix: why.Fix,
+		Message: fmt.Sprintf("%s in process %d has only the names from its map, without inlining or lines: %s",
+			p.Runtime.Name, p.PID, why.Cause),
+	})
+}
+
+// begin starts the round for this process, once. It reports whether there is a reader.
+func (p *process) begin(r round) bool {
+	if p.reader != nil && !p.begun {
+		p.begun = true
+		p.memory.Forget()
+		p.file.journal.Begin(r.first, r.last)
+		if why, ok := errors.AsType[*runtimes.Unreadable](p.reader.Begin()); ok {
+			p.giveUp(why)
+		}
+	}
+	return p.reader != nil
+}
+
+func (p *process) addresses(binary string, symbols ...string) map[string]uint64 {
+	for m := range p.Mappings {
+		if !strings.HasPrefix(m.Binary.Name, binary) {
+			continue
+		}
+		object, err := m.Binary.Open()
+		if err != nil {
+			continue
+		}
+		// A mapping can begin before its segment, and end after it. Its middle lies inside.
+		half := (m.End - m.Start) / 2
+		linked, mapped := object.Addr(m.Offset + half)
+		if !mapped {
+			continue
+		}
+		found := object.Addresses(symbols...)
+		for name := range found {
+			found[name] += m.Start + half - linked
+		}
+		return found
+	}
+	return nil
+}
+
+func (p *process) nameThread(t *machine.Thread, now uint64) {
+	known := p.names[t.TID]
+	if known.read > t.Renamed && known.read+renameTime > now {
+		return
+	}
+	name := p.reader.ThreadName(t.TID, t.Name)
+	switch {
+	case name == "":
+	case known.read <= t.Renamed:
+		p.file.journal.NameThread(t.TID, t.Renamed, name)
+	case name != known.name:
+		p.file.journal.NameThread(t.TID, now, name)
+	}
+	p.names[t.TID] = threadName{name, now}
+}
+
+// Site implements walk.Space.
+func (p *process) Site(addr uint64) int32 {
+	site := p.Process.Site(addr)
+	if p.follower.images.Sites[site].Kind == model.Native {
+		return site
+	}
+	p.reader.Code(addr)
+	return p.siteOf(p.file.journal.At(addr), addr, site)
+}
+
+// ObjectSite implements walk.Space.
+func (p *process) ObjectSite(addr uint64) int32 {
+	p.reader.Object(addr)
+	return p.siteOf(p.file.journal.At(addr), addr, p.UnknownSite())
+}
+
+func (p *process) siteOf(code *jitcode.Code, addr uint64, otherwise int32) int32 {
+	if code == nil {
+		return otherwise
+	}
+	return p.follower.images.Intern(image.Site{Kind: model.JIT, Feed: p.feed, Code: code, Offset: addr - code.Addr})
+}
+
+// Sites implements walk.Space.
+func (p *process) Sites(frames []image.Frame) {
+	for i := range frames {
+		frames[i].Site = p.Site(frames[i].Addr)
+	}
+}
+
+// Stepper implements walk.Space.
+func (p *process) Stepper() runtimes.Stepper { return p.Runtime.Step }
+
+// onlyBinaries keeps a machine from reading dumps and maps, which are not whole yet.
+type onlyBinaries struct{ locate.Locator }
+
+// Find implements locate.Locator.
+func (l onlyBinaries) Find(r locate.Request, accept func(*locate.File) error) (*locate.File, error) {
+	if r.Kind != locate.Binary && r.Kind != locate.VDSO {
+		return nil, fs.ErrNotExist
+	}
+	return l.Locator.Find(r, accept)
+}

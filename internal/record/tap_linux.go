@@ -1,0 +1,97 @@
+package record
+
+import (
+	"os"
+	"path"
+	"sync"
+
+	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/record/held"
+	"github.com/jitscope/jitscope/internal/record/procfs"
+	"github.com/jitscope/jitscope/internal/record/reading"
+	"github.com/jitscope/jitscope/internal/record/sampler"
+	"github.com/jitscope/jitscope/internal/runtimes"
+)
+
+// A batch is what one round hands from the goroutine that has the rings to the one that has the files.
+type batch struct {
+	changes []held.Change
+	// records are for the readers. Their data is in arena.
+	records []perfdata.Record
+	arena   []byte
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func (b *batch) recycle() {
+	*b = batch{b.changes[:0], b.records[:0], b.arena[:0]}
+	batches.Put(b)
+}
+
+// A tap copies the records that readers need. It belongs to the goroutine that has the spool.
+type tap struct {
+	known runtimes.List // nil if no memory is read
+	// read has the processes of runtimes with a reader.
+	read map[int32]bool
+	next *batch
+}
+
+func (t *tap) add(r *perfdata.Record) {
+	if t.known == nil || r.Type == perfdata.RecordSample && !t.read[sampler.PIDOf(r)] {
+		return
+	}
+	b, kept := t.next, *r
+	start := len(b.arena)
+	b.arena = sampler.AppendRecord(b.arena, r)
+	kept.Data = b.arena[start:]
+	b.records = append(b.records, kept)
+	t.follow(r)
+}
+
+func (t *tap) follow(r *perfdata.Record) {
+	switch r.Type {
+	case perfdata.RecordMmap2:
+		m, _ := r.Mmap() // The kernel's records are whole.
+		if runtime := t.known.OfBinary(path.Base(locate.Undeleted(m.Path))); runtime != nil && runtime.NewReader != nil {
+			t.read[m.PID] = true
+		}
+	case perfdata.RecordFork:
+		if task, _ := r.Task(); t.read[task.ParentPID] {
+			t.read[task.PID] = true
+		}
+	}
+}
+
+// take returns the round's batch, and starts the next.
+func (t *tap) take() (full *batch) {
+	full, t.next = t.next, batches.Get().(*batch)
+	return full
+}
+
+// newFollower is called once the held files exist.
+func (s *session) newFollower() *reading.Follower {
+	machine := locate.Machine{OSRelease: s.describe().OSRelease}
+	// The host adds the vdso, and the binaries that were let go.
+	s.host = &locate.Host{Machine: func() locate.Machine { return machine }}
+	return reading.New(reading.Options{
+		Runtimes: s.Runtimes, Binaries: locate.Chain{s.files, s.host}, Folder: s.storage.keptFolder(),
+		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory,
+		InnerTID: func(tid int32) int32 {
+			status, _ := procfs.ReadStatus(tid) // It is 0 for a thread that has ended.
+			return status.InnerTID
+		},
+	})
+}
+
+func openMemory(tid int32, writable bool) (reading.Memory, error) {
+	mode := os.O_RDONLY
+	if writable {
+		mode = os.O_RDWR
+	}
+	f, err := os.OpenFile(procfs.Path(tid, "mem"), mode, 0)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
