@@ -62,6 +62,7 @@ The exit status is the command's.`,
 	flags.BoolVar(&r.NoRuntimeSetup, "no-runtime-setup", false,
 		"leave the command's environment and flags as they are, and ask no runtime for its map")
 	flags.BoolVar(&r.NoReadMemory, "no-read-memory", false, "read no runtime's memory, and use its dump or map instead")
+	flags.BoolVar(&r.JITLogs, "jit-logs", false, "also turn on the dumps and maps of runtimes whose memory is read")
 	flags.Lookup("attach").DefValue = ""
 	write.register(cmd)
 	r.read.register(cmd)

@@ -68,7 +68,10 @@ func (c *command) cannotStart(err error) error {
 func (c *command) follow() error { return c.sampler.FollowChildren() }
 
 func (c *command) start() error {
-	launch := runtimes.Launch{Args: c.Command, Env: os.Environ(), Unread: c.NoReadMemory, NoCopies: c.Stacks == FramePointers}
+	launch := runtimes.Launch{
+		Args: c.Command, Env: os.Environ(),
+		Unread: c.NoReadMemory, NoCopies: c.Stacks == FramePointers, JITLogs: c.JITLogs,
+	}
 	if !c.NoRuntimeSetup {
 		// The command may switch to another user, who has to read the runtimes' settings.
 		if err := os.Chmod(c.storage.scratch, 0o711); err != nil {

@@ -38,6 +38,7 @@ type Options struct {
 	Duration       time.Duration
 	NoRuntimeSetup bool
 	NoReadMemory   bool
+	JITLogs        bool
 	// Runtimes are those that are recognised and set up.
 	Runtimes runtimes.List
 

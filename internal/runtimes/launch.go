@@ -14,6 +14,8 @@ type Launch struct {
 	Args, Env []string
 	// Unread is set if no runtime's memory will be read, and NoCopies if samples will have no stack copies.
 	Unread, NoCopies bool
+	// JITLogs is set if the user wants the dumps and maps even of runtimes whose memory is read.
+	JITLogs bool
 }
 
 // Lookup returns a variable of the environment, and whether it is set.
