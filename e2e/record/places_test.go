@@ -187,16 +187,6 @@ func TestAttachToARuntimeWithoutItsSwitch(t *testing.T) {
 	s.wantText(stderr, "runtime-not-set-up", "PYTHONPERFSUPPORT=1")
 }
 
-func TestAttachToAJVM(t *testing.T) {
-	t.Parallel()
-	s := newSession(t)
-	target := s.startHot(harness.Need(t, "java"), harness.Workload("Busy.java"))
-	t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/.java_pid%d", target.Process.Pid)) })
-	samples, _ := s.attach(target.Process.Pid)
-	s.wantStacks(samples, "Busy.")
-	s.wantLeft(samples, out)
-}
-
 func TestOffCPU(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)

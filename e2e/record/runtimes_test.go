@@ -113,7 +113,7 @@ func TestJuliaLeavesNothingAtHome(t *testing.T) {
 	}
 }
 
-func TestJVMBehindAScriptWritesItsMapAtSIGTERM(t *testing.T) {
+func TestJVMBehindAScriptIsNamedAfterSIGTERM(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
 	cmd := s.startHot(harness.Jitscope, "record", "-o", out, "sh", "-c", `"$0" "$1"; true`, harness.Need(t, "java"),

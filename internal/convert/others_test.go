@@ -112,12 +112,7 @@ func TestSimpleperf(t *testing.T) {
 	names.Buf[0] = byte(len(names.Buf) - 4)
 	r.Features = map[int][]byte{128: names.Buf}
 	result := expectStacks(t, r, "leaf < root")
-	packed, err := convert.Run(t.Context(), r.WriteFile("p", export(t, result, "jitpack")), convert.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer packed.Close()
-	if got := testkit.Stacks(packed.Profile); len(result.Diagnostics) > 0 || got[0] != "leaf < root" {
+	if got := testkit.Stacks(packed(t, r, result).Profile); len(result.Diagnostics) > 0 || got[0] != "leaf < root" {
 		t.Errorf("%v; packed, it is %q", result.Diagnostics, got)
 	}
 }

@@ -27,7 +27,7 @@ func madeUp(t *testing.T) (*testkit.Recording, runtimes.List) {
 	r.PerfMap(pid, "7e0000000000 10 from the map\n7e0000000100 10 main\n")
 	facts := fmt.Sprintln(testkit.At(2), code, 16, "JS:madeup/early") +
 		fmt.Sprintln(testkit.At(60), code, 16, "JS:madeup/late")
-	r.WriteFile(fmt.Sprintf("madeup-%d.facts", pid), []byte(facts))
+	r.WriteFile(fmt.Sprintf("perf.data.files/madeup-%d.facts", pid), []byte(facts))
 	r.Fork(3, pid, pid+1)
 	for ms := range 100 {
 		r.Hit(10+float64(ms), pid+int32(ms%10/9), code+uint64(ms%3), code+0x101)

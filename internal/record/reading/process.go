@@ -39,7 +39,8 @@ type process struct {
 
 type threadName struct {
 	name string
-	read uint64 // the time of the sample for which it was read
+	// These are the times of the first and the latest sample for which it was read.
+	first, read uint64
 }
 
 func (f *Follower) start(program *machine.Process, tid int32) *process {
@@ -127,20 +128,24 @@ func (p *process) addresses(binary string, symbols ...string) map[string]uint64 
 	return nil
 }
 
+// nameThread asks again soon while a thread is young, since it may not be the runtime's yet.
 func (p *process) nameThread(t *machine.Thread, now uint64) {
 	known := p.names[t.TID]
-	if known.read > t.Renamed && known.read+renameTime > now {
+	if known.read <= t.Renamed {
+		known = threadName{first: now}
+	} else if known.read+min(known.read-known.first, renameTime) >= now {
 		return
 	}
 	name := p.reader.ThreadName(t.TID, t.Name)
 	switch {
 	case name == "":
-	case known.read <= t.Renamed:
+		name = known.name
+	case known.name == "":
 		p.file.journal.NameThread(t.TID, t.Renamed, name)
 	case name != known.name:
 		p.file.journal.NameThread(t.TID, now, name)
 	}
-	p.names[t.TID] = threadName{name, now}
+	p.names[t.TID] = threadName{name, known.first, now}
 }
 
 // Site implements walk.Space.

@@ -44,10 +44,8 @@ func TestSetUpAddsAndNeverOverrides(t *testing.T) {
 		{"ERL_FLAGS=+S 1", "ERL_FLAGS", "+JPperf true +S 1"},
 		{"ERL_AFLAGS=+JPperf map", "ERL_FLAGS", ""},
 		{"MONO_DEBUG=casts", "MONO_DEBUG", "disable_omit_fp,casts"},
-		{
-			"JAVA_TOOL_OPTIONS=-XX:-DumpPerfMapAtExit", "JAVA_TOOL_OPTIONS",
-			"-XX:+PreserveFramePointer -XX:-DumpPerfMapAtExit",
-		},
+		{"HOME=/", "JAVA_TOOL_OPTIONS", ""},
+		{"RUBYOPT=-w", "RUBYOPT", "-w"},
 		{"NODE_OPTIONS=--perf_basic_prof --jitless", "NODE_OPTIONS", "--perf-prof --perf_basic_prof --jitless"},
 		{"JITLOG=off", "JITLOG", "off"},
 	} {
@@ -96,7 +94,7 @@ func TestOnlyOurSwitchesAreBlamed(t *testing.T) {
 		{v8.Runtime, "node a.js", "NODE_OPTIONS=--max-old-space-size=9 --perf-prof", 0},
 		{cpython.Runtime, "python a.py", "", runtimes.Map},
 		{cpython.Runtime, "python -X perf a.py", "", 0},
-		{hotspot.Runtime, "java A", "", runtimes.Map},
+		{hotspot.Runtime, "java A", "", 0},
 		{hotspot.Runtime, "java -XX:+DumpPerfMapAtExit A", "", 0},
 		{erlang.Runtime, "beam.smp -JPperf true", "", runtimes.Dump | runtimes.Map},
 		{wazero.Runtime, "wazero", "", 0},
