@@ -62,6 +62,7 @@ As with perf inject, IN and OUT default to -, which is standard input or output.
 	flags.StringVarP(&output, "output", "o", "-", "write the new recording to `OUT`")
 	flags.BoolP("jit", "j", false, "accepted for perf's sake; JIT code is always injected")
 	read.register(cmd)
+	refuseSelection(cmd)
 	// These choose how functions are shown, which is perf's business here.
 	for _, name := range []string{"split-tiers", "all-frames", "no-source", "keep-private"} {
 		flags.Lookup(name).Hidden = true

@@ -32,6 +32,7 @@ func (f *readFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.KeepPrivate, "keep-private", false,
 		"keep arguments' values, patterns made at run time and kernel addresses in outputs")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary or progress; warnings and errors still show")
+	registerSelection(cmd, &f.Filter)
 	flags.Lookup("pid").DefValue = ""
 }
 

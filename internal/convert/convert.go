@@ -31,6 +31,9 @@ type Options struct {
 	// KeepPrivate keeps the command line, patterns that were made at run time, and the kernel's addresses.
 	KeepPrivate bool
 
+	// Filter is applied once the samples have their names.
+	Filter model.Filter
+
 	// MayBeEmpty says that the caller has explained a lack of samples.
 	MayBeEmpty bool
 
@@ -112,7 +115,15 @@ func (r *Result) build(ctx context.Context) (err error) {
 	if o.Replayed != nil {
 		o.Replayed()
 	}
-	return r.names.Finish(ctx, r.Profile, r.window.View)
+	if err := r.names.Finish(ctx, r.Profile, r.window.View); err != nil {
+		return err
+	}
+	selected, err := r.Select(o.Filter)
+	if err != nil {
+		return err
+	}
+	r.Profile = selected.Profile
+	return nil
 }
 
 // play puts all samples into one window. It calls after again and again. observer may be nil.
@@ -136,7 +147,7 @@ func (r *Result) explainEmpty() error {
 	case r.Samples.Len() > 0, r.Options.MayBeEmpty:
 		return nil
 	case len(r.Options.PIDs) > 0:
-		return fmt.Errorf("it has no samples of pid %v or its descendants", r.Options.PIDs[0])
+		return fmt.Errorf("%w of pid %v or its descendants", ErrNoSamples, r.Options.PIDs[0])
 	case len(damage) > 0:
 		return fmt.Errorf("it has no readable samples: %s", damage[0].Reason)
 	}

@@ -8,6 +8,7 @@ type Diagnostic struct {
 	Fix     string
 	Samples int   // how many are affected; 0 if that cannot be told
 	Weight  int64 // their Profile.FineWeight
+	Cause   int32 // its number in Profile.CauseOf, or 0 if it is not about sites
 }
 
 // Cut says why a stack ends before its root.

@@ -34,6 +34,8 @@ type Profile struct {
 	Modules   []Module
 
 	Diagnostics []Diagnostic
+	// CauseOf gives the Cause of the diagnostic that is about each site, or 0. It is nil if there is none.
+	CauseOf []int32
 	// Code and Sources read from the recording's files, until the conversion is closed.
 	Code    Code
 	Sources Sources
@@ -53,6 +55,8 @@ type Meta struct {
 	// Event is the one that outputs show when they show only one.
 	Event int
 	Lost  uint64
+	// ProgramOnly is set if Select has left out the frames that are not the program's.
+	ProgramOnly bool
 }
 
 // Event is what was sampled. The copies for a hybrid CPU's core types are one Event.

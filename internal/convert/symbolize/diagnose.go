@@ -55,8 +55,20 @@ func diagnose(p *model.Profile, view *image.View, namings []*naming) {
 		}
 	}
 	if len(d.found) > 0 {
+		d.link(p, problemOf)
 		d.count(p, func(site int32) int32 { return problemOf[site] })
 		p.Diagnostics = append(p.Diagnostics, d.found...)
+	}
+}
+
+// link ties the problems to their sites, so that a selection can count them anew.
+func (d *diagnosis) link(p *model.Profile, problemOf []int32) {
+	for i := range d.found {
+		d.found[i].Cause = int32(i + 1)
+	}
+	p.CauseOf = make([]int32, len(problemOf))
+	for site, problem := range problemOf {
+		p.CauseOf[site] = problem + 1
 	}
 }
 
