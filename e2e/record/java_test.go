@@ -31,7 +31,8 @@ func TestJavaAsItsSourceReads(t *testing.T) {
 	for _, jvm := range jvms {
 		t.Run(jvm, func(t *testing.T) {
 			s := javaServer(t)
-			_, stderr := s.record("-o", "run.jitpack", "-o", "run.data", "sh", "-c", `"$0" Server 3`, harness.Need(t, jvm))
+			_, stderr := s.record("-o", "run.jitpack", "-o", "run.data", "sh", "-c", `"$0" Server 3`,
+				harness.Need(t, jvm))
 			if strings.Contains(stderr, "Picked up") {
 				t.Errorf("the JVM says more than it does alone:\n%s", stderr)
 			}
@@ -39,7 +40,9 @@ func TestJavaAsItsSourceReads(t *testing.T) {
 				samples := s.Convert(input)
 				s.wantStacks(samples, "Server.digit", "Server.sum", "Server.lambda in sum", "Server.answer")
 				s.wantStacks(samples, "stir", "Java_Server_mix", "Server.mix", "Server.answer")
-				if !slices.ContainsFunc(samples, func(x harness.Sample) bool { return x.Comm == "order-processing-worker" }) {
+				if !slices.ContainsFunc(samples, func(x harness.Sample) bool {
+					return x.Comm == "order-processing-worker"
+				}) {
 					t.Error("no thread has its whole name")
 				}
 				// The figure for an idle machine is lower; a busy one reads late.

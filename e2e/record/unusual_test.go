@@ -29,7 +29,9 @@ func unusual(t *testing.T, flags ...string) session {
 }
 
 func TestCodeThatHasNoFileOfItsOwn(t *testing.T) {
-	for way, want := range map[string]string{"memfd": "library_loop", "deleted": "library_loop", "moved": "moved_loop"} {
+	for way, want := range map[string]string{
+		"memfd": "library_loop", "deleted": "library_loop", "moved": "moved_loop",
+	} {
 		for _, form := range []string{
 			"./jitscope record -o %s -- ./unusual %s",
 			"./unusual %[2]s long & sleep 0.3; ./jitscope record -o %[1]s -p $! --duration 400ms; kill $!",
@@ -37,7 +39,8 @@ func TestCodeThatHasNoFileOfItsOwn(t *testing.T) {
 			s := unusual(t)
 			s.copyIn(harness.Jitscope)
 			_, stderr := s.outcome(s.asNobody("sh", "-c", fmt.Sprintf(form, out, way)))
-			if n := harness.CountHolding(s.samples(), want, "main"); n < enough || strings.Contains(stderr, "unsampled") {
+			if n := harness.CountHolding(s.samples(), want, "main"); n < enough ||
+				strings.Contains(stderr, "unsampled") {
 				t.Errorf("%s, %s: %d samples hold %s\n%s", way, form, n, want, stderr)
 			}
 		}
@@ -142,7 +145,8 @@ func TestOutputsUnderSudoAreTheUsers(t *testing.T) {
 func TestKilledRecorderIsFoundByTheNext(t *testing.T) {
 	s := newSession(t)
 	s.Env = []string{"TMPDIR=" + s.Dir}
-	killed := s.startHot(harness.Jitscope, "record", "-o", "killed.jsonl", "--", "sh", "-c", "echo hot; while :; do :; done")
+	killed := s.startHot(harness.Jitscope, "record", "-o", "killed.jsonl", "--", "sh", "-c",
+		"echo hot; while :; do :; done")
 	if _, stderr := s.record("true"); strings.Contains(stderr, "left-recording") {
 		t.Errorf("a running recorder's file is taken for an orphan:\n%s", stderr)
 	}

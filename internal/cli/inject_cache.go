@@ -40,7 +40,8 @@ func reachContainers(result *inject.Result) (warnings []model.Diagnostic) {
 func linkByBuildID(object *inject.Object) error {
 	home, _ := os.UserHomeDir() // perf too uses the working folder then.
 	id := hex.EncodeToString(object.BuildID())
-	folder := filepath.Join(cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug")), ".build-id", id[:2], id[2:])
+	folder := filepath.Join(cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug")),
+		".build-id", id[:2], id[2:])
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}

@@ -224,7 +224,9 @@ func TestClosedPipeLosesNoOtherOutput(t *testing.T) {
 	r, _ := toolFiles(t)
 	kept := filepath.Join(r.Dir, "kept.html")
 	var stderr bytes.Buffer
-	status := Main([]string{"convert", r.Save(), "-o", "-", "--format", "folded", "-o", kept}, nil, closedPipe{}, &stderr)
+	status := Main([]string{
+		"convert", r.Save(), "-o", "-", "--format", "folded", "-o", kept,
+	}, nil, closedPipe{}, &stderr)
 	if _, err := os.Stat(kept); err != nil || status != 0 {
 		t.Errorf("status %d, %v: %s", status, err, &stderr)
 	}

@@ -69,11 +69,14 @@ func TestMapFromTheExitIsNoNameBeforeCodeWasFreed(t *testing.T) {
 	r := withJVM(t)
 	r.PerfMap(pid, fmt.Sprintf("%x 8 void Late.work()\n", code))
 	r.Hit(1, pid, code)
-	r.Sample(perfdata.ModeUser, &perfdata.Sample{IP: libjvm, PID: pid, TID: pid, Time: testkit.At(2), Period: testkit.Period})
+	r.Sample(perfdata.ModeUser, &perfdata.Sample{
+		IP: libjvm, PID: pid, TID: pid, Time: testkit.At(2), Period: testkit.Period,
+	})
 	r.Hit(3, pid, code)
 	original := runWith(t, r, convert.Options{})
 	for _, result := range []*convert.Result{original, packed(t, r, original)} {
-		if got := testkit.Stacks(result.Profile); !slices.Equal([]string{got[0], got[2]}, []string{"?", "void Late.work()"}) {
+		if got := testkit.Stacks(result.Profile); !slices.Equal([]string{got[0], got[2]},
+			[]string{"?", "void Late.work()"}) {
 			t.Errorf("got %q", got)
 		}
 		expectFolded(t, result, "vm;Late.work or other code 1", "vm;CodeCache::free 1", "vm;Late.work 1")

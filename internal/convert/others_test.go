@@ -82,7 +82,8 @@ func TestGroupReadByItsLeader(t *testing.T) {
 	const groupWithIDs = 4 | 8
 	r := withFunctions(t)
 	r.Events = append(r.Events, testkit.NewEvent("page-faults", 2))
-	r.Event.SampleType, r.Event.ReadFormat = r.Event.SampleType&^perfdata.SampleCallchain|perfdata.SampleRead, groupWithIDs
+	r.Event.SampleType, r.Event.ReadFormat = r.Event.SampleType&^perfdata.SampleCallchain|
+		perfdata.SampleRead, groupWithIDs
 	for i, faults := range []uint64{5, 5, 12} {
 		start := r.Begin(perfdata.RecordSample, perfdata.ModeUser)
 		r.U64(1, code, pid<<32|pid, testkit.At(float64(i+1)), 1, 2, 100*uint64(i+1), 1, faults, 2)
@@ -235,7 +236,8 @@ func TestSummaryOfNothing(t *testing.T) {
 	r := testkit.New(t)
 	r.Start(0, pid)
 	var text strings.Builder
-	if err := report.Summary(&text, expectStacks(t, r).Profile); err != nil || text.String() != "profile\nNo samples\n" {
+	if err := report.Summary(&text, expectStacks(t, r).Profile); err != nil ||
+		text.String() != "profile\nNo samples\n" {
 		t.Errorf("%v, %q", err, text.String())
 	}
 }

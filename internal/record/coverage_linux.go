@@ -83,9 +83,10 @@ func (c *command) warnOfSurvivors() {
 		return
 	}
 	d := model.Diagnostic{
-		Code:    "still-running",
-		Message: fmt.Sprintf("process %d (%s) still runs, and is no longer sampled", left[0].PID, procfs.Name(left[0].PID)),
-		Fix:     fmt.Sprintf("keep it in the foreground, or go on with jitscope record -p %d", left[0].PID),
+		Code: "still-running",
+		Message: fmt.Sprintf("process %d (%s) still runs, and is no longer sampled", left[0].PID,
+			procfs.Name(left[0].PID)),
+		Fix: fmt.Sprintf("keep it in the foreground, or go on with jitscope record -p %d", left[0].PID),
 	}
 	if len(left) > 1 {
 		d.Message += fmt.Sprintf(", like %d more", len(left)-1)

@@ -65,7 +65,8 @@ func (s *session) addCorrections() {
 	}
 }
 
-// followFiles owns the held files, the readers and the disk guard while sampling lasts. It reports if a disk runs short.
+// followFiles owns the held files, the readers and the disk guard while sampling lasts.
+// It reports if a disk runs short.
 func (s *session) followFiles(rounds <-chan *batch, failed chan<- error) {
 	for b := range rounds {
 		for _, correction := range s.files.Apply(b.changes) {

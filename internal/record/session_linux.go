@@ -63,8 +63,9 @@ func Run(o Options) (*Recording, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	s := &session{
-		Options: o, refusals: map[int32]model.Diagnostic{}, disks: newDiskGuard(), corrections: make(chan held.Correction, 1024),
-		wall: time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
+		Options: o, refusals: map[int32]model.Diagnostic{}, disks: newDiskGuard(),
+		corrections: make(chan held.Correction, 1024),
+		wall:        time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
 	}
 	s.tap = tap{read: map[int32]bool{}, next: new(batch)}
 	if !s.NoReadMemory {

@@ -53,7 +53,8 @@ func (t *tap) follow(r *perfdata.Record) {
 	switch r.Type {
 	case perfdata.RecordMmap2:
 		m, _ := r.Mmap() // The kernel's records are whole.
-		if runtime := t.known.OfBinary(path.Base(locate.Undeleted(m.Path))); runtime != nil && runtime.NewReader != nil {
+		if runtime := t.known.OfBinary(path.Base(locate.Undeleted(m.Path))); runtime != nil &&
+			runtime.NewReader != nil {
 			t.read[m.PID] = true
 		}
 	case perfdata.RecordFork:

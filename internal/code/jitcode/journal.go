@@ -53,6 +53,9 @@ func (j *Journal) Begin(first, last uint64) {
 // Round returns the number of the current round.
 func (j *Journal) Round() int { return j.round }
 
+// Time returns that of the round's last sample.
+func (j *Journal) Time() uint64 { return j.last }
+
 // Take returns what is new in the file.
 func (j *Journal) Take() (encoded []byte) {
 	encoded, j.pending = j.pending, nil

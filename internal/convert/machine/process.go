@@ -73,7 +73,9 @@ func (m *Machine) newThread(p *Process, tid int32, name string, start uint64) *T
 	if old := m.threads[tid]; old != nil {
 		old.end(start)
 	}
-	t := &Thread{Process: p, Renamed: start, Thread: image.Thread{Program: p.Program, TID: tid, Name: name, Start: start}}
+	t := &Thread{
+		Process: p, Renamed: start, Thread: image.Thread{Program: p.Program, TID: tid, Name: name, Start: start},
+	}
 	p.living++
 	m.threads[tid] = t
 	return t

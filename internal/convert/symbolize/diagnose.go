@@ -223,8 +223,9 @@ func unnamedJITProblem(program *image.Program) model.Diagnostic {
 	}
 	if len(program.Feeds) > 0 && program.Feeds[0].Request.Kind == locate.Facts {
 		return model.Diagnostic{
-			Code: "unread-code", Message: "some sampled code was gone, or its process had ended, before it could be read",
-			Fix: "nothing, for a few samples; for many, record for longer or on a machine with a free CPU",
+			Code:    "unread-code",
+			Message: "some sampled code was gone, or its process had ended, before it could be read",
+			Fix:     "nothing, for a few samples; for many, record for longer or on a machine with a free CPU",
 		}
 	}
 	if len(program.Feeds) > 0 {

@@ -34,7 +34,8 @@ func TestStoredBytes(t *testing.T) {
 		file = facts.Append(file, r)
 	}
 	const unknownRecord = "\x7f\x02ab"
-	if got, err := read(version1 + unknownRecord); string(file) != version1 || err != nil || !reflect.DeepEqual(got, records) {
+	if got, err := read(version1 + unknownRecord); string(file) != version1 || err != nil ||
+		!reflect.DeepEqual(got, records) {
 		t.Errorf("wrote %q, and read %v, %v", file, got, err)
 	}
 }

@@ -47,7 +47,8 @@ func Arch(m elf.Machine) string {
 // Machine returns the machine for a name from uname -m, or 0.
 func Machine(arch string) elf.Machine { return architectureOf(arch).machine }
 
-// Runnable returns the claimed machine, unless the architecture is known not to run its code. Then it is that one's own.
+// Runnable returns the claimed machine, unless the architecture is known not to run its code.
+// Then it is that one's own.
 func Runnable(claimed elf.Machine, arch string) elf.Machine {
 	a := architectureOf(arch)
 	if a.machine == 0 || claimed == 0 || claimed == a.narrow {

@@ -29,7 +29,8 @@ func symbolFeatures() map[int][]byte {
 	e.U64(0x4000)
 	return map[int][]byte{
 		featureSimpleperfFiles: sized(e.Buf),
-		featureSimpleperfFiles2: sized(slices.Concat(nested(1, []byte("/lib.so")), number(2, elfFile), number(3, 0x5000),
+		featureSimpleperfFiles2: sized(slices.Concat(nested(1, []byte("/lib.so")),
+			number(2, elfFile), number(3, 0x5000),
 			nested(4, number(1, 0x5010), number(2, 8), nested(3, []byte("f"))), nested(6, number(1, 0x4000)))),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/image"
@@ -185,9 +184,7 @@ func (w *writer) summarize(f *storedFeed) *summary {
 	names, functions, tiers := intern(&s.Names), intern(&s.Functions), intern(&s.Tiers)
 	arch := cmp.Or(objfile.Arch(elf.Machine(f.Catalog.Machine)), w.Profile.Meta.Arch)
 	for i, code := range f.codes {
-		targets := callTargets(&w.decoder, arch, w.machineCode(f, code), code.Addr)
-		slices.Sort(targets)
-		for _, to := range slices.Compact(targets) {
+		for _, to := range callTargets(&w.decoder, arch, w.machineCode(f, code), code.Addr) {
 			if name := w.Generated.Callee(f.Feed, code, to); name != "" {
 				s.Calls = append(s.Calls, [3]int64{int64(i), int64(to - code.Addr), int64(names.add(text(name)))})
 			}

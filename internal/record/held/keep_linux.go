@@ -36,7 +36,8 @@ func (h *Files) Keep(folder, doomed string, further []string) (made []string, _ 
 	k := &keeper{folder: folder}
 	stays := func(f *file, recorded string) bool {
 		now, err := os.Stat(recorded)
-		return err == nil && f.info != nil && os.SameFile(now, f.info) && !strings.HasPrefix(recorded, doomed+"/") && f.limit == 0
+		return err == nil && f.info != nil && os.SameFile(now, f.info) && !strings.HasPrefix(recorded, doomed+"/") &&
+			f.limit == 0
 	}
 	taken := map[string]*file{}
 	for key, f := range h.binaries {

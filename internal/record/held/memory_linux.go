@@ -83,7 +83,8 @@ func (h *descriptorSet) rebuild(m *perfdata.Mmap) *file {
 	}
 	defer memory.Close()
 	content, err := objfile.Rebuild(memory, mappings[at].Addr)
-	if err != nil || len(m.BuildID) > 0 && !bytes.Equal(buildID(bytes.NewReader(content), int64(len(content))), m.BuildID) {
+	if err != nil ||
+		len(m.BuildID) > 0 && !bytes.Equal(buildID(bytes.NewReader(content), int64(len(content))), m.BuildID) {
 		return nil
 	}
 	f := &file{path: m.Path}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/image"
-	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/code/memory"
 	"github.com/jitscope/jitscope/internal/convert/machine"
@@ -32,6 +31,7 @@ type process struct {
 	memory   *memory.Memory
 	reader   runtimes.Reader // nil once it has given up
 	begun    bool            // in this round
+	turn     uint64          // tells this process and round from all others
 	names    map[int32]threadName
 
 	samples, tooDeep int
@@ -94,7 +94,7 @@ func (p *process) giveUp(why *runtimes.Unreadable) {
 // begin starts the round for this process, once. It reports whether there is a reader.
 func (p *process) begin(r round) bool {
 	if p.reader != nil && !p.begun {
-		p.begun = true
+		p.begun, p.turn = true, p.follower.sites.nextTurn()
 		p.memory.Forget()
 		p.file.journal.Begin(r.first, r.last)
 		if why, ok := errors.AsType[*runtimes.Unreadable](p.reader.Begin()); ok {
@@ -150,25 +150,37 @@ func (p *process) nameThread(t *machine.Thread, now uint64) {
 
 // Site implements walk.Space.
 func (p *process) Site(addr uint64) int32 {
+	slot := p.follower.sites.slot(addr)
+	if slot.addr == addr && slot.turn == p.turn && !slot.isObject {
+		return slot.site
+	}
 	site := p.Process.Site(addr)
 	if p.follower.images.Sites[site].Kind == model.Native {
 		return site
 	}
 	p.reader.Code(addr)
-	return p.siteOf(p.file.journal.At(addr), addr, site)
+	return p.siteAt(addr, false, site)
 }
 
 // ObjectSite implements walk.Space.
 func (p *process) ObjectSite(addr uint64) int32 {
+	slot := p.follower.sites.slot(addr)
+	if slot.addr == addr && slot.turn == p.turn && slot.isObject {
+		return slot.site
+	}
 	p.reader.Object(addr)
-	return p.siteOf(p.file.journal.At(addr), addr, p.UnknownSite())
+	return p.siteAt(addr, true, p.UnknownSite())
 }
 
-func (p *process) siteOf(code *jitcode.Code, addr uint64, otherwise int32) int32 {
+// siteAt returns the site of what the journal has at an address, and remembers it for the round.
+func (p *process) siteAt(addr uint64, isObject bool, otherwise int32) int32 {
+	code := p.file.journal.At(addr)
 	if code == nil {
 		return otherwise
 	}
-	return p.follower.images.Intern(image.Site{Kind: model.JIT, Feed: p.feed, Code: code, Offset: addr - code.Addr})
+	site := p.follower.images.Intern(image.Site{Kind: model.JIT, Feed: p.feed, Code: code, Offset: addr - code.Addr})
+	*p.follower.sites.slot(addr) = siteSlot{addr, p.turn, site, isObject}
+	return site
 }
 
 // Sites implements walk.Space.

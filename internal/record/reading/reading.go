@@ -56,6 +56,7 @@ type Follower struct {
 	living  map[int32]*process
 	files   map[int32]*file
 	sample  perfdata.Sample
+	sites   siteCache
 }
 
 // New returns a Follower.
@@ -135,6 +136,10 @@ func (f *Follower) walk(r *perfdata.Record, span round) {
 	p.nameThread(t, s.Time)
 	if r.Mode() == perfdata.ModeUser && f.images.Sites[p.Site(s.IP)].Code != nil {
 		p.reader.Ran(s.IP)
+	}
+	// A compiler's threads run none of the program, and can have half of all samples.
+	if t.Role() == "compiler" && r.Mode() == perfdata.ModeUser && f.images.Sites[p.Site(s.IP)].Code == nil {
+		return
 	}
 	stack := f.walker.Sample(p, r, s)
 	if slices.ContainsFunc(stack.Frames, func(at image.Frame) bool { return f.images.Sites[at.Site].Code != nil }) {

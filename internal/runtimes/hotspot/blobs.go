@@ -194,7 +194,7 @@ func (r *reader) describeCodelet(code *facts.Code, addr uint64) bool {
 func (r *reader) describeStub(code *facts.Code, name string, addr uint64) bool {
 	call, end := r.get(0, r.callStubReturn)-1, code.Addr+code.Size
 	switch {
-	case strings.HasPrefix(name, "StubRoutines") && strings.Contains(name, "continuation"):
+	case isContinuationStub(name):
 		code.Notes[kindNote] = continuationCode
 	case call < code.Addr || call >= end:
 	case addr == call:

@@ -28,12 +28,14 @@ var Runtime = &runtimes.Runtime{
 		Ask: writeMap, Reclaims: reclaims, Code: "no-jvm-map", Subject: "the JVM",
 		Fix: "use OpenJDK 16 or later, let it take jcmd's requests, and run jitscope as its user or as root",
 	},
-	Parse:       parse,
-	NewReader:   newReader,
-	OpenCode:    runtimes.OpenFacts,
-	Step:        step,
-	ThreadRole:  threadRole,
-	SourceRoots: []string{"src/*/java", "src/*/kotlin", "src/*/scala", "src", "*/src/*/java", "*/src/*/kotlin", "*/src"},
+	Parse:      parse,
+	NewReader:  newReader,
+	OpenCode:   runtimes.OpenFacts,
+	Step:       step,
+	ThreadRole: threadRole,
+	SourceRoots: []string{
+		"src/*/java", "src/*/kotlin", "src/*/scala", "src", "*/src/*/java", "*/src/*/kotlin", "*/src",
+	},
 }
 
 // reclaimers are in the names of the functions that unload classes and free compiled code.

@@ -75,7 +75,9 @@ func (m *image) symbol(s string) uint64 {
 }
 
 func newImage() *image {
-	m := &image{bytes: make([]byte, 0xa000), next: imageStart, statics: map[string]uint64{}, symbols: map[string]uint64{}}
+	m := &image{
+		bytes: make([]byte, 0xa000), next: imageStart, statics: map[string]uint64{}, symbols: map[string]uint64{},
+	}
 	m.describe()
 	m.segments = m.text(strings.Repeat("\xff", 16))
 	heap := m.put(heapStart, heapStart+16*segment, m.segments, 0, 9)

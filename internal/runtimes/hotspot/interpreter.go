@@ -154,7 +154,8 @@ func (f *frame) afterLeaving() (result runtimes.Step, ok bool) {
 	for _, pc := range []uint64{f.frameless(0).PC, f.Register(r.bytecode)} {
 		code, _ := f.Code(pc - 1)
 		caller := unwind.Frame{PC: pc, SP: sp, FP: f.FP}
-		if notes := notesOf(code); notes != nil && notes[kindNote] == compiledCode && f.isCaller(pc) && f.isLikely(caller) {
+		if notes := notesOf(code); notes != nil && notes[kindNote] == compiledCode && f.isCaller(pc) &&
+			f.isLikely(caller) {
 			return runtimes.Step{Caller: caller}, true
 		}
 	}

@@ -13,16 +13,16 @@ import (
 // A class is what a constant pool says about its holder.
 type class struct {
 	name, file string
-	round      int // in which it was last seen
+	epoch      uint64 // in which it was last seen
 }
 
-// A method is a Java method. A class that is unloaded leaves its memory to others, so each is checked once a round.
+// A method is a Java method. A class that is unloaded leaves its memory to others, so each is checked in each epoch.
 type method struct {
 	identity
 	class    *class
 	function int32
 	lines    []line // by bci
-	round    int
+	epoch    uint64
 }
 
 // An identity tells a method from another that has come to lie at its address.
@@ -43,7 +43,7 @@ func (v *vm) poolSymbol(pool, index uint64) string {
 // class returns the holder of a constant pool, or nil.
 func (r *reader) class(pool uint64) *class {
 	known := r.classes[pool]
-	if known != nil && known.round == r.Journal.Round() {
+	if known != nil && known.epoch == r.epoch() {
 		return known
 	}
 	holder := r.get(pool, r.poolHolder)
@@ -59,14 +59,14 @@ func (r *reader) class(pool uint64) *class {
 		}
 		r.classes[pool] = known
 	}
-	known.round = r.Journal.Round()
+	known.epoch = r.epoch()
 	return known
 }
 
 // methodAt returns the method at an address, or nil if there is none.
 func (r *reader) methodAt(addr uint64) *method {
 	known := r.methods[addr]
-	if known != nil && (known.round == r.Journal.Round() || r.isGone) {
+	if known != nil && (known.epoch == r.epoch() || r.isGone) {
 		return known
 	}
 	faults := r.Faults()
@@ -86,7 +86,7 @@ func (r *reader) methodAt(addr uint64) *method {
 		}
 		r.methods[addr] = known
 	}
-	known.round = r.Journal.Round()
+	known.epoch = r.epoch()
 	return known
 }
 

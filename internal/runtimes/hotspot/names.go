@@ -20,13 +20,16 @@ func parse(symbol string) (runtimes.Name, bool) {
 		return runtimes.Name{Function: symbol, Tier: runtimes.Interpreter}, true
 	case symbol == callStubName:
 		return runtimes.Name{Function: symbol, Tier: runtimes.Stub, Plumbing: true}, true
+	case isContinuationStub(symbol):
+		return runtimes.Name{Function: "virtual thread (older frames are in the heap)", Tier: runtimes.Stub}, true
 	case strings.HasPrefix(symbol, "StubRoutines"), symbol == "I2C/C2I adapters", symbol == "vtable chunks":
 		return runtimes.Name{Function: symbol, Tier: runtimes.Stub}, true
 	}
 	head, parameters, hasParameters := strings.Cut(symbol, "(")
 	_, qualified, hasType := strings.Cut(head, " ")
 	at := strings.LastIndexByte(qualified, '.')
-	if !hasParameters || !hasType || at < 0 || strings.Contains(qualified[:at], " ") || !strings.HasSuffix(symbol, ")") {
+	if !hasParameters || !hasType || at < 0 || strings.Contains(qualified[:at], " ") ||
+		!strings.HasSuffix(symbol, ")") {
 		return runtimes.Name{}, false
 	}
 	class, method := qualified[:at], qualified[at+1:]
@@ -58,4 +61,8 @@ func lambdaOwner(method string) (owner string, isLambda bool) {
 	owner, _, _ = strings.Cut(rest, "$")
 	special := map[string]string{"new": "<init>", "static": "<clinit>", "null": "a lambda"}
 	return cmp.Or(special[owner], owner), isLambda && owner != ""
+}
+
+func isContinuationStub(name string) bool {
+	return strings.HasPrefix(name, "StubRoutines") && strings.Contains(name, "continuation")
 }

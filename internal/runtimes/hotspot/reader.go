@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/jitscope/jitscope/internal/format/facts"
 	"github.com/jitscope/jitscope/internal/model"
@@ -39,6 +40,7 @@ type known struct {
 	method     *method
 	object     uint64 // the method's address, if it is no blob
 	samples    int
+	epoch      uint64 // in which it was last seen
 }
 
 func newReader(p *runtimes.Process) runtimes.Reader {
@@ -111,13 +113,18 @@ func (r *reader) hasEnded() bool {
 	return r.isGone
 }
 
-// confirm checks once a round that the journal's code at an address is still there. It returns its number, or -1.
+// epoch counts tenths of a second. What ran in one is not looked at again in it, since
+// it takes a collection and a compilation before other code can run at its address.
+func (r *reader) epoch() uint64 { return 1 + r.Journal.Time()/uint64(100*time.Millisecond) }
+
+// confirm checks that the journal's code at an address is still there. It returns its number, or -1.
 func (r *reader) confirm(addr uint64) int32 {
 	id, confirmed := r.Journal.Placed(addr)
 	if id < 0 || confirmed {
 		return id
 	}
-	if r.isStillThere(r.known[id], addr) {
+	if k := r.known[id]; k.epoch == r.epoch() || r.isStillThere(k, addr) {
+		k.epoch = r.epoch()
 		r.Journal.Confirm(id)
 		return id
 	}
@@ -245,16 +252,20 @@ func (r *reader) Finish(samples, tooDeep int) {
 	const fewest, muchDeeper = 50, 20
 	warn := func(code, message, fix string) {
 		if samples >= fewest {
-			r.Warn(model.Diagnostic{Code: code, Message: fmt.Sprintf("the JVM with pid %d %s", r.PID, message), Fix: fix})
+			r.Warn(model.Diagnostic{
+				Code: code, Message: fmt.Sprintf("the JVM with pid %d %s", r.PID, message), Fix: fix,
+			})
 		}
 	}
 	if !r.isPrecise {
-		warn("coarse-inlining", "knows inlined methods and lines only at calls, so their own time goes to their callers",
+		warn("coarse-inlining",
+			"knows inlined methods and lines only at calls, so their own time goes to their callers",
 			"start it under jitscope record, or with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints")
 	}
 	switch {
 	case !r.HasCopies && !r.keepsChain:
-		warn("no-stack-copies", "keeps no frame pointers, so its stacks skip compiled methods, and name no interpreted ones",
+		warn("no-stack-copies",
+			"keeps no frame pointers, so its stacks skip compiled methods, and name no interpreted ones",
 			"leave out --stacks fp, or start it with -XX:+PreserveFramePointer")
 	case !r.HasCopies:
 		warn("no-stack-copies", "shows its interpreted methods as Interpreter", "leave out --stacks fp")

@@ -182,7 +182,7 @@ func TestOnlyCallsAreTrustedWithoutTheFlag(t *testing.T) {
 }
 
 func TestReusedCodeAndMethods(t *testing.T) {
-	for later, want := range map[uint64]string{1.02e9: "?", 5e9: "Late.work:40"} {
+	for later, want := range map[uint64]string{1.1e9: "?", 5e9: "Late.work:40"} {
 		s := newScene(t, true)
 		s.spell(s.code)
 		// Another class's method takes the old one's place, and is compiled to the old address.
@@ -263,9 +263,10 @@ func FuzzTornMemory(f *testing.F) {
 
 func TestNamesReadPlainly(t *testing.T) {
 	for symbol, want := range map[string]string{
-		spell("a/B", "lambda$run$3", "([[IJ)La/C;"):                                 "a.B.lambda in run false",
-		spell("a/B$$Lambda$14+0x0000000800c01000", "apply", "()V"):                  "a.B$$Lambda.apply true",
-		spell("java/lang/invoke/LambdaForm$MH+0x0000000800c02000", "invoke", "()V"): "java.lang.invoke.LambdaForm$MH.invoke true",
+		spell("a/B", "lambda$run$3", "([[IJ)La/C;"):                "a.B.lambda in run false",
+		spell("a/B$$Lambda$14+0x0000000800c01000", "apply", "()V"): "a.B$$Lambda.apply true",
+		spell("java/lang/invoke/LambdaForm$MH+0x0000000800c02000", "invoke",
+			"()V"): "java.lang.invoke.LambdaForm$MH.invoke true",
 	} {
 		if name, _ := parse(symbol); fmt.Sprint(name.Function, " ", name.Plumbing) != want {
 			t.Errorf("%s is %+v", symbol, name)

@@ -1,6 +1,8 @@
 package hotspot
 
 import (
+	"strings"
+
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/format/binread"
 	"github.com/jitscope/jitscope/internal/model"
@@ -120,7 +122,8 @@ func (f *frame) isLikely(caller unwind.Frame) bool {
 		return false
 	default:
 		next, cut := f.byEnd(caller.SP + size)
-		return size > 0 && cut == model.NotCut && (f.isCaller(next.PC) || notes[kindNote] == stubCode && f.isLikely(next))
+		return size > 0 && cut == model.NotCut &&
+			(f.isCaller(next.PC) || notes[kindNote] == stubCode && f.isLikely(next))
 	}
 }
 
@@ -193,6 +196,8 @@ func (f *frame) outOfStub() runtimes.Step {
 		sized = unwind.Frame{}
 	}
 	switch {
+	case f.exact && f.isCalledByVM():
+		return runtimes.Step{Caller: f.frameless(0)}
 	case f.exact:
 		return f.first(f.frameless(0), sized, f.fromAdapter(), record, f.frameless(1))
 	case f.notes[kindNote] == continuationCode && f.FP-f.SP > 16:
@@ -203,6 +208,9 @@ func (f *frame) outOfStub() runtimes.Step {
 	}
 	return f.pastPushes()
 }
+
+// isCalledByVM reports whether the stub is one of those without a frame that C++ calls.
+func (f *frame) isCalledByVM() bool { return strings.HasPrefix(f.code.Name(), "flush_icache") }
 
 // pastPushes serves a stub that saves a varying number of registers before it calls the VM.
 func (f *frame) pastPushes() runtimes.Step {

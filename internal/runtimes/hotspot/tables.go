@@ -55,7 +55,8 @@ func readTables(m *memory.Memory, symbols map[string]uint64) *tables {
 		if m.Uint(entry+value("StructEntryIsStaticOffset"), 4) != 0 {
 			f.at = m.Word(entry + value("StructEntryAddressOffset"))
 		}
-		f.typeName = strings.NewReplacer("const ", "", "volatile ", "").Replace(text(entry, "StructEntryTypeStringOffset"))
+		f.typeName = strings.NewReplacer("const ", "", "volatile ", "").Replace(text(entry,
+			"StructEntryTypeStringOffset"))
 		if size := t.sizeOfType(f.typeName); size >= 1 && size <= 8 {
 			f.size = int(size)
 		}

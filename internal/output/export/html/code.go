@@ -13,7 +13,7 @@ import (
 // What a page holds at most. The hottest functions are served first, so that a large recording stays attachable.
 const (
 	mostInstructions = 200_000
-	mostDecodedBytes = 16 << 20
+	mostDecodedBytes = 2 << 20
 	mostSourceBytes  = 12 << 20
 	// Native code that was only ever a caller is seldom read, and a runtime has a lot of it.
 	mostCallerBytes = 128 << 10
