@@ -24,7 +24,7 @@ func newRecord() *cobra.Command {
 		Long: `Runs a command, or attaches to a running process, and samples it with all its
 threads and descendants. Then it prints a summary and writes each output.
 
-These runtimes are set up through the command's environment:
+These runtimes need no flags of yours:
 ` + setUpRuntimes() + `.
 Neither perf nor root is needed.
 

@@ -15,7 +15,8 @@ const classes = `CodeCache !_heaps; GrowableArrayBase _len; GrowableArray<int> x
 	CodeHeap _memory x _segmap x _log2_segment_size; HeapBlock x; HeapBlock::Header _used;
 	CodeBlob _name _size _frame_size _frame_complete_offset _code_begin _code_end;
 	nmethod x x x x x x _method _compile_id _comp_level _entry_bci _osr_entry_point _verified_entry_point
-		_deopt_handler_offset _orig_pc_offset _scopes_pcs_offset _dependencies_offset _metadata_offset _scopes_data_offset;
+		_deopt_handler_offset _orig_pc_offset _scopes_pcs_offset _dependencies_offset
+		_metadata_offset _scopes_data_offset;
 	PcDesc _pc_offset _scope_decode_offset; Method x _constMethod;
 	ConstMethod _constants _flags _code_size _name_index _signature_index;
 	ConstantPool _pool_holder _source_file_name_index; Klass _name; InstanceKlass x _constants; Symbol _length _body;
