@@ -34,6 +34,8 @@ type Runtime struct {
 	LineEnds string
 	// SourceRoots is set if it names source files by their package. It has patterns for the folders that hold those.
 	SourceRoots []string
+	// SourceMaps is set if its scripts can have source maps.
+	SourceMaps bool
 	// MemoryScripts are the starts of the names that it gives to source that is in no file.
 	MemoryScripts []string
 	// Command is the grammar of its command line.

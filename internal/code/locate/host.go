@@ -38,8 +38,11 @@ func (h *Host) Find(r Request, accept func(*File) error) (*File, error) {
 	if accept == nil {
 		accept = func(*File) error { return nil }
 	}
-	if r.Kind == Source {
+	if r.Kind == Source || r.Kind == Script {
 		return h.findSource(r, accept)
+	}
+	if r.Kind == SourceMap {
+		return h.findMap(r, accept)
 	}
 	failure := fs.ErrNotExist
 	for _, c := range h.candidates(r) {

@@ -24,7 +24,9 @@ const (
 	VDSO
 	DebugFile
 	Source
-	Facts // what a reader took from a runtime's memory
+	Facts     // what a reader took from a runtime's memory
+	Script    // a Source that is read only for its source map, and may be larger
+	SourceMap // Path is where its Script was found
 )
 
 // Request describes a wanted file.
@@ -45,7 +47,7 @@ type Request struct {
 	// Roots, if not nil, says that a Source's Path is that of its package, and where projects keep such paths.
 	// Each is a pattern for filepath.Glob.
 	Roots []string
-	// Link is the name by which the file at Path refers to its DebugFile, if it does.
+	// Link is the name by which the file at Path refers to its DebugFile or SourceMap, if it does.
 	Link string
 	// Anchor is a kernel symbol and its address, which change with every boot.
 	Anchor     string

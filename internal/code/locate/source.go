@@ -92,7 +92,7 @@ func (h *Host) trySource(r Request, c sourceCandidate) (*File, error) {
 		}
 		return nil, fs.ErrNotExist
 	}
-	content, info, err := readSource(c.path, resolved)
+	content, info, err := readSource(r.Kind, c.path, resolved)
 	named, nameless := err == nil && mentionsAny(content, r.Functions), len(r.Functions) == 0
 	if !c.whole && (err != nil || !named && !nameless || r.Roots != nil && !isInPackage(content, r.Path)) {
 		return nil, fs.ErrNotExist // another file of the same name
@@ -112,17 +112,26 @@ func (h *Host) trySource(r Request, c sourceCandidate) (*File, error) {
 	return f, nil
 }
 
-func readSource(path, resolved string) ([]byte, fs.FileInfo, error) {
+var errHoldsData = errors.New("a file of that name or place holds settings or data, not a program")
+
+func readSource(kind Kind, path, resolved string) ([]byte, fs.FileInfo, error) {
 	if holdsData(path) || holdsData(resolved) {
-		return nil, nil, errors.New("a file of that name or place holds settings or data, not a program")
+		return nil, nil, errHoldsData
 	}
+	if kind == Script {
+		return readText(resolved, MaxScript)
+	}
+	return readText(resolved, MaxSource)
+}
+
+func readText(resolved string, limit int64) ([]byte, fs.FileInfo, error) {
 	file, info, err := OpenRegular(resolved, false)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer file.Close()
-	if info.Size() > MaxSource {
-		return nil, nil, fmt.Errorf("it is larger than %d MiB", MaxSource>>20)
+	if info.Size() > limit {
+		return nil, nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
 	}
 	content := make([]byte, info.Size())
 	if _, err := io.ReadFull(file, content); err != nil {

@@ -14,14 +14,21 @@ func unitOfName(name runtimes.Name) model.Compilation {
 	}
 }
 
-// sampledUnits returns the name that outputs show for each sampled function.
-func (s *Symbolizer) sampledUnits() map[model.Compilation]string {
+// sampledUnits returns what outputs show of each sampled function. A pack lists its loads by that.
+func (s *Symbolizer) sampledUnits() map[model.Compilation]model.Compilation {
 	if s.units == nil {
-		s.units = map[model.Compilation]string{}
+		s.units = map[model.Compilation]model.Compilation{}
 		for _, sym := range s.symbols {
-			if sym.code != nil {
-				s.units[unitOfName(sym.feed.Parse(sym.code))] = sym.function.name
+			if sym.code == nil {
+				continue
 			}
+			unit := unitOfName(sym.feed.Parse(sym.code))
+			shown, f := unit, &sym.function
+			shown.Name = f.name
+			if unit.File != "" {
+				shown.File, shown.Line, shown.Column = f.file, f.line, f.column
+			}
+			s.units[unit], s.units[shown] = shown, shown
 		}
 	}
 	return s.units
@@ -32,11 +39,7 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 	show := func(c model.Compilation) {
 		time, size, tier := c.Time, c.Size, c.Tier
 		c.Process, c.Time, c.Size, c.Tier = 0, 0, 0, model.Tier{}
-		if name, sampled := s.sampledUnits()[c]; sampled {
-			c.Name = name
-		} else {
-			c = model.Compilation{}
-		}
+		c = s.sampledUnits()[c]
 		c.Process, c.Time, c.Size, c.Tier = s.view.Row(feed.Program), time, size, tier
 		visit(c)
 	}

@@ -43,13 +43,13 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 		return positions
 	}
 	if s.code.Details() != nil {
-		return positionsIn(s.code, offset)
+		return c.positionsIn(s.code, offset)
 	}
 	if c.linesOf != s.code {
 		c.linesOf, c.lines = s.code, c.codes.lines(s.code)
 	}
 	if line, ok := c.lines.At(offset); ok {
-		return []model.Position{{File: line.File, Line: line.Line}}
+		return []model.Position{c.originals.shown(s.code, position{line.File, line.Line, line.Column})}
 	}
 	return nil
 }

@@ -45,14 +45,14 @@ func (s *Symbolizer) inlinedFunction(key inlinedKey) *function {
 }
 
 // positionsIn is model.Code.Positions for code that a reader found.
-func positionsIn(code *jitcode.Code, offset uint64) (positions []model.Position) {
+func (c *codeReader) positionsIn(code *jitcode.Code, offset uint64) (positions []model.Position) {
 	span := code.Details().SpanAt(offset)
 	if span == nil {
 		return nil
 	}
 	for _, place := range span.Places {
 		file := code.Catalog.Book().Functions[place.Function].File
-		positions = append(positions, model.Position{File: file, Line: place.Line})
+		positions = append(positions, c.originals.shown(code, position{file, place.Line, place.Column}))
 	}
 	return positions
 }

@@ -49,6 +49,10 @@ func (s *sourceReader) sampled() map[string]*sourceUse {
 	if s.uses != nil || s.options.NoSource {
 		return s.uses
 	}
+	return s.gatherUses()
+}
+
+func (s *sourceReader) gatherUses() map[string]*sourceUse {
 	s.uses = map[string]*sourceUse{}
 	defined := map[[2]string]bool{}
 	// A function that was only inlined from a file says nothing about what the file holds.
@@ -133,10 +137,17 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 	case s.images.Runtimes.IsMemoryScript(path):
 		return nil, fmt.Errorf("%s is not a file: its source was only in the runtime's memory", path)
 	}
+	if from := s.originals.mappedBy[path]; from != nil && from.texts[path] != "" {
+		// It is the text that was compiled, whatever has become of the file.
+		if err := locate.AdmitEmbedded(path, from.texts[path], use.functions); err != nil {
+			return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)
+		}
+		return &model.SourceFile{Lines: splitLines(from.texts[path], use.lineEnds), Private: from.private}, nil
+	}
 	var edited bool
 	request := locate.Request{Kind: locate.Source, Path: path, Functions: use.functions, Roots: use.roots}
 	f, err := s.images.Files.Find(request, func(f *locate.File) error {
-		edited = f.Edited || s.edits.isAfterLoad(f.ModTime, path, use)
+		edited = f.Edited || s.edits.isAfterLoad(f.ModTime, path, use) || s.originals.isNewerThanMap(path, f.ModTime)
 		if edited && !f.Vouched {
 			return errEdited
 		}

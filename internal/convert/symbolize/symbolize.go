@@ -84,11 +84,12 @@ type Symbolizer struct {
 	hasKernel bool
 
 	// These are set by Finish.
-	view    *image.View
-	namings []*naming // by row
-	symbols []*symbol // by row
-	targets jitTargets
-	units   map[model.Compilation]string
+	view      *image.View
+	namings   []*naming // by row
+	symbols   []*symbol // by row
+	targets   jitTargets
+	units     map[model.Compilation]model.Compilation
+	originals *originals
 }
 
 // Start returns a Symbolizer. The caller must call Stop.
@@ -138,6 +139,7 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 	sources := &sourceReader{
 		Symbolizer: s, edits: newEditClock(&p.Meta, s.options.Saved), read: map[string]sourceResult{},
 	}
+	mapProblems := s.followMaps(p, sources.edits)
 	s.screenPatterns(sources)
 	for row, n := range s.namings {
 		if site := view.Site(row); site.Doubt != nil && !site.Feed.Superseded {
@@ -157,6 +159,7 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 	jobs.Go(func() { expandCalls(p, s.options.AllFrames) })
 	jobs.Go(t.label)
 	jobs.Wait()
+	p.Diagnostics = append(p.Diagnostics, mapProblems...)
 	p.Code, p.Sources = &codeReader{Symbolizer: s}, sources
 	return nil
 }

@@ -92,7 +92,8 @@ func (s *Symbolizer) Callee(feed *image.Feed, from *jitcode.Code, addr uint64) s
 	}
 	if _, known := t.names[target]; !known {
 		name := feed.Parse(target)
-		t.names[target] = withoutPattern(name.Function, name.Pattern)
+		called := identity{name: name.Function, file: name.File, line: name.Line, column: name.Column}
+		t.names[target] = withoutPattern(s.originals.callee(called), name.Pattern)
 	}
 	return t.names[target]
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/objfile"
+	"github.com/jitscope/jitscope/internal/format/sourcemap"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/jitdump"
 )
@@ -23,6 +24,8 @@ type Generated interface {
 	Callee(feed *image.Feed, from *jitcode.Code, addr uint64) string
 	// Loads visits all loads of a feed.
 	Loads(*image.Feed, func(model.Compilation))
+	// SourceMaps returns, by script, what its map says of the sampled code.
+	SourceMaps() map[string]*sourcemap.Excerpt
 }
 
 var oneLine = strings.NewReplacer("\n", " ", "\x00", " ")

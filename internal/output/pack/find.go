@@ -89,7 +89,7 @@ func (p *Pack) buildIndex() error {
 		}
 		add(fileKey{kind: locate.Source, path: s.Path}, s.content, c)
 	}
-	return nil
+	return p.indexSourceMaps()
 }
 
 // readExcerpt decodes what stands for a module's DWARF. tables holds the entries that were decoded before.

@@ -33,14 +33,15 @@ type manifest struct {
 	// Private marks a pack that was written with --keep-private.
 	Private bool `json:"private,omitempty"`
 	// NoSource marks one that was written with --no-source.
-	NoSource  bool      `json:"noSource,omitempty"`
-	Recording recording `json:"recording"`
-	Kernel    *kernel   `json:"kernel,omitempty"`
-	Modules   []module  `json:"modules"`
-	Processes []process `json:"processes"`
-	Threads   []thread  `json:"threads,omitempty"`
-	Feeds     []feed    `json:"feeds,omitempty"`
-	Sources   []source  `json:"sources"`
+	NoSource   bool        `json:"noSource,omitempty"`
+	Recording  recording   `json:"recording"`
+	Kernel     *kernel     `json:"kernel,omitempty"`
+	Modules    []module    `json:"modules"`
+	Processes  []process   `json:"processes"`
+	Threads    []thread    `json:"threads,omitempty"`
+	Feeds      []feed      `json:"feeds,omitempty"`
+	Sources    []source    `json:"sources"`
+	SourceMaps []sourceMap `json:"sourceMaps,omitempty"`
 }
 
 type recording struct {

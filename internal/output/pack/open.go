@@ -301,6 +301,9 @@ func (m *manifest) entries() (names []string) {
 			add(use.Entry)
 		}
 	}
+	for _, s := range m.SourceMaps {
+		add(s.Entry)
+	}
 	for _, s := range m.Sources {
 		add(s.Entry)
 	}

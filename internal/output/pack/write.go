@@ -68,7 +68,7 @@ func Write(ctx context.Context, dst io.Writer, c Conversion) error {
 			w.feed(f)
 		}
 	}
-	for _, add := range []func() error{w.addSites, w.addBinaries, w.addFeeds} {
+	for _, add := range []func() error{w.addSites, w.addBinaries, w.addFeeds, w.addSourceMaps} {
 		if err := add(); err != nil {
 			return err
 		}

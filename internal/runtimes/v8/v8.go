@@ -21,6 +21,7 @@ var Runtime = &runtimes.Runtime{
 	SetUp:         &setUp,
 	FrameType:     "v8js",
 	LineEnds:      "\r\u2028\u2029",
+	SourceMaps:    true,
 	MemoryScripts: []string{builtIn, "evalmachine."},
 	Command: runtimes.Command{
 		Flags: "--perf-prof --perf-basic-prof --interpreted-frames-native-stack --expose-gc --enable-source-maps " +

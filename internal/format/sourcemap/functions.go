@@ -1,0 +1,128 @@
+package sourcemap
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+)
+
+// reach is how far before a function its names are looked for. That of its class can be far.
+const reach = 64 << 10
+
+var (
+	word       = regexp.MustCompile(`[\pL_$][\pL\pN_$]*`)
+	identifier = regexp.MustCompile(`^#?[\pL_$][\pL\pM\pN_$]{0,255}$`)
+	// Compilers map these words to the name of what they export or define.
+	fixedWords = []string{"exports", "module", "prototype", "this", "default", "get", "set"}
+)
+
+// Function is a function as the runtime knows it. It starts at its parameters, or an arrow function at its first token.
+type Function struct {
+	Name string
+	Point
+}
+
+// Function returns a function's original name and start.
+func (s *Script) Function(f Function) (Origin, bool) {
+	if f.Point == (Point{1, 1}) { // It is the top level, which in a bundle belongs to no one source.
+		if len(s.sources) != 1 || s.sources[0].path == "" {
+			return Origin{}, false
+		}
+		return Origin{File: s.sources[0].path, Line: 1, Column: 1, Name: f.Name}, true
+	}
+	o, found := s.Position(f.Point)
+	if !found {
+		return o, false
+	}
+	o.Name = f.Name
+	if start, inside := s.offset(f.Line-1, f.Column-1); inside && len(s.names) > 0 {
+		// The name at the start itself is often a parameter's. And a name can have parts, as "t.run" has.
+		o.Name = word.ReplaceAllStringFunc(f.Name, func(part string) string { return s.original(part, start) })
+	}
+	return o, true
+}
+
+// original returns the map's name for a word in the definition that holds start, or else the word.
+func (s *Script) original(part string, start int) string {
+	if slices.Contains(fixedWords, part) {
+		return part
+	}
+	// The budget keeps a text that repeats the word from taking quadratic time.
+	from, budget := max(start-reach, 0), 4*reach
+	for end := start; budget > 0; {
+		found := bytes.LastIndex(s.text[from:end], []byte(part))
+		if found < 0 {
+			break
+		}
+		end = from + found
+		after := end + len(part)
+		if s.inWord(end-1) || s.inWord(after) {
+			continue
+		}
+		length := definitionLength(s.text[after:start])
+		budget -= length
+		if after+length < start || !s.defines(end, after, start) {
+			continue
+		}
+		if name := s.nameAt(end); name != "" {
+			return name
+		}
+		break
+	}
+	return part
+}
+
+var (
+	keyword = regexp.MustCompile(`(^|[^\w$.])(class\s+|function[\s*]+)$`)
+	// binding follows the name of what is assigned to, or of a property.
+	binding = regexp.MustCompile(`^(\.[\w$]+)*\s*(:|=([^=>]|$))`)
+)
+
+// defines reports whether the word from one offset up to another names something, and is not just used.
+func (s *Script) defines(from, to, start int) bool {
+	const context = 128
+	following := s.text[to:min(to+context, start)]
+	return to+len(following) == start && len(bytes.TrimSpace(following)) == 0 ||
+		keyword.Match(s.text[max(from-context, 0):from]) || binding.Match(following)
+}
+
+// nameAt returns the name of the segment that starts at an offset, or "".
+func (s *Script) nameAt(offset int) string {
+	line, exact := slices.BinarySearch(s.lines, int32(offset))
+	if !exact {
+		line--
+	}
+	column := int32(offset) - s.lines[line]
+	seg, found := s.find(int32(line), column)
+	if !found || seg.column != column || seg.named == none || !identifier.MatchString(s.names[seg.named]) {
+		return ""
+	}
+	return s.names[seg.named]
+}
+
+// definitionLength returns how much of the text after a name belongs to that name's definition.
+func definitionLength(text []byte) int {
+	depth, quote := 0, byte(0)
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case quote != 0:
+			if c == quote || c == '\n' && quote != '`' {
+				quote = 0
+			}
+		case c == '"' || c == '\'' || c == '`':
+			quote = c
+		case c == '(' || c == '[' || c == '{':
+			depth++
+		case c == ')' || c == ']' || c == '}':
+			depth--
+			if depth < 0 || depth == 0 && c == '}' {
+				return i
+			}
+		case depth == 0 && (c == ',' || c == ';'):
+			return i
+		}
+	}
+	return len(text)
+}
