@@ -41,6 +41,17 @@ func TestStatusAndStreams(t *testing.T) {
 		"convert REC -o -":                          {2, "", "--format"},
 		"convert REC --pid x":                       {2, "", "--pid"},
 		"convert REC REC":                           {2, "", "convert --help"},
+		"convert REC --json":                        {0, `"program":[{"function":"hot\u001b[2J",`, "warning"},
+		"convert REC --json -o - --format folded":   {2, "", "both need standard output"},
+		"convert REC -o - --format markdown":        {0, "| 100.0% | 100.0% | `hot", "warning"},
+		"convert REC --top -1":                      {2, "", "0 for all"},
+		"convert REC --sort name":                   {2, "", "self or total"},
+		"convert REC --thread vm --program-only":    {0, "0.0% outside it", "warning"},
+		"convert REC --thread other":                {1, "", "its threads are vm"},
+		"convert REC --from 2.5":                    {1, "", "from 2.5s on"},
+		"convert REC --from 2s --to 1s":             {2, "", "must come after"},
+		"convert REC --to soon":                     {2, "", "such as 1.5s"},
+		"inject -i REC -o OUT --from 1s":            {2, "", "inject has no --from"},
 		"covert":                                    {2, "", "convert"},
 	} {
 		_ = os.Remove(out)

@@ -1,10 +1,18 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jitscope/jitscope/internal/output/report"
+)
 
 func newConvert() *cobra.Command {
 	var read readFlags
 	var write outputFlags
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "convert [INPUT] [-o OUT]...",
 		Short: "Turn a perf recording into a named profile",
@@ -20,11 +28,16 @@ The extension of OUT picks its format:
   .pb.gz, .pprof    pprof
   .folded           folded stacks, for flame graph tools
   .jsonl            one JSON object for each sample
+  .md               the summary, as Markdown
   .jitpack          the recording with all that it takes to read it elsewhere`,
 		Example: `  perf record -k mono -g -- node --perf-prof app.js
-  jitscope convert perf.data -o app.json.gz -o app.folded`,
+  jitscope convert perf.data -o app.json.gz -o app.folded
+  jitscope convert profile.jitpack --program-only --from 2s --sort total --top 20`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if asJSON && slices.Contains(write.paths, "-") {
+				return usageError{errors.New("--json and -o - both need standard output; name a file with -o")}
+			}
 			outputs, err := write.plan()
 			if err != nil {
 				return err
@@ -36,10 +49,17 @@ The extension of OUT picks its format:
 				return err
 			}
 			defer result.Close()
-			return read.deliver(ctx, cmd, result, outputs, cmd.OutOrStdout())
+			if !asJSON {
+				return read.deliver(ctx, cmd, result, outputs, cmd.OutOrStdout())
+			}
+			read.quiet = true // The JSON takes the summary's place.
+			err = read.deliver(ctx, cmd, result, outputs, cmd.ErrOrStderr())
+			return errors.Join(err, unlessClosed(report.SummaryJSON(cmd.OutOrStdout(), result.Profile, read.Shape)))
 		},
 	}
 	write.register(cmd)
 	read.register(cmd)
+	registerShape(cmd, &read.Shape)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the summary as JSON")
 	return cmd
 }

@@ -100,7 +100,7 @@ func (f *readFlags) deliver(
 	var summary bytes.Buffer
 	var summing sync.WaitGroup
 	if !f.quiet {
-		summing.Go(func() { _ = report.Summary(&summary, result.Profile) }) // a buffer takes all
+		summing.Go(func() { _ = report.Summary(&summary, result.Profile, f.Shape) }) // a buffer takes all
 	}
 	line := f.startProgress(cmd, "Writing")
 	for _, o := range outputs {

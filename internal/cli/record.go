@@ -66,6 +66,7 @@ The exit status is the command's.`,
 	flags.Lookup("attach").DefValue = ""
 	write.register(cmd)
 	r.read.register(cmd)
+	registerShape(cmd, &r.read.Shape)
 	return cmd
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/output/pack"
+	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/runtimes"
 	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
@@ -33,6 +34,8 @@ type Options struct {
 
 	// Filter is applied once the samples have their names.
 	Filter model.Filter
+	// Shape is that of the summary's tables.
+	Shape report.Shape
 
 	// MayBeEmpty says that the caller has explained a lack of samples.
 	MayBeEmpty bool

@@ -95,7 +95,7 @@ func TestEveryShareWeighsByPeriod(t *testing.T) {
 	result := runWith(t, r, convert.Options{})
 	expectFolded(t, result, "vm;often 1", "vm;[unknown];heavy 99")
 	var text strings.Builder
-	err := errors.Join(report.Summary(&text, result.Profile), report.Warnings(&text, result.Profile),
+	err := errors.Join(report.Summary(&text, result.Profile, report.Shape{}), report.Warnings(&text, result.Profile),
 		report.Annotate(&text, result.Profile, report.Find(result.Profile, "heavy")[0], false),
 		report.Compare(result.Profile, result.Profile).Write(&text, 0))
 	for _, want := range []string{

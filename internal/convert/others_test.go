@@ -236,7 +236,7 @@ func TestSummaryOfNothing(t *testing.T) {
 	r := testkit.New(t)
 	r.Start(0, pid)
 	var text strings.Builder
-	if err := report.Summary(&text, expectStacks(t, r).Profile); err != nil ||
+	if err := report.Summary(&text, expectStacks(t, r).Profile, report.Shape{}); err != nil ||
 		text.String() != "profile\nNo samples\n" {
 		t.Errorf("%v, %q", err, text.String())
 	}

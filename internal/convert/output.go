@@ -21,6 +21,7 @@ import (
 	"github.com/jitscope/jitscope/internal/output/export/jsonl"
 	"github.com/jitscope/jitscope/internal/output/export/pprof"
 	"github.com/jitscope/jitscope/internal/output/pack"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 // Format is a kind of output.
@@ -42,6 +43,11 @@ var formats = []Format{
 	{Name: "folded", extensions: []string{".folded"}, write: ofProfile(folded.Write)},
 	{Name: "jsonl", extensions: []string{".jsonl"}, write: ofProfile(jsonl.Write)},
 	{Name: "jitpack", extensions: []string{".jitpack"}, private: true, write: writePack, Wrote: pack.Wrote},
+	{Name: "markdown", extensions: []string{".md"}, write: writeMarkdown},
+}
+
+func writeMarkdown(_ context.Context, dst io.Writer, r *Result) error {
+	return report.SummaryMarkdown(dst, r.Profile, r.Options.Shape)
 }
 
 func ofProfile(write func(io.Writer, *model.Profile) error) func(context.Context, io.Writer, *Result) error {

@@ -51,7 +51,7 @@ func TestBlockedTimeIsNotTheMainEvent(t *testing.T) {
 	result := runWith(t, blockedRecording(t), convert.Options{})
 	expectFolded(t, result, "vm;work 1")
 	var summary strings.Builder
-	if err := report.Summary(&summary, result.Profile); err != nil ||
+	if err := report.Summary(&summary, result.Profile, report.Shape{}); err != nil ||
 		!strings.Contains(summary.String(), "Blocked for 35ms") || !strings.Contains(summary.String(), "30ms  sleep") {
 		t.Errorf("%v\n%s", err, &summary)
 	}

@@ -76,6 +76,8 @@ type Function struct {
 	Module       int32 // of the first copy seen, or None
 	Managed      bool  // written in the runtime's language
 	Plumbing     bool  // an interpreter's own code, which only leads from one function to the next
+	// Role is Collector or Compiler for a native function of those, and else empty.
+	Role string
 }
 
 // Symbol is one compiled version of a function.

@@ -53,10 +53,15 @@ type Runtime struct {
 	Step Stepper
 	// ThreadRole returns what one of its own threads does, or "" for any other name.
 	ThreadRole func(name string) string
+	// NativeRoles tells the functions of its collector and compiler.
+	NativeRoles Roles
 	// OpenCode opens a further source of names for a process of this runtime.
 	// Its error wraps fs.ErrNotExist if the process has none.
 	OpenCode func(files locate.Locator, pid int32) (locate.Request, *jitcode.Catalog, error)
 }
+
+// NeedsStackCopies can end a Switch. It is left out for jitscope record, which copies stacks anyway.
+const NeedsStackCopies = ", and record with --call-graph dwarf"
 
 // Dumps describes a runtime's jitdumps.
 type Dumps struct {

@@ -206,8 +206,12 @@ func (r *Replay) explain(result *window.Result) {
 	}
 	p.Meta.Lost = max(r.losses.records, r.losses.samples)
 	if n := p.Meta.Lost; n > 0 {
+		fix := "sample less often (-F), do without stack copies (-g), or give perf record a larger buffer (-m)"
+		if model.IsRecordCommand(r.file.Info.Command) {
+			fix = "sample less often (-F), or do without stack copies (--stacks fp)"
+		}
 		warn("lost-samples", name, fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", n),
-			"sample less often (-F), do without stack copies (--stacks fp), or give perf record a larger buffer (-m)")
+			fix)
 	}
 	if n := r.losses.throttled; n > 0 {
 		warn("throttled", name, fmt.Sprintf("the kernel paused sampling %d times, because samples came too fast", n),

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -56,10 +57,25 @@ func diagnose(p *model.Profile, view *image.View, namings []*naming) {
 	}
 	if len(d.found) > 0 {
 		d.link(p, problemOf)
+		d.fitAdvice(&p.Meta)
 		d.count(p, func(site int32) int32 { return problemOf[site] })
 		p.Diagnostics = append(p.Diagnostics, d.found...)
 	}
 }
+
+// fitAdvice takes perf's flags out of the fixes for a recording that perf did not make.
+func (d *diagnosis) fitAdvice(m *model.Meta) {
+	if !m.ByRecord() {
+		return
+	}
+	for i := range d.found {
+		fix := strings.TrimPrefix(d.found[i].Fix, useMonotonicClock)
+		d.found[i].Fix = strings.TrimSuffix(fix, runtimes.NeedsStackCopies)
+	}
+}
+
+// useMonotonicClock starts a fix. jitscope record always uses that clock.
+const useMonotonicClock = "record with perf record -k mono, and "
 
 // link ties the problems to their sites, so that a selection can count them anew.
 func (d *diagnosis) link(p *model.Profile, problemOf []int32) {
@@ -185,7 +201,7 @@ func clockProblem(feed *image.Feed) (none model.Diagnostic) {
 		Code: "unrelated-clock", Path: feed.Request.Path,
 		Message: feed.Untimed +
 			", so there is no JIT activity, and a sample near the reuse of an address shows its candidates",
-		Fix: "record with perf record -k mono, and have the runtime stamp its records with CLOCK_MONOTONIC",
+		Fix: useMonotonicClock + "have the runtime stamp its records with CLOCK_MONOTONIC",
 	}
 }
 

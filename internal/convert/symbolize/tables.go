@@ -122,6 +122,9 @@ func (t *tables) function(f *function, module int32) int32 {
 			Name: f.name, File: f.file, Line: f.start, Column: f.column, Kind: f.kind, Module: module,
 			Managed: f.managed, Plumbing: f.plumbing, Variant: f.signature + f.unit, Tier: f.tier,
 		})
+		if f.kind == model.Native && module != model.None {
+			t.p.Functions[row].Role = t.view.Images.Runtimes.NativeRole(t.p.Modules[module].Name, f.name)
+		}
 	}
 	return row
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -11,7 +10,7 @@ import (
 const blockedRows = 5
 
 // blocked lists where threads waited. Every wait ends in the kernel's scheduler, so the leaf would tell nothing.
-func blocked(b *strings.Builder, p *model.Profile, event int) {
+func blocked(p *model.Profile, event int) section {
 	samples := map[int32]int64{}
 	for call, count := range p.SelfWeights(event) {
 		if count > 0 {
@@ -22,16 +21,14 @@ func blocked(b *strings.Builder, p *model.Profile, event int) {
 	timeOf := func(n int64) time.Duration {
 		return time.Duration(float64(e.Period) * float64(n) / float64(e.Whole())).Round(time.Millisecond)
 	}
-	fmt.Fprintf(b, "\nBlocked for %v, summed over threads; --event %s shows the stacks\n", timeOf(e.Whole()),
-		model.Printable(e.Name))
+	s := section{figures: []string{"Share", "Time"}, title: fmt.Sprintf(
+		"Blocked for %v, summed over threads; --event %s shows the stacks", timeOf(e.Whole()), model.Printable(e.Name))}
 	functions := byCount(samples)
-	functions = functions[:min(len(functions), blockedRows)]
-	var table functionTable
-	for _, function := range functions {
+	for _, function := range functions[:min(len(functions), blockedRows)] {
 		f, weight := &p.Functions[function], samples[function]
-		table.add(fmt.Sprintf("%7s %9v", Share(weight, e.Whole()), timeOf(weight)), f.Label, Where(p, f))
+		s.rows = append(s.rows, rowOf(p, f, Share(weight, e.Whole()), timeOf(weight).String()))
 	}
-	table.write(b)
+	return s
 }
 
 // waiter returns the innermost function of the runtime's language, or else the innermost one outside the kernel.

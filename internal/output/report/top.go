@@ -36,25 +36,29 @@ func hotterFirst(a, b Row) int {
 	return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Function, b.Function))
 }
 
-// hottestRows returns the first n rows of Top that have samples of their own, with far less work.
-// byFrame and self hold those samples for each frame and each call.
-func hottestRows(p *model.Profile, byFrame, self []int64, n int) (rows []Row) {
+// rankedRows returns the first rows of the functions that a view shows. byFrame holds the weight of
+// each frame's own samples in that view, and self that of each call. shape.Rows is not 0.
+func rankedRows(p *model.Profile, byFrame, self []int64, shape Shape, shows func(function int32) bool) (rows []Row) {
 	own := make([]int64, len(p.Functions))
 	for frame, count := range byFrame {
 		own[p.Frames[frame].Function] += count
 	}
-	counts := slices.DeleteFunc(slices.Clone(own), func(count int64) bool { return count == 0 })
-	slices.Sort(counts)
-	if len(counts) == 0 {
-		return nil
+	// Totals cost far less for a few functions, so those that cannot make the table are left out.
+	var least int64
+	if !shape.ByTotal && shape.Rows != AllRows && len(own) > 0 {
+		sorted := slices.Sorted(slices.Values(own))
+		least = sorted[max(len(sorted)-shape.Rows, 0)]
 	}
 	rowOf := make([]int32, len(own))
 	for function, count := range own {
 		rowOf[function] = model.None
-		if count >= counts[max(len(counts)-n, 0)] {
+		if count >= least && shows(int32(function)) {
 			rowOf[function] = int32(len(rows))
 			rows = append(rows, Row{Function: int32(function), Self: count})
 		}
+	}
+	if len(rows) == 0 {
+		return nil
 	}
 	rowOfFrame := make([]int32, len(p.Frames))
 	for i := range p.Frames {
@@ -63,6 +67,12 @@ func hottestRows(p *model.Profile, byFrame, self []int64, n int) (rows []Row) {
 	for i, total := range p.Calls.Totals(self, len(rows), func(frame int32) int32 { return rowOfFrame[frame] }) {
 		rows[i].Total = total
 	}
-	slices.SortFunc(rows, hotterFirst)
-	return rows[:min(len(rows), n)]
+	rows = slices.DeleteFunc(rows, func(r Row) bool { return r.Total == 0 })
+	slices.SortFunc(rows, func(a, b Row) int {
+		if shape.ByTotal && a.Total != b.Total {
+			return cmp.Compare(b.Total, a.Total)
+		}
+		return hotterFirst(a, b)
+	})
+	return first(rows, shape, AllRows)
 }

@@ -20,14 +20,7 @@ func Warnings(dst io.Writer, p *model.Profile) error {
 		if seen[d.Code] > perCode {
 			continue
 		}
-		text := d.Message
-		if d.Path != "" {
-			text = d.Path + ": " + text
-		}
-		if d.Samples > 0 {
-			text += fmt.Sprintf(" (%s of samples)", Share(d.Weight, p.FineWhole()))
-		}
-		fmt.Fprintf(&b, "warning[%s]: %s\n  fix: %s\n", d.Code, model.Printable(text), model.Printable(d.Fix))
+		fmt.Fprintf(&b, "warning[%s]: %s\n  fix: %s\n", d.Code, warningText(p, d), model.Printable(d.Fix))
 	}
 	for _, code := range byCount(seen) {
 		if more := seen[code] - perCode; more > 0 {
@@ -37,4 +30,16 @@ func Warnings(dst io.Writer, p *model.Profile) error {
 	}
 	_, err := io.WriteString(dst, b.String())
 	return err
+}
+
+// warningText says printably what a warning is about, and how much it affects.
+func warningText(p *model.Profile, d model.Diagnostic) string {
+	text := d.Message
+	if d.Path != "" {
+		text = d.Path + ": " + text
+	}
+	if d.Samples > 0 {
+		text += fmt.Sprintf(" (%s of samples)", Share(d.Weight, p.FineWhole()))
+	}
+	return model.Printable(text)
 }

@@ -12,7 +12,7 @@ import (
 var Runtime = &runtimes.Runtime{
 	Name:      "CPython",
 	Binaries:  []string{"python", "libpython"},
-	Switch:    "run Python 3.12 or later with PYTHONPERFSUPPORT=1, and record with --call-graph dwarf",
+	Switch:    "run Python 3.12 or later with PYTHONPERFSUPPORT=1" + runtimes.NeedsStackCopies,
 	SetUp:     &setUp,
 	FrameType: "cpython",
 	LineEnds:  "\r",
@@ -31,6 +31,8 @@ var Runtime = &runtimes.Runtime{
 	Plumbing: func(symbol string) bool {
 		return !strings.HasPrefix(symbol, "gc_collect_main") && !strings.HasPrefix(symbol, "_PyGC_Collect")
 	},
+
+	NativeRoles: nativeRoles,
 }
 
 // trampolines holds every shape of the stub that CPython copies for each

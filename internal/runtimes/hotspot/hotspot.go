@@ -36,6 +36,8 @@ var Runtime = &runtimes.Runtime{
 	SourceRoots: []string{
 		"src/*/java", "src/*/kotlin", "src/*/scala", "src", "*/src/*/java", "*/src/*/kotlin", "*/src",
 	},
+
+	NativeRoles: nativeRoles,
 }
 
 // reclaimers are in the names of the functions that unload classes and free compiled code.

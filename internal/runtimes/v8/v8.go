@@ -36,6 +36,8 @@ var Runtime = &runtimes.Runtime{
 			"use a later Node, or jitscope inject in place of perf inject",
 	},
 	Parse: parse,
+
+	NativeRoles: nativeRoles,
 }
 
 var (

@@ -54,7 +54,7 @@ func newHeading(p *model.Profile) heading {
 	}
 	for cut, count := range cuts {
 		if model.Cut(cut) != model.NotCut && count > 0 && 100*count >= notableCutPercent*all {
-			cause, fix := model.Cut(cut).Explain()
+			cause, fix := model.Cut(cut).Explain(&p.Meta)
 			h.Warnings = append(h.Warnings, warning{
 				"truncated", report.Share(count, all) + " of stacks end early: " + cause, fix,
 			})
