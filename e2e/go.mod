@@ -13,6 +13,8 @@ require (
 	go.opentelemetry.io/collector/receiver/xreceiver v0.165.0
 )
 
+require github.com/ulikunitz/xz v0.5.18 // indirect
+
 require (
 	github.com/Microsoft/go-winio v0.6.4 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

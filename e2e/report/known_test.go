@@ -31,6 +31,7 @@ func knownRecording(t *testing.T, stuck int) string {
 	r := testkit.New(t)
 	r.Events = append(r.Events, testkit.NewEvent("task-clock", 2))
 	r.Events[1].Config = 1
+	r.Info.Arch = "" // Each dump then says what its code is for.
 	app := r.WriteFile("app.js",
 		[]byte("function main() {\n  walk();\n}\nfunction walk() {\n  step();\n  walk();\n}\n"))
 	d := r.Runtime()
@@ -110,17 +111,22 @@ func (p *page) expectBoxShade(name string, across float64, shade string) {
 	p.expectShade(".flame canvas", across, (y-r.Y-8)/r.Height, shade)
 }
 
-func TestKnownRecording(t *testing.T) {
-	s, p := harness.NewSession(t), newPage(t)
-	s.Run(harness.Jitscope, "convert", knownRecording(t, 25), "-o", "report.html")
-	step := func(name string, check func()) {
+// stepper returns a function that runs a subtest on a freshly opened report.
+func (p *page) stepper(t *testing.T, report string) func(name string, check func()) {
+	return func(name string, check func()) {
 		t.Run(name, func(t *testing.T) {
 			defer func(outer testing.TB) { p.t = outer }(p.t)
 			p.t = t
-			p.open(s.Path("report.html"))
+			p.open(report)
 			check()
 		})
 	}
+}
+
+func TestKnownRecording(t *testing.T) {
+	s, p := harness.NewSession(t), newPage(t)
+	s.Run(harness.Jitscope, "convert", knownRecording(t, 25), "-o", "report.html")
+	step := p.stepper(t, s.Path("report.html"))
 	step("flame graph", func() {
 		p.expect("#legend", "interpreter 10.0%", "turbofan 55.0%", "builtin 25.0%")
 		p.expectBoxShade("stuck", 0.7, "baseline")
@@ -137,7 +143,7 @@ func TestKnownRecording(t *testing.T) {
 		p.enter("#search", "WALK")
 		p.expect("#matched", "85.7% (60 samples)")
 		p.enter("#search", "/(/")
-		p.expect("#matched", "0.0% (0 samples)")
+		p.expect("#matched", "Not a valid pattern")
 	})
 	step("keyboard", func() {
 		eval[bool](p, `document.querySelector('.flame canvas').focus(), true`)
@@ -146,7 +152,7 @@ func TestKnownRecording(t *testing.T) {
 		p.findBox("stuck", 0.01)
 		p.press(kb.Backspace)
 		p.findBox("blank", 0.99)
-		p.press(kb.Escape + kb.ArrowDown + kb.ArrowDown + "o")
+		p.press(kb.Escape + kb.ArrowDown + "o")
 		p.expect("#view-code h2", "walk")
 		p.press("/")
 		p.press("\bblank\r") // the driver types a key even if the page has taken it
@@ -164,6 +170,7 @@ func TestKnownRecording(t *testing.T) {
 		p.click(".tracks .track:last-child button")
 		p.expect("#selected", "10 samples in")
 		p.findBox("increment", 0.1)
+		p.click(".tracks .track:last-child button")
 		p.choose("#event", "task-clock")
 		p.expect("#selected", "5 samples in", "1.25 ms of task-clock")
 		p.findBox("stuck", 0.1)
@@ -190,7 +197,8 @@ func TestKnownRecording(t *testing.T) {
 				p.t.Errorf("the source is %s, want %s in it", got, want)
 			}
 		}
-		lines("[60.0% 30 30 5   step();] [40.0% 20 50 6   walk();]")
+		lines("[50.0% 30 30 5   step();] [33.3% 20 50 6   walk();]")
+		lines("[16.7% 10 10  (code without a line)]")
 		p.click("#only-version")
 		lines("[100.0% 30 30 5   step();] [  30 6   walk();]")
 		p.click("#machine-code tbody tr:nth-child(3)")

@@ -138,7 +138,7 @@ func (r *run) checkViews(hot, caller string) {
 	if rows := r.rows("#callers"); len(rows) == 0 || rows[0][2] != caller || number(rows[0][1]) != called {
 		r.t.Errorf("the callers are %q, want %s with %d samples", rows, caller, called)
 	}
-	r.click("#open-code")
+	r.click(`aside .commands [value="code"]`)
 	r.expect("#view-code .heading", hot, "Self "+r.figure(self), "Total "+r.figure(total))
 	r.click("#program-only")
 }
@@ -163,6 +163,9 @@ func (r *run) checkListings(function string) {
 		}
 	}
 	for _, row := range r.rows("#source") {
+		if row[3] == "" { // It holds the samples without a line.
+			continue
+		}
 		got["self at "+row[3]], got["total at "+row[3]] = number(row[1]), number(row[2])
 	}
 	for i := range eval[int](r.page, `document.querySelectorAll('#versions button').length`) {
@@ -195,7 +198,8 @@ func TestNode(t *testing.T) {
 	r.checkViews("isPrime", "countPrimes")
 
 	r.click("#whole-run")
-	r.choose("#thread", fmt.Sprintf("node %d", r.all[0].PID))
+	r.click("#thread summary")
+	r.enter("#thread-search", fmt.Sprintf("/^node %d$/", r.all[0].PID))
 	r.selected = slices.DeleteFunc(slices.Clone(r.all), func(s harness.Sample) bool { return s.TID != s.PID })
 	r.expect("#view-code .heading", "Total "+r.figure(r.count(holding("isPrime"))))
 	r.click("#tab-jit")

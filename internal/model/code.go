@@ -36,6 +36,9 @@ type Tier struct {
 	Level Level
 }
 
+// OSRSuffix ends the tier's name of a Compilation for on-stack replacement, which is entered in a running loop.
+const OSRSuffix = "-osr"
+
 // TruncatedSite is the index in Sites, and in Frames, of the root of every cut stack.
 const TruncatedSite = 0
 

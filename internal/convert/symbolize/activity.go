@@ -56,7 +56,11 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 				continue // Bytecode is not compiled.
 			}
 			c := unitOfName(name)
+			_, sampled := s.sampledUnits()[c]
 			c.Time, c.Size, c.Tier = code.Time, code.Size, name.Tier
+			if sampled && isForLoop(code, name.Tier, s.arch) {
+				c.Tier.Name += model.OSRSuffix
+			}
 			show(c)
 		}
 	}

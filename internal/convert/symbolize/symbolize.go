@@ -90,6 +90,7 @@ type Symbolizer struct {
 	targets   jitTargets
 	units     map[model.Compilation]model.Compilation
 	originals *originals
+	arch      string
 }
 
 // Start returns a Symbolizer. The caller must call Stop.
@@ -128,6 +129,7 @@ func (s *Symbolizer) lookUp(sites []image.Site, namings []naming) {
 
 // Finish completes the profile of a window.
 func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.View) error {
+	s.arch = p.Meta.Arch
 	s.view = view
 	s.gather()
 	if err := ctx.Err(); err != nil {

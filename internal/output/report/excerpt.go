@@ -87,7 +87,11 @@ func (l *Lister) excerpt(f *model.Function, path string, frames map[int32][]int3
 	for _, n := range slices.Compact(numbers) {
 		line := Line{Number: n, Frames: frames[n]}
 		if n <= count {
-			line.Text = lineText(source.Lines[n-1])
+			line.Text = source.Lines[n-1]
+		}
+		if len(line.Text) > maxLineText {
+			e.Lines = append(e.Lines, l.pieces(f, lineKey{path, n}, line.Text, line.Frames)...)
+			continue
 		}
 		e.Lines = append(e.Lines, line)
 	}

@@ -26,7 +26,7 @@ type Excerpt struct {
 	// Missing is set, and Lines has only the sampled lines, without text.
 	Note    string
 	Missing bool
-	Lines   []Line // ascending; the numbers may skip
+	Lines   []Line // ascending; the numbers may skip, and a long line may have several pieces
 	// owner is the line of the class by which the function was found, or 0.
 	owner int32
 }
@@ -36,6 +36,8 @@ type Line struct {
 	Number int32
 	Text   string
 	Frames []int32 // the function's frames at this line
+	// skipped is how many columns of a long line come before Text.
+	skipped int32
 }
 
 // Version is one compilation of a function.
@@ -71,14 +73,16 @@ type Limits struct {
 // Lister makes the listings of one profile, while its files are open. It is not safe for concurrent use.
 type Lister struct {
 	Limits
-	p       *model.Profile
-	frames  [][]int32 // by function
-	decoder disasm.Decoder
+	p         *model.Profile
+	frames    [][]int32 // by function
+	decoder   disasm.Decoder
+	longLines map[lineKey][]uint16
 }
 
 // NewLister returns a Lister.
 func NewLister(p *model.Profile, limits Limits) *Lister {
 	l := &Lister{Limits: limits, p: p, frames: make([][]int32, len(p.Functions))}
+	l.longLines = map[lineKey][]uint16{}
 	for i, frame := range p.Frames {
 		l.frames[frame.Function] = append(l.frames[frame.Function], int32(i))
 	}

@@ -2,8 +2,8 @@ package report
 
 import "github.com/jitscope/jitscope/internal/model"
 
-// Quotes has the numbers of the lines that listings need, by file.
-type Quotes map[string]map[int32]bool
+// Quotes has the lines that listings need, by file and number. For each, it has where its later pieces start.
+type Quotes map[string]map[int32][]int32
 
 // Quoted returns the lines that the listings of a profile's functions show, however long they are.
 func Quoted(p *model.Profile) Quotes {
@@ -11,11 +11,14 @@ func Quoted(p *model.Profile) Quotes {
 	for function := range p.Functions {
 		for _, e := range lister.Source(int32(function)).Excerpts {
 			if quotes[e.File] == nil {
-				quotes[e.File] = map[int32]bool{}
+				quotes[e.File] = map[int32][]int32{}
 			}
-			quotes[e.File][e.owner] = true
-			for _, line := range e.Lines {
-				quotes[e.File][line.Number] = true
+			for _, line := range append(e.Lines, Line{Number: e.owner}) {
+				starts := quotes[e.File][line.Number]
+				if line.skipped > 0 {
+					starts = append(starts, line.skipped)
+				}
+				quotes[e.File][line.Number] = starts
 			}
 		}
 	}
@@ -27,8 +30,8 @@ func (q Quotes) Only(path string, file *model.SourceFile) []string {
 	lines, quoted := make([]string, len(file.Lines)), q[path]
 	for i, line := range file.Lines {
 		lines[i] = "…"
-		if quoted[int32(i+1)] {
-			lines[i] = lineText(line)
+		if starts, needed := quoted[int32(i+1)]; needed {
+			lines[i] = onlyPieces(line, starts)
 		}
 	}
 	return lines

@@ -1,11 +1,10 @@
 package html
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/report"
 )
 
 // activityData lists every compilation, in time order. web/activity.js describes its fields.
@@ -14,6 +13,8 @@ type activityData struct {
 	Size []uint64 `json:"size"`
 	Tier []int32  `json:"tier"`
 	Unit []int32  `json:"unit"`
+	// Again lists the rows that replace optimized code.
+	Again []int `json:"again"`
 	// A unit is one process's sampled function. One without a name stands for all its other code.
 	Units []unit `json:"units"`
 	// UnitOf pairs sampled functions with their units: function, unit, function, unit…
@@ -27,11 +28,7 @@ type unit struct {
 }
 
 func newActivityData(p *model.Profile, tiers *table[tier]) *activityData {
-	var all []model.Compilation
-	if p.Code != nil {
-		p.Code.Compilations(func(c model.Compilation) { all = append(all, c) })
-	}
-	slices.SortStableFunc(all, func(a, b model.Compilation) int { return cmp.Compare(a.Time, b.Time) })
+	all := report.Compilations(p)
 
 	type load struct {
 		time, size uint64
@@ -44,7 +41,12 @@ func newActivityData(p *model.Profile, tiers *table[tier]) *activityData {
 	n := len(all)
 	d := &activityData{
 		Time: make([]int64, n), Size: make([]uint64, n), Tier: make([]int32, n), Unit: make([]int32, n),
-		Units: []unit{}, UnitOf: []int32{},
+		Units: []unit{}, UnitOf: []int32{}, Again: []int{},
+	}
+	for i, again := range report.Repeats(p, all) {
+		if again {
+			d.Again = append(d.Again, i)
+		}
 	}
 	units, pairs := newTable[model.Compilation](), newTable[[2]int32]()
 	for i, c := range all {

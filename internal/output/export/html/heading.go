@@ -26,6 +26,24 @@ type warning struct {
 // A few cut stacks are normal, and would only teach people to skip the warnings.
 const notableCutPercent = 5
 
+// eventHeading is the heading of one event's samples. A share of several events together would mean nothing.
+func eventHeading(p *model.Profile, event int) heading {
+	e := &p.Events[event]
+	if e.Samples == p.Samples.Len() {
+		return withBlockedTime(newHeading(p), e)
+	}
+	own := model.Select(p, model.Filter{Keep: func(i int) bool { return int(p.Samples.Event[i]) == event }})
+	own.Meta.Wall = p.Meta.Wall
+	return withBlockedTime(newHeading(own), e)
+}
+
+func withBlockedTime(h heading, e *model.Event) heading {
+	if e.OffCPU {
+		h.Facts[0] = fmt.Sprintf("%.3f s blocked", time.Duration(e.Period).Seconds())
+	}
+	return h
+}
+
 func newHeading(p *model.Profile) heading {
 	h := heading{Title: cmp.Or(model.Printable(p.Meta.Title), "Profile"), Warnings: []warning{}}
 	h.Facts = []string{

@@ -11,7 +11,7 @@ import (
 // profileData is all that the first view needs. web/profile.js describes its fields.
 // Times are microseconds from the first sample.
 type profileData struct {
-	Heading   heading    `json:"heading"`
+	Headings  []heading  `json:"headings"`
 	Events    []event    `json:"events"`
 	Event     int        `json:"event"`
 	Processes []process  `json:"processes"`
@@ -39,7 +39,8 @@ type event struct {
 	Name    string `json:"name"`
 	Samples int    `json:"samples"`
 	// Micros is the time that a sample stands for, or 0 if the event is not a time.
-	Micros float64 `json:"micros"`
+	Micros  float64 `json:"micros"`
+	Blocked bool    `json:"blocked,omitempty"`
 }
 
 type process struct {
@@ -62,10 +63,11 @@ type function struct {
 // newProfileData leaves Tiers to the caller, since later blocks add to them.
 func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 	d := &profileData{
-		Heading: newHeading(p), Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{},
+		Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{},
 	}
-	for _, one := range p.Events {
-		e := event{Name: model.Printable(one.Name), Samples: one.Samples}
+	for i, one := range p.Events {
+		d.Headings = append(d.Headings, eventHeading(p, i))
+		e := event{Name: model.Printable(one.Name), Samples: one.Samples, Blocked: one.OffCPU}
 		if one.IsTime && one.Samples > 0 {
 			e.Micros = float64(one.Period) / float64(one.Samples) / 1000
 		}
@@ -77,10 +79,10 @@ func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 	for _, one := range p.Threads {
 		d.Threads = append(d.Threads, thread{one.Process, one.TID, cmp.Or(model.Printable(one.Name), "thread")})
 	}
-	for i := range p.Functions {
+	for i, own := range p.ProgramFunctions() {
 		f := &p.Functions[i]
 		d.Functions = append(d.Functions, function{
-			model.Printable(f.Label), model.Printable(report.Where(p, f)), f.Managed,
+			model.Printable(f.Label), model.Printable(report.Where(p, f)), own,
 		})
 	}
 	for _, f := range p.Frames {
@@ -88,10 +90,6 @@ func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 		var t model.Tier
 		if site.Symbol != model.None {
 			t = p.Symbols[site.Symbol].Tier
-			// Whatever an unknown runtime compiles is taken to be its program.
-			if site.Kind == model.JIT && t.Name == "" {
-				d.Functions[f.Function].Program = true
-			}
 		}
 		d.Frames.Function = append(d.Frames.Function, f.Function)
 		d.Frames.Tier = append(d.Frames.Tier, tiers.row(tierOf(site.Kind, t)))
@@ -109,6 +107,10 @@ func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {
 		return calls.Add(model.None, int32(len(d.Frames.Function)-1))
 	}
 	outside, stackless := addRoot("[outside the program]", model.Native), addRoot("[no stack]", model.Unknown)
+
+	if p.Meta.ProgramOnly {
+		stackless = outside
+	}
 
 	s, n := &d.Samples, p.Samples.Len()
 	s.Step, s.Call = make([]int64, n), make([]int32, n)

@@ -187,3 +187,22 @@ func TestWriteErrorIsReturned(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEachEventHasItsOwnWarnings(t *testing.T) {
+	r := oneFunction(t, "f")
+	r.Hit(3, testkit.PID, testkit.Code+0x800)
+	r.Events = append(r.Events, testkit.NewEvent("task-clock", 2))
+	r.Event = r.Events[1]
+	r.Event.Config = 1
+	for i := range 8 {
+		r.Hit(float64(4+i), testkit.PID, testkit.Code)
+	}
+	var got struct {
+		Headings []struct{ Warnings []struct{ Text string } }
+	}
+	unpack(t, pageOf(t, profileOf(t, r, convert.Options{})), "profile", &got)
+	if first := got.Headings[0].Warnings; len(first) != 1 || !strings.HasSuffix(first[0].Text, "(50.0% of samples)") ||
+		len(got.Headings[1].Warnings) > 0 {
+		t.Errorf("got %+v", got)
+	}
+}

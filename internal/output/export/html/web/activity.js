@@ -5,6 +5,7 @@ import { Bins, Chart, drawAxis } from './chart.js';
 import { checkbox, empty, fill, h, keepDrawn } from './dom.js';
 import { bytes, count, counted, duration } from './format.js';
 import { Selection } from './profile.js';
+import { searchTest } from './shell.js';
 import { Table, nameColumns } from './table.js';
 import { isFast, isSlow, legend, present, tierLabel } from './tiers.js';
 
@@ -19,6 +20,7 @@ import { isFast, isSlow, legend, present, tierLabel } from './tiers.js';
  * @property {number[]} tier
  * @property {number[]} unit
  * @property {{name: string, where: string, process: number}[]} units one process's sampled functions; one without a name is all its other code
+ * @property {number[]} again the rows that replace code of the same tier
  * @property {number[]} unitOf pairs of a sampled function and its unit
  */
 
@@ -30,28 +32,22 @@ const HOT = 0.005;
 const MOST_MARKS = 60;
 
 /**
- * Finds the functions that were compiled, within the selected time, for a tier that they had been in before.
+ * Finds the functions whose optimized code was replaced within the selected time.
  * @param {Store} store
  * @param {Activity} activity
  * @param {number[]} loads those of the selected processes, up to the end of the selected time
  */
-function findRecompiled({ profile: { data: { tiers } }, selection }, activity, loads) {
+function findRecompiled({ selection }, activity, loads) {
   /** @type {Map<number, Recompiled>} */
   const byUnit = new Map();
-  const seen = new Set();
+  const repeats = new Set(activity.again);
   for (const i of loads) {
     const unit = activity.unit[i];
-    const { name, where } = activity.units[unit];
-    // Nothing tells one nameless eval from the next.
-    if (tiers[activity.tier[i]].shade === 'stub' || name === '' || (where === '' && name.startsWith('('))) continue;
-    const key = unit * tiers.length + activity.tier[i];
-    const again = seen.has(key);
-    seen.add(key);
     if (activity.time[i] < selection.filter.from) continue;
     const row = byUnit.get(unit) ?? { unit, fn: -1, loads: [], again: 0, size: 0 };
     byUnit.set(unit, row);
     row.loads.push(i);
-    row.again += Number(again);
+    row.again += Number(repeats.has(i));
     row.size += activity.size[i];
   }
   for (let i = 0; i < activity.unitOf.length; i += 2) {
@@ -76,7 +72,7 @@ function findStuck({ profile, selection }, activity) {
   const own = new Selection(profile, { ...selection.filter, programOnly: true });
   return [...own.selfByTier()].map(([fn, mix]) => ({ fn, mix, weight: own.byFunction.self[fn] }))
     .filter(({ fn, mix, weight }) =>
-      !escaped.has(fn) && weight >= HOT * own.weights.sum && present(tiers, mix).every(isSlow));
+      !escaped.has(fn) && weight >= HOT * own.whole && present(tiers, mix).every(isSlow));
 }
 
 /**
@@ -166,13 +162,14 @@ export function activityView(store) {
   /** @type {(title: string, meaning: string, table: HTMLElement) => HTMLElement} */
   const card = (title, meaning, table) => h('div', { class: 'card' }, h('h3', {}, title), h('p', { class: 'hint' }, meaning), table);
   const element = h('section', { class: 'activity' }, none, picker, charts, h('div', { class: 'cards' },
-    card('Compiled again and again', 'Compiled for a tier that they had already reached, often after a deoptimization.', recompiled.element),
+    card('Compiled again and again', 'Their optimized code was replaced, as after a deoptimization.', recompiled.element),
     card('Hot, but never optimized', 'They never left a slow tier. The share includes the runtime’s work for them.', stuck.element)));
 
   function selectedLoads() {
-    const { process, to } = store.selection.filter;
+    const { threads, to } = store.selection.filter;
+    const processes = new Set(threads?.map((thread) => store.profile.data.threads[thread].process));
     return [...activity.time.keys()].filter((i) =>
-      activity.time[i] < to && (process < 0 || activity.units[activity.unit[i]].process === process));
+      activity.time[i] < to && (!threads || processes.has(activity.units[activity.unit[i]].process)));
   }
 
   function drawCharts() {
@@ -197,6 +194,7 @@ export function activityView(store) {
 
   return {
     id: 'jit', label: 'JIT activity', element,
+    focus: () => recompiled.focus() || stuck.focus(),
     async render() {
       activity = /** @type {Activity} */ (await unpack('activity'));
       if (!picker.firstChild) listTiers();
@@ -206,9 +204,12 @@ export function activityView(store) {
       const loads = selectedLoads();
       /** @param {{fn: number}} row */
       const found = ({ fn }) => !store.matches || store.matches[fn] === 1;
+      const { test } = searchTest(store.state.query);
+      /** @param {Recompiled} row */
+      const named = ({ unit }) => test(activity.units[unit].name) || test(activity.units[unit].where);
       const unless = store.matches ? ' that the search finds' : '';
-      recompiled.show(findRecompiled(store, activity, loads).filter(found),
-        `No function${unless} was compiled twice for one tier, in ${counted(loads.length, 'compilation')}.`);
+      recompiled.show(findRecompiled(store, activity, loads).filter((row) => found(row) || named(row)),
+        `No function${unless} was optimized twice for one tier, in ${counted(loads.length, 'compilation')}.`);
       stuck.show(findStuck(store, activity).filter(found), tiers.some(isSlow)
         ? `No hot function${unless} stayed in a slow tier.`
         : 'This recording has no code in a tier that is known to be slow.');

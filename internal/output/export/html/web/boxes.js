@@ -101,6 +101,60 @@ export class Box {
   }
 
   /**
+   * Returns a heavy box of a function below this one, if it has any.
+   * @param {number} fn
+   * @returns {Box | undefined}
+   */
+  find(fn) {
+    const steps = this.inverted ? this.stepsToCaller(fn) : this.stepsToCallee(fn);
+    return steps?.reduce((/** @type {Box | undefined} */ box, step) => box?.children.find((child) => child.fn === step), this);
+  }
+
+  /**
+   * Returns the functions from here down to a function's heaviest call.
+   * @param {number} fn
+   */
+  stepsToCallee(fn) {
+    const { lens: { owner, caller, tree }, total } = this.weights;
+    let [best, top] = [-1, -1];
+    for (const above of this.parent ? this.calls : [-1]) {
+      const end = above < 0 ? tree.size : tree.end[above];
+      for (let call = above + 1; call < end; call = total[call] > 0 ? call + 1 : tree.end[call]) {
+        if (tree.fn[call] === fn && owner[call] === call && total[call] > (total[best] ?? 0)) [best, top] = [call, above];
+      }
+    }
+    if (best < 0) return null;
+    const steps = [];
+    for (let call = best; call !== top; call = caller[call]) steps.push(tree.fn[call]);
+    return steps.reverse();
+  }
+
+  /**
+   * The same in an inverted graph, where a box right below this one comes first.
+   * @param {number} fn
+   */
+  stepsToCaller(fn) {
+    const { caller, tree } = this.weights.lens;
+    if (this.children.some((child) => child.fn === fn)) return [fn];
+    for (const start of this.children.flatMap((child) => child.calls)) {
+      const steps = [];
+      for (let call = start; call >= 0; call = caller[call]) {
+        steps.push(tree.fn[call]);
+        if (tree.fn[call] === fn) return steps;
+      }
+    }
+    return null;
+  }
+
+  /**
+   * Goes down through some functions. It passes over those that are not there, and over others in between.
+   * @param {number[]} steps
+   */
+  descend(steps) {
+    return steps.reduce((/** @type {Box} */ box, fn) => box.children.find((child) => child.fn === fn) ?? box.find(fn) ?? box, this);
+  }
+
+  /**
    * Follows the path of another tree's box down from this root, as far as it goes here.
    * @param {Box} other
    */

@@ -1,9 +1,11 @@
 // One function: its tiers over time, its source, and the machine code of each compiled version.
 
 import { unpack } from './blocks.js';
+import { calleesByRow } from './callees.js';
 import { Bins, Chart } from './chart.js';
+import { commandButtons } from './commands.js';
 import { button, checkbox, empty, fill, h, keepDrawn } from './dom.js';
-import { bytes, count, duration, sampleCount, shortPath } from './format.js';
+import { bytes, count, duration, shortPath } from './format.js';
 import { functionHeading } from './functions.js';
 import { Listing, pairsOf, tallyRows } from './listing.js';
 import { tierLabel } from './tiers.js';
@@ -45,16 +47,19 @@ import { tierLabel } from './tiers.js';
 
 /** More versions than this go in a menu. */
 const MOST_CHIPS = 6;
+/** The most links that one call gets. */
+const MOST_CALLEES = 8;
 
 /** @param {Float64Array} weights */
 const sum = (weights) => weights.reduce((a, b) => a + b, 0);
 
 /**
  * @param {Selection} selection
+ * @param {number} fn
  * @param {Code} code
  * @param {Version | undefined} only
  */
-function sourceRows(selection, { excerpts }, only) {
+function sourceRows(selection, fn, { excerpts }, only) {
   const counted = only && new Set(pairsOf(only.frames).map(([frame]) => frame));
   /** @type {(Row | string)[]} */
   const rows = [];
@@ -66,22 +71,30 @@ function sourceRows(selection, { excerpts }, only) {
     if (excerpts.length > 1) rows.push(excerpt.file);
     excerpt.line.forEach((number, i) => {
       if (i > 0 && number > excerpt.line[i - 1] + 1 && !excerpt.missing) rows.push('⋯');
-      rows.push({ label: String(number), content: [excerpt.text[i]], place: `${index}:${number}`, self: self[i], total: total[i] });
+      rows.push({ label: String(number), content: () => [excerpt.text[i]], place: `${index}:${number}`, self: self[i], total: total[i] });
     });
   });
-  return { rows, whole };
+  const placed = new Set(excerpts.flatMap((excerpt) => pairsOf(excerpt.frames).map(([frame]) => frame)));
+  const owners = selection.profile.data.frames.fn;
+  const others = [...owners.keys()].filter((frame) => owners[frame] === fn && !placed.has(frame) && (!counted || counted.has(frame)));
+  const { self: [self], total: [total] } = tallyRows(selection, 1, others.map((frame) => [frame, 0]));
+  if (total > 0 && rows.length > 0) {
+    rows.unshift({ label: '', content: () => [h('i', { class: 'hint' }, '(code without a line)')], place: '', self, total });
+  }
+  return { rows, whole: whole + self };
 }
 
 /**
  * @param {Selection} selection
  * @param {Code} code
  * @param {Version} version
- * @param {(text: string, target: string | undefined) => Child[]} spell
+ * @param {(text: string, target: string | undefined, callees: number[]) => Child[]} spell
  */
 function instructionRows(selection, { excerpts }, version, spell) {
   const { self, total } = tallyRows(selection, version.text.length, pairsOf(version.frames));
   /** @type {(Row | string)[]} */
   const rows = [];
+  const called = calleesByRow(selection, pairsOf(version.frames));
   let offset = 0;
   let lastPlace = '';
   version.text.forEach((text, i) => {
@@ -89,9 +102,12 @@ function instructionRows(selection, { excerpts }, version, spell) {
     offset += version.skip[i];
     const [index, line] = [version.excerpt[i], version.line[i]];
     const place = index >= 0 && line > 0 ? `${index}:${line}` : '';
-    const from = place !== '' && place !== lastPlace &&
-      h('span', { class: 'from' }, index === 0 ? `line ${line}` : `${shortPath(excerpts[index].file)}:${line}`);
-    rows.push({ label: `+0x${offset.toString(16)}`, content: [...spell(text, version.targets[i]), from], place, self: self[i], total: total[i] });
+    const from = place !== '' && place !== lastPlace && (index === 0 ? `line ${line}` : `${shortPath(excerpts[index].file)}:${line}`);
+    const content = () => {
+      const callees = /^(call|bl)/.test(text) ? [...called.get(i) ?? []].sort((a, b) => b[1] - a[1]) : [];
+      return [...spell(text, version.targets[i], callees.map(([fn]) => fn)), from && h('span', { class: 'from' }, from)];
+    };
+    rows.push({ label: `+0x${offset.toString(16)}`, content, place, self: self[i], total: total[i] });
     lastPlace = place;
     offset += version.length[i];
   });
@@ -125,9 +141,9 @@ export function codeView(store) {
   /** @type {Listing} */
   const machine = new Listing('machine-code', ['Offset', 'Instruction'], (place) => link(place, source));
   const only = checkbox('only-version', 'Count only the version shown', showSource);
-  const [heading, versions, about] = [h('div', { class: 'heading' }), h('div', { id: 'versions' }), h('span', { class: 'hint' })];
+  const [heading, versions, about] = [h('div'), h('div', { id: 'versions' }), h('span', { class: 'hint' })];
   const history = new Chart('The samples that hold this function, by its tier, over the selected time');
-  const top = h('div', { class: 'code-top' }, heading, h('div', { class: 'history-chart' }, h('small', {}, 'Its tier over the selected time'), history.canvas));
+  const top = h('div', { class: 'code-top' }, h('div', { class: 'heading' }, heading, commandButtons(store, 'code')), h('div', { class: 'history-chart' }, h('small', {}, 'Its tier over the selected time'), history.canvas));
   const panes = h('div', { class: 'split' },
     h('div', { class: 'pane' }, h('div', { class: 'pane-head' }, h('h3', {}, 'Source'), only.label), source.element),
     h('div', { class: 'pane' }, h('div', { class: 'pane-head' }, h('h3', {}, 'Machine code'), about), versions, machine.element));
@@ -147,36 +163,40 @@ export function codeView(store) {
       const call = inner[samples.call[i]];
       if (call >= 0) bins.add(profile.time[i], profile.tierOf(call), profile.weightOf(i));
     }
-    history.draw(bins, sampleCount);
+    history.draw(bins, (weight) => selection.amount(weight));
   }
   keepDrawn(history.canvas, drawHistory);
 
   /**
-   * Sets off an instruction's operation, and makes its target a link.
+   * Sets off an instruction's operation, and makes its targets links.
    * @param {string} text
    * @param {string | undefined} target
+   * @param {number[]} callees those that the stacks show
    */
-  function spell(text, target) {
+  function spell(text, target, callees) {
     const [, operation, operands] = /^(\S*)\s*(.*)$/.exec(text) ?? [];
     const callee = byName.get(target ?? '') ?? -1;
     const jump = /^(.*)(\+0x[0-9a-f]+)$/.exec(operands);
-    const land = () => machine.lines.find(({ row }) => row.label === jump?.[2])?.line.focus();
+    const land = () => machine.reveal((row) => row.label === jump?.[2]) && machine.focus();
     /** @type {Child[]} */
     const parts = [h('b', {}, `${operation} `)];
     if (jump && /^(|.*[ ,])$/.test(jump[1])) parts.push(jump[1], button(jump[2], land, { class: 'link', tabindex: '-1' }));
     else parts.push(operands);
-    if (target) {
-      parts.push(' ', h('span', { class: 'target' }, '→ ',
-        store.selection.byFunction.total[callee] > 0 ? button(target, () => store.open(callee), { class: 'link' }) : target));
-    }
+    const sampled = store.selection.byFunction.total[callee] > 0;
+    const linked = sampled ? [callee] : callees;
+    /** @type {Child[]} */
+    const targets = linked.slice(0, MOST_CALLEES).map((fn) => button(functions[fn].name, () => store.open(fn), { class: 'link', tabindex: '-1' }));
+    if (target && !sampled) targets.unshift(target);
+    if (linked.length > MOST_CALLEES) targets.push(`${count(linked.length - MOST_CALLEES)} more`);
+    if (targets.length > 0) parts.push(' ', h('span', { class: 'target' }, ...targets.flatMap((one, i) => [i > 0 ? ', ' : '→ ', one])));
     return parts;
   }
 
   function showSource() {
     const { code } = shown;
-    const { rows, whole } = sourceRows(store.selection, code, only.input.checked ? code.versions[shown.version] : undefined);
+    const { rows, whole } = sourceRows(store.selection, shown.fn, code, only.input.checked ? code.versions[shown.version] : undefined);
     const notes = [code.note, ...code.excerpts.map((excerpt) => excerpt.note)].filter((note) => note !== undefined);
-    source.show(whole, notes, rows);
+    source.show(store.selection, whole, notes, rows);
     source.highlight(shown.place);
   }
 
@@ -201,7 +221,7 @@ export function codeView(store) {
     const { self, total } = tallyVersions();
     /** @type {(version: Version, i: number) => string} */
     const detail = ({ host, time }, i) => (host ? ` inlined in ${host}` : '') + (time === undefined ? '' : ` at ${duration(time)}`) +
-      `: ${count(self[i])} self, ${count(total[i])} total`;
+      `: ${selection.figure(self[i])} self, ${selection.figure(total[i])} total`;
     if (code.versions.length > MOST_CHIPS) {
       const menu = h('select', { 'aria-label': 'Compiled version' }, ...code.versions.map((version, i) =>
         h('option', { selected: i === shown.version }, `${i + 1} of ${code.versions.length}: ${tiers[version.tier].name}${detail(version, i)}`)));
@@ -217,17 +237,18 @@ export function codeView(store) {
     only.label.hidden = code.versions.length < 2;
     about.textContent = version ? `${bytes(version.size)} at ${version.address}` : '';
     if (!version) {
-      machine.show(0, ['There is no machine code to show: no symbol says where this code starts and ends.'], []);
+      machine.show(selection, 0, ['There is no machine code to show: no symbol says where this code starts and ends.'], []);
       return;
     }
     const { rows, whole } = instructionRows(selection, code, version, spell);
-    machine.show(whole, version.note ? [version.note] : [], rows);
+    machine.show(selection, whole, version.note ? [version.note] : [], rows);
     machine.highlight(shown.place);
   }
 
   return {
     id: 'code', label: 'Source and code',
     element: h('section', {}, nothing, top, panes),
+    focus: () => source.focus() || machine.focus() || top.querySelector('button')?.focus(),
     async render() {
       const listings = /** @type {(Code | null)[]} */ (await unpack('code'));
       const { fn, selection } = store;
@@ -249,7 +270,8 @@ export function codeView(store) {
       if (another) {
         for (const listing of [source, machine]) {
           listing.scroller.scrollTo(0, 0);
-          listing.reveal(() => true);
+          if (!listing.reveal((row) => row.place !== '' && row.total > 0) || listing === machine) listing.reveal(() => true);
+          listing.follow();
         }
       }
     },

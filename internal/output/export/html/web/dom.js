@@ -32,7 +32,7 @@ export function fill(element, children) {
 
 /**
  * @param {Child} label
- * @param {() => void} click
+ * @param {(event: MouseEvent) => void} click
  * @param {Record<string, string | boolean>} [attributes]
  */
 export function button(label, click, attributes = {}) {
@@ -61,11 +61,20 @@ export function switcher(label, choices, change) {
   const group = h('div', { class: 'switcher', role: 'group', 'aria-label': label });
   /** @type {T[]} */ (Object.keys(choices)).forEach((choice, at) => {
     group.append(button(choices[choice], () => {
-      [...group.children].forEach((other, i) => other.setAttribute('aria-pressed', String(i === at)));
+      showChoice(group, choice);
       change(choice);
     }, { 'aria-pressed': String(at === 0), value: choice }));
   });
   return group;
+}
+
+/**
+ * Presses one button of a switcher, without acting on it.
+ * @param {HTMLElement} group
+ * @param {string} choice
+ */
+export function showChoice(group, choice) {
+  for (const one of group.querySelectorAll('button')) one.ariaPressed = String(one.value === choice);
 }
 
 /** @param {string} text */

@@ -17,12 +17,15 @@ import { explain, hideTooltip } from './tooltip.js';
  * @property {(box: Box) => Child[]} describe
  * @property {(box: Box) => void} select
  * @property {(box: Box) => void} open
+ * @property {() => void} [enter] the keyboard has come to the graph
  */
 
 const ROW = 20;
 const STRIP = 3;
 /** How many calls a layout may visit below the rows in sight, to learn the graph's height. */
 const LOOKAHEAD = 30_000;
+/** A callee with this part of its caller's weight only continues the graph's trunk. */
+const TRUNK = 0.8;
 
 export class Flame {
   /**
@@ -63,6 +66,7 @@ export class Flame {
     });
     this.canvas.addEventListener('dblclick', () => painter.open(this.cursor));
     this.canvas.addEventListener('keydown', (event) => this.press(event));
+    this.canvas.addEventListener('keyup', ({ key }) => key === 'Tab' && painter.enter?.());
   }
 
   /**
@@ -88,13 +92,30 @@ export class Flame {
     this.moveTo(box);
   }
 
+  /** Zooms out altogether, and stays at the selected box. */
+  reset() {
+    this.zoomed = this.root;
+    this.rows = [];
+    this.moveTo(this.cursor);
+  }
+
   /** @param {Box} box */
   moveTo(box) {
+    this.point(box);
+    this.painter.select(box);
+  }
+
+  /**
+   * Puts the cursor on a box, and scrolls as little as shows it.
+   * @param {Box} box
+   * @param {number} margin the rows to show above and below it too
+   */
+  point(box, margin = 0) {
     this.cursor = box;
     const { scrollTop, clientHeight } = this.element;
     const top = box.depth * ROW;
-    this.scrollTo(Math.max(Math.min(scrollTop, top), top + ROW - clientHeight));
-    this.painter.select(box);
+    const room = Math.min(margin * ROW, Math.max(clientHeight - ROW, 0) / 2);
+    this.scrollTo(Math.max(Math.min(scrollTop, top - room), top + ROW + room - clientHeight, 0));
   }
 
   /** @param {number} top */
@@ -105,14 +126,17 @@ export class Flame {
   }
 
   /**
-   * Once for each tree, scrolls past a runtime's start-up frames if they would push the program out of sight.
+   * Once for each tree, scrolls past start-up frames and loaders if they would push the program out of sight.
    * @param {Fn[]} functions
    */
   skipStartUp(functions) {
     if (this.skipped || this.element.clientHeight === 0) return;
     this.skipped = true;
-    let box = this.zoomed;
-    while (box && !(functions[box.fn]?.program && /^(\/|file:)/.test(functions[box.fn].where))) box = box.children[0];
+    const heaviest = [];
+    for (let box = this.zoomed; box; box = box.children[0]) if (functions[box.fn]?.program) heaviest.push(box);
+    // The program starts at its first function with a file. It gets interesting where its time first divides.
+    const first = heaviest.find(({ fn }) => /^(\/|file:)/.test(functions[fn].where)) ?? heaviest[0];
+    const box = heaviest.findLast(({ weight }) => weight >= TRUNK * first.weight);
     if (!box || box.depth * ROW <= this.element.clientHeight / 2) return;
     const skipped = Math.max(box.depth - 3, 0);
     this.layOut(skipped * ROW);
@@ -136,7 +160,7 @@ export class Flame {
       ArrowRight: () => move(row.find((box) => box.start > cursor.start)),
       Enter: () => this.zoom(cursor),
       Backspace: () => this.zoom(this.zoomed.parent ?? this.root),
-      Escape: () => this.zoom(this.root),
+      Escape: () => this.reset(),
       o: () => this.painter.open(cursor),
     };
     const action = actions[event.key === 'O' ? 'o' : event.key];

@@ -37,6 +37,12 @@ export function duration(micros) {
   return `${value >= 1000 ? count(value) : Number(value.toPrecision(3))} ${unit}`;
 }
 
+/** @param {number} micros */
+export function seconds(micros) {
+  if (micros > 0 && micros < 500) return '<0.001 s';
+  return `${micros >= 1e8 ? count(micros / 1e6) : (micros / 1e6).toFixed(micros >= 1e6 ? 2 : 3)} s`;
+}
+
 /** @param {number} n */
 export function bytes(n) {
   if (n < 1000) return `${Math.round(n)} B`;

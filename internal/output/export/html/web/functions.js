@@ -1,7 +1,7 @@
 // The table of functions, with the callers and callees of the selected one.
 
-import { button, fill, h } from './dom.js';
-import { count, sampleCount } from './format.js';
+import { commandButtons } from './commands.js';
+import { fill, h } from './dom.js';
 import { Table, nameColumns } from './table.js';
 import { tierBar } from './tiers.js';
 
@@ -19,7 +19,7 @@ export function functionHeading({ profile, selection }, fn) {
   const { name, where } = profile.data.functions[fn];
   /** @type {(label: string, weight: number) => HTMLElement} */
   const figure = (label, weight) =>
-    h('span', { class: `figure ${label.toLowerCase()}` }, `${label} `, h('b', {}, selection.share(weight)), ` (${sampleCount(weight)})`);
+    h('span', { class: `figure ${label.toLowerCase()}` }, `${label} `, h('b', {}, selection.share(weight)), ` (${selection.amount(weight)})`);
   return [
     h('h2', { class: 'name', title: name }, name),
     h('div', { class: 'where' }, where),
@@ -36,7 +36,7 @@ export function functionsView(store) {
   /** @type {(label: string, weightOf: (fn: number) => number) => Column<number>[]} */
   const weightColumns = (label, weightOf) => [
     { label, kind: 'number', key: weightOf, cell: (fn) => store.selection.share(weightOf(fn)) },
-    { label: '', kind: 'number minor', cell: (fn) => count(weightOf(fn)) },
+    { label: '', kind: 'number minor', cell: (fn) => store.selection.figure(weightOf(fn)) },
   ];
   const names = nameColumns((/** @type {number} */ fn) => functions[fn]);
   /** @type {Map<number, number[]>} */
@@ -47,7 +47,7 @@ export function functionsView(store) {
     ...weightColumns('Total', (fn) => store.selection.byFunction.total[fn]),
     { label: 'Self by tier', kind: 'mix', cell: (fn) => tierBar(tiers, mixes.get(fn) ?? [], hottest) },
     ...names,
-  ], { select: (fn) => store.choose(fn), open: (fn) => store.open(fn) });
+  ], { select: (fn) => store.choose(fn, { gesture: 'table' }), open: (fn) => store.open(fn) });
 
   /**
    * @param {string} id
@@ -59,6 +59,7 @@ export function functionsView(store) {
     const list = new Table(id, [...weightColumns('Share', (fn) => weights[fn]), names[0]], { select: (fn) => store.choose(fn) });
     return {
       element: list.element,
+      focus: () => list.focus(),
       /** @param {number} fn */
       show(fn) {
         const { caller } = store.selection.weights.lens;
@@ -70,7 +71,8 @@ export function functionsView(store) {
   }
   const callers = neighbours('callers', 'No caller was sampled.', (callee, caller, fn) => (callee === fn ? caller : -1));
   const callees = neighbours('callees', 'No call from it was sampled.', (callee, caller, fn) => (caller === fn ? callee : -1));
-  const heading = h('div', { class: 'heading' });
+  const about = h('div');
+  const heading = h('div', { class: 'heading' }, about, commandButtons(store, 'functions'));
   const side = h('aside', { class: 'pane' }, heading, h('h3', {}, 'Callers'), callers.element, h('h3', {}, 'Callees'), callees.element);
 
   /** @type {{selection?: Selection, matches?: Uint8Array | null}} */
@@ -78,6 +80,7 @@ export function functionsView(store) {
   return {
     id: 'functions', label: 'Functions',
     element: h('section', { class: 'split wide-left' }, h('div', { class: 'pane' }, table.element), side),
+    focus: () => callers.focus() || table.focus(),
     render() {
       const { selection, matches, fn } = store;
       if (listed.selection !== selection || listed.matches !== matches) {
@@ -89,9 +92,10 @@ export function functionsView(store) {
         table.show(rows.sort((a, b) => total[b] - total[a]), matches ? 'No function matches the search.' : 'No samples are selected.');
       }
       table.mark((row) => row === fn);
+      if (store.chosen >= 0) table.reveal();
       side.hidden = fn < 0;
       if (fn < 0) return;
-      fill(heading, [...functionHeading(store, fn), button('Source and code', () => store.open(fn), { id: 'open-code' })]);
+      fill(about, functionHeading(store, fn));
       callers.show(fn);
       callees.show(fn);
     },

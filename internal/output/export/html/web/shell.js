@@ -8,7 +8,19 @@ import { hideTooltip } from './tooltip.js';
 
 /** @typedef {{code: string, text: string, fix: string}} Warning */
 /** @typedef {{title: string, facts: string[], warnings: Warning[]}} Heading */
-/** @typedef {{id: string, label: string, element: HTMLElement, render: () => void | Promise<void>}} View */
+
+/**
+ * @typedef {object} View
+ * @property {string} id
+ * @property {string} label
+ * @property {HTMLElement} element
+ * @property {() => void | Promise<void>} render
+ * @property {() => void} [reveal] brings the selected function into sight
+ * @property {() => void} [focus] takes the keyboard
+ */
+
+/** @type {HTMLElement | undefined} A new heading keeps it, and so the theme. */
+let theme;
 
 /** @param {Heading} heading */
 export function banner({ title, facts, warnings }) {
@@ -18,7 +30,7 @@ export function banner({ title, facts, warnings }) {
       h('span', { class: 'brand' }, 'jitscope'),
       h('h1', { title }, title),
       h('span', { class: 'facts' }, facts.join(' · ')),
-      themeButton()),
+      theme ??= themeButton()),
     warnings.length > 0 && h('details', { id: 'warnings', open: true },
       h('summary', {}, counted(warnings.length, 'warning')),
       h('ul', {}, ...warnings.slice(0, 1000).map(({ code, text, fix }) =>
@@ -26,23 +38,31 @@ export function banner({ title, facts, warnings }) {
 }
 
 /**
- * Marks the functions whose name or place holds a text, or matches a /pattern/. Case is ignored.
+ * Returns the test for a text or a /pattern/, which ignores case. A broken pattern is taken as a text.
+ * @param {string} query
+ * @returns {{test: (text: string) => boolean, problem?: string}}
+ */
+export function searchTest(query) {
+  const lower = query.toLowerCase();
+  /** @param {string} text */
+  const holds = (text) => text.toLowerCase().includes(lower);
+  if (!/^\/.+\/$/.test(query)) return { test: holds };
+  try {
+    const pattern = new RegExp(query.slice(1, -1), 'i');
+    return { test: (text) => pattern.test(text) };
+  } catch (error) {
+    return { test: holds, problem: String(error).split(': ').at(-1) };
+  }
+}
+
+/**
+ * Marks the functions whose name or place a search finds.
  * @param {{name: string, where: string}[]} functions
  * @param {string} query
  */
 export function findFunctions(functions, query) {
   if (query === '') return null;
-  const lower = query.toLowerCase();
-  /** @type {(text: string) => boolean} */
-  let test = (text) => text.toLowerCase().includes(lower);
-  if (/^\/.+\/$/.test(query)) {
-    try {
-      const pattern = new RegExp(query.slice(1, -1), 'i');
-      test = (text) => pattern.test(text);
-    } catch {
-      // Not a pattern after all, so it stays a text.
-    }
-  }
+  const { test } = searchTest(query);
   return Uint8Array.from(functions, ({ name, where }) => Number(test(name) || test(where)));
 }
 
@@ -65,8 +85,12 @@ export function searchField(change) {
 
 /** Shows one view at a time. The choice is in the address, so that Back works. */
 export class Tabs {
-  /** @param {View[]} views */
-  constructor(views) {
+  /**
+   * @param {View[]} views
+   * @param {{get: () => string, set: (id: string) => void}} [choice] for a page that keeps more in its address, and renders it
+   */
+  constructor(views, choice) {
+    this.choice = choice;
     this.views = views;
     this.buttons = views.map((view) => button(view.label, () => this.go(view), { role: 'tab', id: `tab-${view.id}` }));
     this.bar = h('div', { role: 'tablist' }, ...this.buttons);
@@ -83,31 +107,40 @@ export class Tabs {
       this.buttons[at].focus();
       this.go(views[at]);
     });
-    addEventListener('hashchange', () => this.render());
+    if (!choice) addEventListener('hashchange', () => this.render());
   }
 
   get current() {
-    return this.views.find((view) => location.hash === `#${view.id}`) ?? this.views[0];
+    const id = this.choice?.get() ?? location.hash.slice(1);
+    return this.views.find((view) => view.id === id) ?? this.views[0];
   }
 
   /** @param {View} view */
   go(view) {
+    if (this.choice) return this.choice.set(view.id);
     location.hash = view.id;
     this.render();
   }
 
-  render() {
+  /** @param {{reveal?: boolean, focus?: boolean}} manner */
+  render({ reveal, focus } = {}) {
     const { current } = this;
+    const focused = this.panels.contains(document.activeElement);
     this.views.forEach((view, i) => {
       if (view !== current && !view.element.hidden) hideTooltip();
       view.element.hidden = view !== current;
       this.buttons[i].setAttribute('aria-selected', String(view === current));
       this.buttons[i].tabIndex = view === current ? 0 : -1;
     });
+    const finish = () => {
+      if (reveal) current.reveal?.();
+      // The focused element may have been hidden or replaced.
+      if (focus || (focused && !current.element.contains(document.activeElement))) current.focus?.();
+    };
     const rendering = current.render();
-    if (!rendering) return;
+    if (!rendering) return finish();
     current.element.ariaBusy = 'true';
-    rendering.catch((error) => fill(current.element, [failure(error)])).finally(() => {
+    rendering.then(finish).catch((error) => fill(current.element, [failure(error)])).finally(() => {
       current.element.ariaBusy = null;
     });
   }

@@ -5,59 +5,115 @@ import { findFunctions } from './shell.js';
 
 /** @import { Filter, Profile } from './profile.js' */
 
+/**
+ * @typedef {object} State all that the address holds
+ * @property {string} view
+ * @property {Filter} filter
+ * @property {{from: number, to: number}} span the times that the timeline is spread over
+ * @property {string} query
+ * @property {number} chosen a function, or -1
+ * @property {boolean} inverted
+ * @property {number[]} zoom the functions down to the zoomed box. A filter may hide some, and they come back without it
+ * @property {number[]} invertedZoom
+ */
+
+/**
+ * @typedef {object} Manner how a change came about
+ * @property {string} [gesture] changes in a row with the same gesture are one step for Back
+ * @property {boolean} [amends] it belongs to the change before it
+ * @property {boolean} [reveal] the selected function must come into sight
+ * @property {boolean} [focus] the keyboard moves on to it
+ */
+
+/**
+ * @param {Profile} profile
+ * @returns {State}
+ */
+export function firstState({ data, end }) {
+  return {
+    view: 'flame', filter: { event: data.event, threads: null, programOnly: false, from: 0, to: end },
+    span: { from: 0, to: end }, query: '', chosen: -1, inverted: false, zoom: [], invertedZoom: [],
+  };
+}
+
 export class Store {
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {Profile} profile
+   * @param {State} state
+   */
+  constructor(profile, state) {
     this.profile = profile;
-    this.selection = new Selection(profile, {
-      event: profile.data.event, process: -1, thread: -1, programOnly: false, from: 0, to: profile.end,
-    });
-    /** The selected function, or -1. */
-    this.chosen = -1;
-    /** @type {Uint8Array | null} the functions that the search finds */
-    this.matches = null;
-    /** @type {() => void} */
+    this.state = state;
+    this.selection = new Selection(profile, state.filter);
+    /** The functions that the search finds, or null without a search. */
+    this.matches = findFunctions(profile.data.functions, state.query);
+    /** @type {(manner: Manner) => void} */
     this.onChange = () => {};
   }
 
-  /** The selected function, or else the hottest; -1 if there are no samples. */
+  /** The function that the reader chose, or -1 if the filters leave it no samples. */
+  get chosen() {
+    return this.selection.byFunction.total[this.state.chosen] > 0 ? this.state.chosen : -1;
+  }
+
+  /** The chosen function, or else the hottest; -1 if there are no samples. */
   get fn() {
-    if (this.chosen >= 0) return this.chosen;
-    const { self } = this.selection.byFunction;
-    return self.reduce((best, weight, fn) => (weight > (self[best] ?? 0) ? fn : best), -1);
+    return this.chosen >= 0 ? this.chosen : this.selection.hottest[0]?.fn ?? -1;
   }
 
-  /** @param {Partial<Filter>} change */
-  filter(change) {
-    this.selection = new Selection(this.profile, { ...this.selection.filter, ...change });
-    this.onChange();
-  }
-
-  /** @param {string} query */
-  search(query) {
-    this.matches = findFunctions(this.profile.data.functions, query);
-    this.onChange();
-  }
-
-  /** Selects the match that has the most samples, or the next one if a match is selected. */
-  chooseMatch() {
+  /** The matches that have samples, those with the most first. */
+  get found() {
     const { total } = this.selection.byFunction;
-    const found = [...total.keys()].filter((fn) => total[fn] > 0 && this.matches?.[fn]).sort((a, b) => total[b] - total[a]);
-    if (found.length > 0) this.choose(found[(found.indexOf(this.chosen) + 1) % found.length]);
-  }
-
-  /** @param {number} fn */
-  choose(fn) {
-    this.chosen = fn;
-    this.onChange();
+    return [...total.keys()].filter((fn) => total[fn] > 0 && this.matches?.[fn]).sort((a, b) => total[b] - total[a]);
   }
 
   /**
-   * Goes to a function's source and machine code.
+   * @param {Partial<State>} change
+   * @param {Manner} manner
+   */
+  change(change, manner = {}) {
+    const before = this.state;
+    this.state = { ...before, ...change };
+    const { filter, query } = this.state;
+    if (JSON.stringify(filter) !== JSON.stringify(before.filter)) this.selection = new Selection(this.profile, filter);
+    if (query !== before.query) this.matches = findFunctions(this.profile.data.functions, query);
+    this.onChange(manner);
+  }
+
+  /**
+   * @param {Partial<Filter>} change
+   * @param {Manner} [manner]
+   */
+  filter(change, manner) {
+    const filter = { ...this.state.filter, ...change };
+    const { span } = this.state;
+    const inSight = filter.from >= span.from && filter.to <= span.to;
+    this.change({ filter, span: inSight ? span : { from: 0, to: this.profile.end } }, manner);
+  }
+
+  /**
+   * Selects the next match or the one before, starting at the one with the most samples.
+   * @param {1 | -1} step
+   */
+  chooseMatch(step) {
+    const { found } = this;
+    const at = found.indexOf(this.chosen);
+    if (found.length > 0) this.choose(found[at < 0 ? 0 : (at + step + found.length) % found.length], { gesture: 'search', reveal: true });
+  }
+
+  /**
+   * @param {number} fn
+   * @param {Manner} [manner]
+   */
+  choose(fn, manner) {
+    this.change({ chosen: fn }, manner);
+  }
+
+  /**
+   * Goes to a function in a view, and takes the keyboard along.
    * @param {number} fn
    */
-  open(fn) {
-    location.hash = 'code';
-    this.choose(fn);
+  open(fn, view = 'code') {
+    this.change({ view, chosen: fn }, { reveal: true, focus: true });
   }
 }

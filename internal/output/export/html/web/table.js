@@ -51,6 +51,8 @@ export class Table {
     this.sortedBy = columns.find((column) => column.key);
     this.descending = true;
     this.limit = PAGE;
+    /** @type {Row[]} The first page, and the current row if it comes later. */
+    this.listed = [];
     this.whenEmpty = '';
     /** @type {(row: Row) => boolean} */
     this.isCurrent = () => false;
@@ -85,7 +87,9 @@ export class Table {
       head.ariaSort = this.columns[i] !== this.sortedBy ? null : this.descending ? 'descending' : 'ascending';
     });
     this.table.hidden = rows.length === 0;
-    fill(this.body, rows.slice(0, this.limit).map((row) => this.line(row)));
+    const focused = this.element.contains(document.activeElement) && !this.table.tHead?.contains(document.activeElement);
+    this.listed = rows.slice(0, this.limit);
+    fill(this.body, this.listed.map((row) => this.line(row)));
     fill(this.foot, [
       rows.length === 0 && empty(whenEmpty),
       rows.length > this.limit && button(`Show more (${count(rows.length - this.limit)} left)`, () => {
@@ -94,6 +98,7 @@ export class Table {
       }),
     ]);
     this.mark(this.isCurrent);
+    if (focused) this.focus();
   }
 
   /** @param {Row} row */
@@ -117,12 +122,36 @@ export class Table {
    */
   mark(isCurrent) {
     this.isCurrent = isCurrent;
+    const rank = this.rows.findIndex(isCurrent);
+    if (rank >= this.limit && this.listed[this.limit] !== this.rows[rank]) {
+      const line = this.line(this.rows[rank]);
+      line.classList.add('far');
+      line.title = `Row ${count(rank + 1)} of ${count(this.rows.length)}`;
+      this.body.rows[this.limit]?.remove();
+      this.body.append(line);
+      this.listed[this.limit] = this.rows[rank];
+    }
     const lines = [...this.body.rows];
-    const at = lines.findIndex((_, i) => isCurrent(this.rows[i]));
+    const at = this.listed.findIndex(isCurrent);
     lines.forEach((line, i) => {
       line.classList.toggle('current', i === at);
       line.tabIndex = i === Math.max(at, 0) ? 0 : -1;
     });
+  }
+
+  /** Scrolls the table, and not the page, to the current row. */
+  reveal() {
+    const line = this.body.querySelector('.current');
+    if (!line) return;
+    const [frame, box] = [this.element.getBoundingClientRect(), line.getBoundingClientRect()];
+    if (box.top < frame.top + box.height || box.bottom > frame.bottom + 1) this.element.scrollTop += box.top - frame.top - frame.height / 2;
+  }
+
+  /** Gives the keyboard to the current row or the first, and reports whether there is one. */
+  focus() {
+    const line = [...this.body.rows].find(({ tabIndex }) => tabIndex === 0);
+    line?.focus();
+    return Boolean(line);
   }
 }
 

@@ -2,70 +2,27 @@
 
 import { Bins, Chart, drawAxis } from './chart.js';
 import { button, fill, h, keepDrawn } from './dom.js';
-import { sampleCount, share } from './format.js';
+import { choiceName } from './lanes.js';
 import { isFast, isSlow, legend } from './tiers.js';
+import { Tracks } from './tracks.js';
 
 /** @import { Lens } from './calltree.js' */
 /** @import { Selection } from './profile.js' */
 /** @import { Store } from './store.js' */
 
-/** @typedef {{process: number, thread: number, samples: number[], weight: number}} Lane */
-/** @typedef {Lane & {chart: Chart, label: HTMLElement, stale: boolean, inSight: boolean}} Track */
-
-/** The quieter threads of a larger recording are still in the thread filter. */
-const MOST_TRACKS = 500;
-const TRACK_HEIGHT = 19;
-
-/** @type {(a: Lane, b: Lane) => number} */
-const busierFirst = (a, b) => b.weight - a.weight;
-
-/**
- * Groups an event's samples by process and thread, the busiest first.
- * @param {Store} store
- * @returns {{whole: Lane, threads: Lane[]}[]}
- */
-export function lanesOf({ profile, selection }) {
-  const { processes, threads, samples } = profile.data;
-  /** @type {(process: number, thread: number) => Lane} */
-  const lane = (process, thread) => ({ process, thread, samples: [], weight: 0 });
-  const groups = processes.map((_, i) => ({ whole: lane(i, -1), threads: /** @type {Lane[]} */ ([]) }));
-  const byThread = threads.map((thread, i) => lane(thread.process, i));
-  for (const i of profile.samplesOf({ event: selection.filter.event, process: -1, thread: -1 })) {
-    const own = byThread[samples.thread[i]];
-    for (const holder of [own, groups[own.process].whole]) {
-      holder.samples.push(i);
-      holder.weight += profile.weightOf(i);
-    }
-  }
-  for (const own of byThread.sort(busierFirst)) if (own.samples.length > 0) groups[own.process].threads.push(own);
-  return groups.filter((group) => group.threads.length > 0).sort((a, b) => busierFirst(a.whole, b.whole));
-}
-
-/**
- * @param {Store} store
- * @param {{process: number, thread: number}} lane
- */
-export function laneName({ profile: { data } }, { process, thread }) {
-  if (thread >= 0) return `${data.threads[thread].name} ${data.threads[thread].tid}`;
-  return process >= 0 ? `${data.processes[process].name} (pid ${data.processes[process].pid})` : 'All threads';
-}
-
 export class Timeline {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    /** The times in sight. */
-    this.from = 0;
-    this.to = store.profile.end;
-    /** @type {Track[]} */
-    this.tracks = [];
-    this.tracksOf = -1;
+    this.tracks = new Tracks(store, (chart, { threads }) => {
+      const { profile, selection } = store;
+      const bins = this.bin(profile.samplesOf({ event: selection.filter.event, threads }));
+      chart.draw(bins, (weight) => selection.amount(weight), Math.max(this.peak, bins.peak));
+    });
     /** What the charts were last drawn for. */
     this.drawn = '';
     this.binCount = 1;
     this.peak = 0;
-    /** @type {number[]} The busiest thread's samples, which set the scale. */
-    this.busiest = [];
     /** @type {Selection | null} */
     this.legendOf = null;
     this.overview = new Chart('Samples over time, by tier. Drag to select a time range.');
@@ -80,7 +37,7 @@ export class Timeline {
       this.fold.textContent = this.list.hidden ? 'Show threads' : 'Hide threads';
     }, { class: 'link' });
     this.axis = h('div', { class: 'axis' });
-    this.list = h('div', { class: 'tracks' });
+    this.list = this.tracks.element;
     this.shades = [h('div', { class: 'unselected before' }), h('div', { class: 'unselected after' })];
     this.legend = h('div', { id: 'legend', class: 'legend' });
     const lanes = h('div', { class: 'lanes' },
@@ -93,25 +50,18 @@ export class Timeline {
     this.veil = h('div', { class: 'veil' }, ...this.shades);
     lanes.append(this.veil);
     this.element = h('section', { id: 'timeline', 'aria-label': 'Timeline' }, lanes, this.legend);
-    this.observer = new IntersectionObserver((entries) => {
-      for (const { target, isIntersecting } of entries) {
-        const track = this.tracks.find(({ chart }) => chart.canvas === target);
-        if (track) track.inSight = isIntersecting;
-      }
-      this.drawTracks();
-    });
     lanes.addEventListener('pointerdown', (event) => this.drag(event));
     keepDrawn(this.overview.canvas, () => this.render());
   }
 
-  /**
-   * Spreads a time range over the whole width.
-   * @param {number} from
-   * @param {number} to
-   */
-  magnify(from, to) {
-    this.from = from;
-    this.to = to;
+  /** The first time in sight. */
+  get from() {
+    return this.store.state.span.from;
+  }
+
+  /** The first time past those in sight. */
+  get to() {
+    return this.store.state.span.to;
   }
 
   /** @param {PointerEvent} press */
@@ -152,31 +102,6 @@ export class Timeline {
     });
   }
 
-  listTracks() {
-    const { store } = this;
-    const groups = lanesOf(store);
-    const sum = groups.reduce((weight, group) => weight + group.whole.weight, 0);
-    // A track that would repeat the one above it is left out.
-    const lanes = groups.flatMap(({ whole, threads }) =>
-      [...(groups.length > 1 ? [whole] : []), ...(threads.length > 1 ? threads : [])]);
-    this.observer.disconnect();
-    this.tracks = lanes.slice(0, MOST_TRACKS).map((lane) => {
-      const name = laneName(store, lane);
-      const label = button(null, () => {
-        const again = label.ariaPressed === 'true';
-        store.filter({ process: again ? -1 : lane.process, thread: again ? -1 : lane.thread });
-      }, { class: lane.thread < 0 ? 'process' : 'thread', title: `Show only ${name}` });
-      fill(label, [h('span', {}, name), h('small', {}, share(lane.weight, sum))]);
-      const chart = new Chart(`Samples of ${name} over time`);
-      this.observer.observe(chart.canvas);
-      return { ...lane, chart, label, stale: true, inSight: false };
-    });
-    fill(this.list, this.tracks.map(({ label, chart }) => h('div', { class: 'track' }, label, chart.canvas)));
-    this.list.style.height = `${TRACK_HEIGHT * Math.min(lanes.length, groups.length > 1 ? 6 : 3)}px`;
-    if (lanes.length > MOST_TRACKS) this.list.append(h('p', { class: 'hint' }, 'The thread filter lists the others.'));
-    this.busiest = groups.flatMap((group) => group.threads).sort(busierFirst)[0]?.samples ?? [];
-  }
-
   /**
    * @param {Iterable<number>} chosen samples
    * @param {Lens} lens
@@ -189,46 +114,37 @@ export class Timeline {
     return bins;
   }
 
-  drawTracks() {
-    for (const track of this.tracks) {
-      if (!track.stale || !track.inSight) continue;
-      const bins = this.bin(track.samples);
-      track.chart.draw(bins, sampleCount, Math.max(this.peak, bins.peak));
-      track.stale = false;
-    }
-  }
-
   render() {
     const { profile, selection } = this.store;
     const { filter } = selection;
-    if (this.tracksOf !== filter.event) this.listTracks();
-    this.tracksOf = filter.event;
+    if (this.legendOf !== selection) this.tracks.render();
     const key = [
-      filter.event, filter.process, filter.thread, filter.programOnly, this.from, this.to,
+      filter.event, filter.threads, filter.programOnly, this.from, this.to,
       this.overview.canvas.clientWidth, document.documentElement.dataset.theme,
     ].join();
     if (key !== this.drawn) {
       this.drawn = key;
-      const { busiest } = this;
+      const weights = profile.byThread({ event: filter.event, from: 0, to: profile.end });
+      const thread = weights.reduce((best, weight, i) => (weight > weights[best] ? i : best), 0);
+      // The busiest thread sets the scale.
+      const busiest = profile.samplesOf({ event: filter.event, threads: [thread] });
+      /** @param {number} weight */
+      const spell = (weight) => selection.amount(weight);
       // With fewer samples to a column, their rounding would look like a pattern.
       const inSight = busiest.filter((i) => profile.time[i] >= this.from && profile.time[i] < this.to).length;
       this.binCount = Math.ceil(Math.min(Math.max(inSight / 12, 30), Math.max(this.overview.canvas.clientWidth / 3, 1)));
       this.peak = this.bin(busiest).peak;
-      this.overview.draw(this.bin(selection.anyTime), sampleCount);
+      this.overview.draw(this.bin(selection.anyTime), spell);
       if (this.ranked) {
         const lens = profile.lens(true);
         const { samples, outside } = profile.data;
-        this.ribbon.draw(this.bin(selection.anyTime.filter((i) => lens.owner[samples.call[i]] !== outside), lens), sampleCount, 0);
+        this.ribbon.draw(this.bin(selection.anyTime.filter((i) => lens.owner[samples.call[i]] !== outside), lens), spell, 0);
       }
       drawAxis(this.axis, this.from, this.to);
-      for (const track of this.tracks) track.stale = true;
-      this.drawTracks();
+      this.tracks.redraw();
     }
-    for (const { label, process, thread } of this.tracks) {
-      label.ariaPressed = String(process === filter.process && thread === filter.thread);
-    }
-    this.caption.textContent = laneName(this.store, filter);
-    this.fold.hidden = this.tracks.length === 0;
+    this.caption.textContent = choiceName(selection);
+    this.fold.hidden = !this.list.firstChild;
     this.veil.style.width = `${this.overview.canvas.clientWidth}px`;
     this.shade(filter);
     if (this.legendOf !== selection) {
