@@ -79,7 +79,7 @@ func TestReaderKeepsTheirPlace(t *testing.T) {
 				p.t.Errorf("%s shows\n%s\nwant\n%s", addresses[i], got, looks[i])
 			}
 		}
-		p.follow(addresses[0] + "#no?event=x&threads=9-99999999999&time=7-x&span=-1&function=%&zoom=..z")
+		p.follow(addresses[0] + "#no?event=x&threads=9-99999999999&time=7-x&span=5-1&function=%&zoom=..z")
 		if got := p.look(); got != looks[0] {
 			p.t.Errorf("a damaged address shows\n%s", got)
 		}

@@ -98,12 +98,15 @@ func checkLoaders(v tour, s *scene) {
 	}
 	s.hit(30, 0, append([]uint64{s.load("JS:*check /app/tsc.js:1:1")}, loaders...)...)
 	s.hit(20, 0, append([]uint64{s.load("JS:*emit /app/tsc.js:9:1")}, loaders...)...)
-	s.hit(50, 1, s.load("Builtin:Compile"))
+	compiler := s.load("Builtin:Compile") + 1
+	for i := range 15 {
+		s.hit(10, 1, s.load(fmt.Sprint("Builtin:Phase", i)), compiler)
+	}
 	v.show(s.Save())
-	v.expect("#hottest", "30.0% check 20.0% emit")
-	v.findBox("check", 0.1)
+	v.expect("#hottest", "15.0% check 10.0% emit")
+	v.findBox("check", 0.8)
 	v.click("#program-only")
-	v.expect("#selected", "100 samples", "50.0% outside the program")
+	v.expect("#selected", "200 samples", "75.0% outside the program")
 	v.clickAt(v.findBox("emit", 0.99))
 	v.press(kb.Escape)
 	v.findBox("check", 0.01)
@@ -148,7 +151,7 @@ func checkProgram(v tour, s *scene) {
 }
 
 func checkEvents(v tour, s *scene) {
-	s.Events = append(s.Events, testkit.NewEvent(perfdata.OffCPUEvent, 2))
+	s.Events = append(s.Events, testkit.NewEvent(perfdata.PerfOffCPUEvent, 2))
 	s.Events[1].Config = 3
 	wait := s.load("JS:*wait /app.js:1:1")
 	s.hit(2, 0, wait)
@@ -160,7 +163,7 @@ func checkEvents(v tour, s *scene) {
 	v.show(s.Save())
 	v.expect(".facts", "10 samples")
 	v.expect("#warnings", "unlisted-code", "80.0% of samples")
-	v.choose("#event", "off-cpu")
+	v.choose("#event", "off")
 	v.expect("#selected", "1.50 s blocked")
 	if header := v.text("header"); strings.Contains(header, "unlisted-code") {
 		v.page.t.Errorf("blocked time has the other event's warning: %s", header)
@@ -223,6 +226,7 @@ func checkDeoptimization(v tour, s *scene) {
 }
 
 func checkMinified(v tour, s *scene) {
+	s.dump = s.Dump(0, testkit.PID, jitdump.Header{Pad: 0xDEADBEEF}) // Only V8 gives columns.
 	before := strings.Repeat("var é='😀';", 300) // Each is 11 columns.
 	file := s.WriteFile("min.js", []byte(before+"function hot(){"+strings.Repeat("a();", 500)+"far()}"+before))
 	s.dump.Lines(s.now, s.next, jitdump.DebugEntry{Addr: s.next + 2, Line: 1, Discriminator: 5316, File: file})
@@ -243,7 +247,8 @@ func checkLongFunction(v tour, s *scene) {
 	const lines, hottest = 30_000, 21_001
 	var source strings.Builder
 	var entries []jitdump.DebugEntry
-	for i := range lines {
+	source.WriteString("function long() {\n")
+	for i := 1; i < lines; i++ {
 		fmt.Fprintf(&source, "  step(%d);\n", i+1)
 	}
 	file := s.WriteFile("long.js", []byte(source.String()))

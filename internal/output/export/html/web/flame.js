@@ -27,6 +27,25 @@ const LOOKAHEAD = 30_000;
 /** A callee with this part of its caller's weight only continues the graph's trunk. */
 const TRUNK = 0.8;
 
+/**
+ * Returns the program's boxes on the heaviest way down that has any. A runtime's own threads may be heavier.
+ * @param {Box} top
+ * @param {Fn[]} functions
+ */
+function programTrunk(top, functions) {
+  const starts = [top];
+  while (starts.length > 0) {
+    const trunk = [];
+    for (let box = /** @type {Box} */ (starts.shift()); box; box = box.children[0]) {
+      if (functions[box.fn]?.program) trunk.push(box);
+      for (const other of box.children.slice(1)) if (other.weight >= top.weight / 10) starts.push(other);
+    }
+    if (trunk.length > 0) return trunk;
+    starts.sort((a, b) => b.weight - a.weight);
+  }
+  return [];
+}
+
 export class Flame {
   /**
    * @param {Box} root
@@ -132,8 +151,7 @@ export class Flame {
   skipStartUp(functions) {
     if (this.skipped || this.element.clientHeight === 0) return;
     this.skipped = true;
-    const heaviest = [];
-    for (let box = this.zoomed; box; box = box.children[0]) if (functions[box.fn]?.program) heaviest.push(box);
+    const heaviest = programTrunk(this.zoomed, functions);
     // The program starts at its first function with a file. It gets interesting where its time first divides.
     const first = heaviest.find(({ fn }) => /^(\/|file:)/.test(functions[fn].where)) ?? heaviest[0];
     const box = heaviest.findLast(({ weight }) => weight >= TRUNK * first.weight);

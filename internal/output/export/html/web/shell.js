@@ -76,7 +76,8 @@ export function searchField(change) {
   });
   input.addEventListener('input', () => change(input.value));
   document.addEventListener('keydown', (event) => {
-    if (event.key !== '/' || event.target === input || event.ctrlKey || event.metaKey) return;
+    const typing = event.target instanceof HTMLInputElement && event.target.type === 'search';
+    if (event.key !== '/' || typing || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     input.focus();
   });

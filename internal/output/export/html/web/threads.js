@@ -22,7 +22,7 @@ export function threadMenu(store) {
     close();
   });
   const element = h('details', { id: 'thread' }, summary,
-    h('div', { class: 'menu' }, search, list, h('small', {}, 'Shift or Ctrl picks several'), all));
+    h('div', { class: 'menu' }, h('form', { submit: pickFound }, search), list, h('small', {}, 'Shift or Ctrl picks several'), all));
 
   function close() {
     element.open = false;
@@ -33,6 +33,16 @@ export function threadMenu(store) {
   function pick(lanes) {
     const threads = [...new Set(lanes.flatMap((lane) => lane.threads))].sort((a, b) => a - b);
     store.filter({ threads: threads.length > 0 ? threads : null }, { gesture: 'threads' });
+  }
+
+  /** @param {SubmitEvent} event */
+  function pickFound(event) {
+    event.preventDefault();
+    if (listed.length === 0) return;
+    // A process is often named as its main thread is, and would bring all its other threads along.
+    const threads = listed.filter((lane) => lane.kind !== 'process');
+    pick(threads.length > 0 ? threads : listed);
+    close();
   }
 
   function fillList() {
@@ -62,16 +72,10 @@ export function threadMenu(store) {
     search.focus();
   });
   search.addEventListener('input', fillList);
-  search.addEventListener('keydown', ({ key }) => {
-    if (key === 'ArrowDown') list.focus();
-    // A process is often named as its main thread is, and would bring all its other threads along.
-    const threads = listed.filter((lane) => lane.kind !== 'process');
-    if (key === 'Enter' && listed.length > 0) pick(threads.length > 0 ? threads : listed);
-  });
+  search.addEventListener('keydown', ({ key }) => key === 'ArrowDown' && list.focus());
   list.addEventListener('change', () => pick([...list.selectedOptions].map((option) => listed[option.index])));
   element.addEventListener('keydown', (event) => {
-    const confirmed = event.key === 'Enter' && (event.target === search || event.target === list) && listed.length > 0;
-    if (!confirmed && event.key !== 'Escape') return;
+    if (event.key !== 'Escape' && !(event.key === 'Enter' && event.target === list)) return;
     event.preventDefault();
     close();
   });
