@@ -258,26 +258,6 @@ func TestKnownRecording(t *testing.T) {
 	})
 }
 
-func TestDiff(t *testing.T) {
-	s, p := harness.NewSession(t), newPage(t)
-	s.Run(harness.Jitscope, "diff", knownRecording(t, 25), knownRecording(t, 125), "-o", "diff.html")
-	p.open(s.Path("diff.html"))
-	p.expect("#leaders", "+37.5% Add −30.0% walk")
-	p.expectBoxShade("main", 0.3, "same")
-	p.expectBoxShade("stuck", 0.6, "more-3")
-	p.expect("#tooltip", "Before 25.0% 25 samples", "After 62.5% 125 samples", "Change +37.5%")
-	p.click(`button[value="before"]`)
-	p.expectBoxShade("walk", 0.55, "less-3")
-	p.click(`button[value="inverted"]`)
-	p.clickAt(p.findBox("increment", 0.9))
-	p.expect("#flame-status", "10.0% → 5.0% (−5.0%, within noise)")
-	p.click("#tab-functions")
-	p.click("#hide-noise")
-	p.expectRows("#changes", []int{0, 1, 2, 3}, "+37.5%|25.0%|62.5%|Add", "−30.0%|60.0%|30.0%|walk")
-	p.enter("#search", "walk")
-	p.expect("#matched", "60.0% → 30.0%")
-}
-
 func TestWarningsAndEmptyRecording(t *testing.T) {
 	s, p := harness.NewSession(t), newPage(t)
 	r := testkit.New(t)

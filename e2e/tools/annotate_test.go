@@ -86,7 +86,8 @@ func TestDiffOfTwoCheckouts(t *testing.T) {
 		}
 		recordings = append(recordings, recordNode(t, s, "primes.js"))
 	}
-	text, _ := harness.NewSession(t).Run(harness.Jitscope, "diff", "--top", "2", recordings[0], recordings[1])
+	text, _ := harness.NewSession(t).Run(harness.Jitscope, "diff", "--by", "share", "--top", "2",
+		recordings[0], recordings[1])
 	for _, want := range []string{`(?m)^ *-\S+% +\S+% +\S+%  isPrime `, `(?m)^ *\+\S+% +- +\S+%  divides `} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in:\n%s", want, text)

@@ -56,7 +56,7 @@ func TestToolStatusAndStreams(t *testing.T) {
 		"annotate REC hot":      {1, "", "hot (/a.js)\n"},
 		"annotate REC cold":     {1, "", "no sampled function"},
 		"annotate REC":          {2, "", "annotate --help"},
-		"diff REC REC":          {0, "0.0% noise   50.0%   50.0%  hot (/a.js)", ""},
+		"diff REC REC":          {0, "0.0% noise    50.0%    50.0%  hot (/a.js)", ""},
 		"diff REC DUMP":         {1, "", "a jitdump"},
 		"diff - -":              {2, "", "standard input"},
 		"view TEXT":             {1, "", "not a perf recording"},

@@ -11,6 +11,8 @@ import (
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
+	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/model/compare"
 	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/testkit"
 )
@@ -95,9 +97,10 @@ func TestEveryShareWeighsByPeriod(t *testing.T) {
 	result := runWith(t, r, convert.Options{})
 	expectFolded(t, result, "vm;often 1", "vm;[unknown];heavy 99")
 	var text strings.Builder
+	runs := []*model.Profile{result.Profile}
 	err := errors.Join(report.Summary(&text, result.Profile, report.Shape{}), report.Warnings(&text, result.Profile),
 		report.Annotate(&text, result.Profile, report.Find(result.Profile, "heavy")[0], false),
-		report.Compare(result.Profile, result.Profile).Write(&text, 0))
+		(&report.Diff{Result: compare.Compare(runs, runs, compare.Auto)}).Write(&text))
 	for _, want := range []string{
 		"1.0%    1.0%  often", "(99.0% of samples)", "99 samples of cpu-clock in it (99.0%)", "99.0%   99.0%  heavy",
 	} {

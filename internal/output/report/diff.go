@@ -2,142 +2,186 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/model/compare"
 )
 
-// NoiseLimit is the number of standard errors that chance stays within 99 times in 100.
-const NoiseLimit = 2.576
+// SideNames are the captions of a comparison's sides.
+var SideNames = [2]string{"Before", "After"}
 
-// The sides of a Diff, as indexes into its pairs.
-const (
-	Before = iota
-	After
-)
-
-// Diff compares two profiles, function by function.
+// Diff is a comparison, and how to show it.
 type Diff struct {
-	Profiles [2]*model.Profile
-	Events   [2]int   // the one compared in each; of the same name if both have one
-	Samples  [2]int64 // of those events
-	Whole    [2]int64 // their weight
-	// Effective is how many samples of equal weight would tell as much.
-	Effective [2]float64
-	// Changes has a row for each function of either profile. The largest change in self share is first.
-	Changes []Change
-	// ChangeOf gives the index in Changes for each function of each profile.
-	ChangeOf [2][]int32
+	*compare.Result
+	// Verdict is nil without a gate.
+	Verdict  *compare.Gate
+	Warnings []model.Diagnostic
+	// Top is the most functions to list, or 0 for all. ByTotal ranks them with their callees.
+	Top     int
+	ByTotal bool
 }
 
-// Change is one function in both profiles.
-type Change struct {
-	Label, Where string
-	Function     [2]int32 // None where it was not sampled
-	Self, Total  [2]int64
-	// Delta is the change in self share, from -1 to 1. Noise says that chance alone could explain it.
-	Delta float64
-	Noise bool
+// ranked returns the measure that the tables go by.
+func (d *Diff) ranked(c *compare.Change) compare.Measure {
+	if d.ByTotal {
+		return c.Total
+	}
+	return c.Self
 }
 
-// Compare matches the functions of two profiles.
-func Compare(before, after *model.Profile) *Diff {
-	d := &Diff{Profiles: [2]*model.Profile{before, after}, Events: commonEvent(before, after)}
-	var rows [2][]Row
-	for side, p := range d.Profiles {
-		d.Samples[side] = int64(p.Events[d.Events[side]].Samples)
-		d.Whole[side] = p.Events[d.Events[side]].Whole()
-		d.Effective[side] = effectiveSamples(p, d.Events[side])
-		d.ChangeOf[side], rows[side] = make([]int32, len(p.Functions)), make([]Row, len(p.Functions))
-		for _, row := range Top(p, d.Events[side]) {
-			rows[side][row.Function] = row
+// rows returns the functions to list, the largest change first, and how many more there are.
+func (d *Diff) rows(withCallers bool) (rows []*compare.Change, rest int) {
+	for i := range d.Changes {
+		if c := &d.Changes[i]; withCallers || d.ranked(c).Mean != [2]float64{} {
+			rows = append(rows, c)
 		}
 	}
-	for _, pair := range matchFunctions(d.Profiles) {
-		c := Change{Function: pair}
-		for side, function := range pair {
-			if function != model.None {
-				p := d.Profiles[side]
-				c.Label, c.Where = p.Functions[function].Label, Where(p, &p.Functions[function])
-				c.Self[side], c.Total[side] = rows[side][function].Self, rows[side][function].Total
-			}
-		}
-		c.Delta, c.Noise = d.Shift(c.Self)
-		d.Changes = append(d.Changes, c)
-	}
-	slices.SortStableFunc(d.Changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(math.Abs(b.Delta), math.Abs(a.Delta)), cmp.Compare(b.Delta, a.Delta),
-			cmp.Compare(a.Label, b.Label))
+	slices.SortStableFunc(rows, func(a, b *compare.Change) int {
+		return cmp.Compare(math.Abs(d.ranked(b).Delta()), math.Abs(d.ranked(a).Delta()))
 	})
-	for i, c := range d.Changes {
-		for side, function := range c.Function {
-			if function != model.None {
-				d.ChangeOf[side][function] = int32(i)
-			}
-		}
+	if d.Top == 0 || d.Top >= len(rows) {
+		return rows, 0
 	}
-	return d
+	return rows[:d.Top], len(rows) - d.Top
 }
 
-func commonEvent(before, after *model.Profile) [2]int {
-	like := func(p *model.Profile, name string) int {
-		return slices.IndexFunc(p.Events, func(e model.Event) bool { return e.Name == name && e.Samples > 0 })
+// DescribeSide says how much a side has, such as "3 runs, 6,000 samples of cpu-clock".
+func DescribeSide(runs []*compare.Run) string {
+	samples := 0
+	for _, run := range runs {
+		samples += run.Event.Samples
 	}
-	b, a := before.Meta.Event, after.Meta.Event
-	if same := like(after, before.Events[b].Name); same >= 0 {
-		return [2]int{b, same}
+	text := Count(samples, "sample", "samples") + " of " + model.Printable(runs[0].Event.Name)
+	if len(runs) > 1 {
+		return Count(len(runs), "run", "runs") + ", " + text
 	}
-	if same := like(before, after.Events[a].Name); same >= 0 {
-		return [2]int{same, a}
-	}
-	return [2]int{b, a}
+	return text
 }
 
-// effectiveSamples is Kish's effective sample size.
-func effectiveSamples(p *model.Profile, event int) float64 {
-	var sum, squares float64
-	for i, e := range p.Samples.Event {
-		if int(e) == event {
-			weight := float64(p.Weight(i))
-			sum += weight
-			squares += weight * weight
-		}
+// amount spells a value in the comparison's unit.
+func (d *Diff) amount(x float64) string {
+	switch {
+	case d.Unit == compare.Fraction && x > 0 && x < 0.0005:
+		return "<0.1%"
+	case d.Unit == compare.Fraction:
+		return fmt.Sprintf("%.1f%%", 100*x)
+	case d.Unit == compare.Seconds && x >= 1:
+		return fmt.Sprintf("%.2f s", x)
+	case d.Unit == compare.Seconds && x > 0 && x < 0.0005:
+		return "<1 ms"
+	case d.Unit == compare.Seconds:
+		return fmt.Sprintf("%.0f ms", 1000*x)
+	case x >= 1e9:
+		return fmt.Sprintf("%.2f G", x/1e9)
+	case x >= 1e6:
+		return fmt.Sprintf("%.2f M", x/1e6)
 	}
-	return max(sum*sum/max(squares, 1), 1)
+	return fmt.Sprintf("%.0f", x)
 }
 
-// Shift returns the change in share between two weights, and whether
-// it is within sampling noise, by a two-proportion z-test.
-func (d *Diff) Shift(weights [2]int64) (delta float64, noise bool) {
-	wholeBefore, wholeAfter := float64(max(d.Whole[Before], 1)), float64(max(d.Whole[After], 1))
-	before, after := float64(weights[Before]), float64(weights[After])
-	delta = (after*wholeBefore - before*wholeAfter) / (wholeBefore * wholeAfter)
-	n, m := d.Effective[Before], d.Effective[After]
-	pooled := min((before/wholeBefore*n+after/wholeAfter*m)/(n+m), 1)
-	// Half a sample on each side allows for counts being whole, which matters when they are small.
-	return delta, math.Abs(delta)-(1/n+1/m)/2 <= NoiseLimit*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
+func (d *Diff) signed(m compare.Measure) string {
+	size, zero := d.amount(math.Abs(m.Delta())), d.amount(0)
+	switch {
+	case size == zero || size[0] == '<':
+		return zero
+	case m.Delta() < 0:
+		return "-" + size
+	}
+	return "+" + size
 }
 
-// Tree merges the calls of both profiles. Its items are indexes into Changes.
-// self has, for each side, the weight that ends at each node.
-func (d *Diff) Tree() (tree model.Tree, self [2][]int64) {
-	var merged model.Interner
-	var nodeOf [2][]int32
-	for side, p := range d.Profiles {
-		nodeOf[side] = make([]int32, p.Calls.Len())
-		for call, parent := range p.Calls.Parent {
-			if parent != model.None {
-				parent = nodeOf[side][parent]
-			}
-			nodeOf[side][call] = merged.Intern(parent, d.ChangeOf[side][p.Frames[p.Calls.Item[call]].Function])
+// sides spells a function's two values. One that a side never sampled is a dash.
+func (d *Diff) sides(c *compare.Change) (values [2]string) {
+	for side, x := range d.ranked(c).Mean {
+		values[side] = "-"
+		if c.Total.Mean[side] > 0 {
+			values[side] = d.amount(x)
 		}
 	}
-	for side, p := range d.Profiles {
-		self[side] = make([]int64, merged.Len())
-		for call, count := range p.SelfWeights(d.Events[side]) {
-			self[side][nodeOf[side][call]] += count
-		}
+	return values
+}
+
+// movement spells a change, and its size against the earlier whole.
+func (d *Diff) movement(m compare.Measure) string {
+	text := d.amount(m.Mean[compare.Before]) + " to " + d.amount(m.Mean[compare.After])
+	text += fmt.Sprintf(" (%+.1f%%", 100*m.Delta()/d.Whole.Mean[compare.Before])
+	if m != d.Whole {
+		text += " of the whole"
 	}
-	return merged.Tree, self
+	if !m.Significant {
+		text += ", within noise"
+	}
+	return text + ")"
+}
+
+// facts are the labelled lines above the table, after those of the sides.
+func (d *Diff) facts() (facts [][2]string) {
+	if d.By == compare.Time {
+		facts = append(facts, [2]string{"Whole", d.movement(d.Whole)})
+	}
+	if d.Outside.Significant {
+		facts = append(facts, [2]string{"Outside the program", d.movement(d.Outside)})
+	}
+	return facts
+}
+
+// GateHeadline says in a sentence how a gate decided.
+func GateHeadline(g *compare.Gate) string {
+	if g.Failed() {
+		return fmt.Sprintf("Regression: growth beyond noise, by more than %.4g%% of the earlier whole", 100*g.Limit)
+	}
+	return fmt.Sprintf("No regression: nothing grew, beyond noise, by more than %.4g%% of the earlier whole",
+		100*g.Limit)
+}
+
+// Reasons lists why the gate failed. quote makes a function's label safe to show.
+func (d *Diff) Reasons(quote func(label string) string) (reasons []string) {
+	const most = 10
+	if d.Verdict.Whole {
+		reasons = append(reasons, "the whole: "+d.movement(d.Whole))
+	}
+	for _, c := range d.Verdict.Self {
+		reasons = append(reasons, quote(c.Function.Label)+": "+d.movement(c.Self))
+	}
+	for _, c := range d.Verdict.Total {
+		reasons = append(reasons, quote(c.Function.Label)+" with its callees: "+d.movement(c.Total))
+	}
+	if len(reasons) > most {
+		return append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
+	}
+	return reasons
+}
+
+// notes explain a table's figures and marks.
+func (d *Diff) notes(rows []*compare.Change, rest int) []string {
+	what := "share of its run's samples"
+	if d.Unit == compare.Seconds {
+		what = "time in a run"
+	} else if d.By == compare.Time {
+		what = "count of the event in a run"
+	}
+	notes := []string{"Each figure is a function's own " + what + "."}
+	if d.ByTotal {
+		notes[0] = "Each figure is a function's " + what + ", with its callees."
+	}
+	if d.Runs[compare.After][0].Profile.Meta.ProgramOnly {
+		notes = append(notes, "Native code counts for its caller; --program-only=false lists it.")
+	}
+	if d.By == compare.Share {
+		notes = append(notes, "Shares add up, so when one grows the others shrink.")
+	}
+	if slices.ContainsFunc(rows, func(c *compare.Change) bool { return !d.ranked(c).Significant }) {
+		notes = append(notes, "noise: runs of the same code can differ as much; more runs tell more.")
+	}
+	if slices.ContainsFunc(rows, func(c *compare.Change) bool { return c.Uncertain }) {
+		notes = append(notes, "uncertain match: it moved or was edited, and may have been taken for one of its name.")
+	}
+	if rest > 0 {
+		notes = append(notes,
+			fmt.Sprintf("Not shown: %s that changed less; --top 0 lists all.", Count(rest, "function", "functions")))
+	}
+	return notes
 }

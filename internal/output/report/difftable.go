@@ -3,58 +3,44 @@ package report
 import (
 	"fmt"
 	"io"
-	"math"
-	"slices"
 	"strings"
 
-	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/model/compare"
 )
 
-// Write writes the first most of the functions that have samples of their own, or all if most is 0.
-func (d *Diff) Write(dst io.Writer, most int) error {
+// Write writes the comparison for a terminal.
+func (d *Diff) Write(dst io.Writer) error {
 	var b strings.Builder
-	for side, p := range d.Profiles {
-		fmt.Fprintf(&b, "%-7s %s of %s, %s\n", [...]string{"Before:", "After:"}[side],
-			Count(int(d.Samples[side]), "sample", "samples"), model.Printable(p.Events[d.Events[side]].Name),
-			Clip(p.Meta.Title, 80))
+	for side, runs := range d.Runs {
+		fmt.Fprintf(&b, "%-7s %s, %s\n", SideNames[side]+":", DescribeSide(runs), Clip(runs[0].Profile.Meta.Title, 80))
 	}
-	rows := slices.DeleteFunc(slices.Clone(d.Changes), func(c Change) bool { return c.Self == [2]int64{} })
-	rest := len(rows)
-	if most > 0 {
-		rows = rows[:min(len(rows), most)]
+	for _, fact := range d.facts() {
+		fmt.Fprintf(&b, "%-7s %s\n", fact[0]+":", fact[1])
 	}
-	const figures = "%7s %-5s %7s %7s"
+	rows, rest := d.rows(false)
+	const figures = "%9s %-5s %8s %8s"
 	var table functionTable
 	table.add(fmt.Sprintf(figures, "Change", "", "Before", "After"), "Function", "Where")
 	for _, c := range rows {
-		shares, mark := [2]string{"-", "-"}, ""
-		for side, total := range c.Total {
-			if total > 0 {
-				shares[side] = Share(c.Self[side], d.Whole[side])
-			}
+		mark, where, values := "noise", Where(c.Profile, c.Function), d.sides(c)
+		if d.ranked(c).Significant {
+			mark = ""
 		}
-		if c.Noise {
-			mark = "noise"
+		if c.Uncertain {
+			where += " (uncertain match)"
 		}
-		table.add(fmt.Sprintf(figures, signedShare(c.Delta), mark, shares[Before], shares[After]), c.Label, c.Where)
+		table.add(fmt.Sprintf(figures, d.signed(d.ranked(c)), mark, values[compare.Before], values[compare.After]),
+			c.Function.Label, where)
 	}
 	b.WriteString("\n")
 	table.write(&b)
-	b.WriteString("\nEach figure is a function's own share of its run's samples.\n")
-	if slices.ContainsFunc(rows, func(c Change) bool { return c.Noise }) {
-		b.WriteString("noise: the change is within what sampling alone would cause; longer runs tell more.\n")
-	}
-	rest -= len(rows)
-	if rest > 0 {
-		fmt.Fprintf(&b, "Not shown: %s that changed less; --top 0 lists all.\n", Count(rest, "function", "functions"))
+	b.WriteString("\n" + strings.Join(d.notes(rows, rest), "\n") + "\n")
+	if d.Verdict != nil {
+		b.WriteString("\n" + GateHeadline(d.Verdict) + "\n")
+		for _, reason := range d.Reasons(func(label string) string { return Clip(label, nameWidth) }) {
+			b.WriteString("  " + reason + "\n")
+		}
 	}
 	_, err := io.WriteString(dst, b.String())
 	return err
-}
-
-func signedShare(delta float64) string {
-	if math.Abs(delta) < 0.0005 {
-		return "0.0%"
-	}
-	return fmt.Sprintf("%+.1f%%", 100*delta)
 }

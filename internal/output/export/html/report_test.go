@@ -16,6 +16,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/model/compare"
 	"github.com/jitscope/jitscope/internal/output/export/html"
 	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/testkit"
@@ -72,7 +73,8 @@ func TestPolicyAllowsExactlyThePagesOwnCode(t *testing.T) {
 	p := profileOf(t, oneFunction(t, name), convert.Options{})
 	p.Meta.Title = name
 	var diff strings.Builder
-	if err := html.WriteDiff(&diff, report.Compare(p, p)); err != nil {
+	runs := []*model.Profile{p}
+	if err := html.WriteDiff(&diff, &report.Diff{Result: compare.Compare(runs, runs, compare.Auto)}); err != nil {
 		t.Fatal(err)
 	}
 	for id, page := range map[string]string{"profile": pageOf(t, p), "diff": diff.String()} {
