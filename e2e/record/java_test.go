@@ -38,7 +38,7 @@ func TestJavaAsItsSourceReads(t *testing.T) {
 			}
 			for _, input := range []string{"run.jitpack", "run.data"} {
 				samples := s.Convert(input)
-				s.wantStacks(samples, "Server.digit", "Server.sum", "Server.lambda in sum", "Server.answer")
+				s.wantStacks(samples, "Server.digit", "Server.sum", "Server.lambda$sum", "Server.answer")
 				s.wantStacks(samples, "stir", "Java_Server_mix", "Server.mix", "Server.answer")
 				if !slices.ContainsFunc(samples, func(x harness.Sample) bool {
 					return x.Comm == "order-processing-worker"
@@ -75,7 +75,7 @@ func TestJVMWhoseMemoryIsNotRead(t *testing.T) {
 	s := javaServer(t)
 	java := harness.Need(t, "java")
 	samples, _ := s.record("--no-read-memory", java, "Server", "2")
-	s.wantStacks(samples, "Server.answer")
+	s.wantStacks(samples, "Server.sum")
 	s.record("--no-read-memory", harness.Need(t, jvms[0]), "-version")
 
 	target := s.startHot(java, "Server", "60")

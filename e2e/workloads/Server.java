@@ -54,7 +54,7 @@ public class Server {
         ExecutorService[] executors = {pool, lightThreads()};
         ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
         long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000_000L;
-        for (int round = 0; System.nanoTime() < end; round++) {
+        for (int round = 0; round < 30 || System.nanoTime() < end; round++) {
             try (Socket client = new Socket(listener.getInetAddress(), listener.getLocalPort())) {
                 Socket accepted = listener.accept();
                 executors[round % 2].execute(() -> answer(accepted));

@@ -91,6 +91,9 @@ func openMemory(tid int32, writable bool) (reading.Memory, error) {
 		mode = os.O_RDWR
 	}
 	f, err := os.OpenFile(procfs.Path(tid, "mem"), mode, 0)
+	if err != nil && writable {
+		return openMemory(tid, false) // /proc can be mounted read-only.
+	}
 	if err != nil {
 		return nil, err
 	}

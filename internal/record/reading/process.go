@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/image"
@@ -48,9 +49,9 @@ func (f *Follower) start(program *machine.Process, tid int32) *process {
 	p.feed = &image.Feed{Program: p.Program, Catalog: &p.file.journal.Catalog}
 	var err error
 	p.opened, err = f.Open(tid, f.SetUp)
-	if errors.Is(err, fs.ErrPermission) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESRCH) {
 		p.giveUp(&runtimes.Unreadable{
-			Cause: "this user may not read its memory",
+			Cause: fmt.Sprintf("its memory cannot be opened: %v", errors.Unwrap(err)),
 			Fix:   "run jitscope with sudo, or start the program under jitscope record",
 		})
 	}
