@@ -3,10 +3,8 @@ package dotnet
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
-	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
@@ -26,49 +24,6 @@ var Runtime = &runtimes.Runtime{
 		Fix:    "run .NET with DOTNET_PerfMapStubGranularity=4",
 	}},
 	Parse: parse,
-}
-
-var tiers = map[string]model.Tier{
-	"QuickJitted":               {Name: "tier0", Level: model.Baseline},
-	"MinOptJitted":              {Name: "minopt", Level: model.Baseline},
-	"InstrumentedTier":          {Name: "instrumented", Level: model.Baseline},
-	"InstrumentedTierOptimized": {Name: "instrumented-optimized", Level: model.MidTier},
-	"PreJIT":                    {Name: "readytorun", Level: model.MidTier},
-	"ReadyToRun":                {Name: "readytorun", Level: model.MidTier},
-	"OptimizedTier1OSR":         {Name: "tier1-osr", Level: model.Optimized},
-	"OptimizedTier1":            {Name: "tier1", Level: model.Optimized},
-	"Optimized":                 {Name: "optimized", Level: model.Optimized},
-}
-
-var stubs = []string{"stub<", "GenerateResolveStub", "GenerateDispatchStub"}
-
-// parse reads "int32 [Assembly] Type::Method(int32)[Tier]".
-func parse(symbol string) (runtimes.Name, bool) {
-	if slices.ContainsFunc(stubs, func(prefix string) bool { return strings.HasPrefix(symbol, prefix) }) {
-		return runtimes.Name{Function: symbol, Tier: runtimes.Stub}, true
-	}
-	name := runtimes.Name{Signature: symbol, Managed: true}
-	if at := strings.LastIndex(symbol, ")["); at >= 0 && strings.HasSuffix(symbol, "]") {
-		mark := symbol[at+2 : len(symbol)-1]
-		name.Signature, name.Tier = symbol[:at+1], tiers[mark]
-		if name.Tier.Name == "" {
-			name.Tier.Name = strings.ToLower(mark)
-		}
-	}
-	owner, method, isMethod := strings.Cut(name.Signature, "::")
-	method, _, hasParameters := strings.Cut(method, "(")
-	if !isMethod || !hasParameters {
-		return runtimes.Name{}, false
-	}
-	// Types have brackets too, but only the assembly's stand between spaces.
-	for word := range strings.SplitSeq(owner, " ") {
-		owner = strings.TrimPrefix(owner[len(word):], " ")
-		if strings.HasPrefix(word, "[") && strings.HasSuffix(word, "]") {
-			name.Function = owner + "::" + method
-			return name, true
-		}
-	}
-	return runtimes.Name{}, false
 }
 
 // Without the stub setting, the runtime stops writing its dump at the first stub.

@@ -16,15 +16,7 @@ var Runtime = &runtimes.Runtime{
 	SetUp:     &setUp,
 	FrameType: "beam",
 	Command:   runtimes.Command{Inline: "--"},
-	Parse: func(symbol string) (runtimes.Name, bool) {
-		function := strings.TrimSuffix(strings.TrimPrefix(symbol, "$"), "-CodeInfoPrologue")
-		framesModule := strings.HasSuffix(function, "::codeHeader") || strings.HasSuffix(function, "::codeFooter")
-		if framesModule || strings.HasPrefix(function, "global::") {
-			return runtimes.Name{Function: function, Tier: runtimes.Stub}, true
-		}
-		qualified, _, hasArity := runtimes.CutNumber(function, '/')
-		return runtimes.Name{Function: function, Managed: true}, hasArity && strings.Contains(qualified, ":")
-	},
+	Parse:     parse,
 }
 
 var setUp = runtimes.SetUp{
