@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/convert"
+	"github.com/jitscope/jitscope/internal/convert/window"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
@@ -24,6 +26,8 @@ type Options struct {
 	SymbolDirs []string
 	// NoLines leaves out source lines and inline frames.
 	NoLines bool
+	// NoSource reads no source files, and so leaves them out of reports and packs.
+	NoSource bool
 	// SplitTiers makes Write show each tier of a function as a function of its own.
 	SplitTiers bool
 	// AllFrames makes Write keep an interpreter's own frames between the program's functions.
@@ -33,6 +37,18 @@ type Options struct {
 	KeepPrivate bool
 }
 
+// These are for errors.Is. A recording that is missing gives fs.ErrNotExist, and a cancelled context its own error.
+var (
+	// ErrNotRecording says that the input is neither a perf.data nor a pack.
+	ErrNotRecording = perfdata.ErrNotPerfData
+	// ErrNoEvent says that the recording lacks Options.Event.
+	ErrNoEvent = window.ErrNoEvent
+	// ErrNoSamples says that Options.PIDs or a Selection keeps no sample.
+	ErrNoSamples = convert.ErrNoSamples
+	// ErrUnknownFormat says that Write was given the name of no format.
+	ErrUnknownFormat = convert.ErrUnknownFormat
+)
+
 // Profile is a converted recording. It holds the recording's files open until Close.
 type Profile struct {
 	result *convert.Result
@@ -41,18 +57,35 @@ type Profile struct {
 // Convert reads the recording at path: a perf.data file or directory, or a .jitpack.
 // What it cannot find or read on the way shows in Diagnostics, not as an error.
 func Convert(ctx context.Context, path string, options Options) (*Profile, error) {
+	if path == "-" {
+		path = "./-" // a library does not read standard input
+	}
+	return run(ctx, path, options.internal())
+}
+
+// ConvertReader is Convert for a pack or a perf.data in a stream, which it first copies to a temporary file.
+// It does not close src. What would be looked for beside the recording is looked for in the working folder.
+// If ctx ends early, a Read of src may still be under way after the return.
+func ConvertReader(ctx context.Context, src io.Reader, options Options) (*Profile, error) {
+	o := options.internal()
+	// The wrapper hides a file, which the conversion would close.
+	o.Stdin, o.Name = struct{ io.Reader }{src}, "the recording"
+	return run(ctx, "-", o)
+}
+
+func (options *Options) internal() convert.Options {
 	o := convert.Options{
-		Event: options.Event, SymbolDirs: options.SymbolDirs,
-		NoLines: options.NoLines, SplitTiers: options.SplitTiers, AllFrames: options.AllFrames,
-		KeepPrivate: options.KeepPrivate,
+		Event: options.Event, SymbolDirs: options.SymbolDirs, NoLines: options.NoLines, NoSource: options.NoSource,
+		SplitTiers: options.SplitTiers, AllFrames: options.AllFrames, KeepPrivate: options.KeepPrivate,
 	}
 	for _, pid := range options.PIDs {
 		o.PIDs = append(o.PIDs, int32(pid))
 	}
-	if path == "-" {
-		path = "./-" // a library does not read standard input
-	}
-	result, err := convert.Run(ctx, path, o)
+	return o
+}
+
+func run(ctx context.Context, path string, options convert.Options) (*Profile, error) {
+	result, err := convert.Run(ctx, path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +96,8 @@ func Convert(ctx context.Context, path string, options Options) (*Profile, error
 func (p *Profile) Close() error { return p.result.Close() }
 
 // Write writes the profile in a format that the command's --format flag accepts,
-// such as "firefox", "pprof" or "folded". It must not run concurrently with itself.
+// such as "firefox", "pprof" or "folded". To write a part of it, use Select.
+// It must not run concurrently with itself.
 func (p *Profile) Write(ctx context.Context, dst io.Writer, format string) error {
 	f, err := convert.FormatNamed(format)
 	if err != nil {
@@ -105,17 +139,21 @@ type Sample struct {
 // Samples yields the samples of all events, in time order.
 func (p *Profile) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
-		m := p.result.Profile
-		for i, time := range m.Samples.Time {
-			thread := &m.Threads[m.Samples.Thread[i]]
-			if !yield(Sample{
-				Time: time, PID: int(max(m.Processes[thread.Process].PID, 0)), TID: int(max(thread.TID, 0)),
-				Comm: thread.NameAt(time), Event: m.Events[m.Samples.Event[i]].Name, Period: m.Samples.Period[i],
-				Truncated: m.Samples.Cut[i] != model.NotCut, profile: m, stack: m.Samples.Stack[i],
-			}) {
+		for i := range p.result.Samples.Len() {
+			if !yield(p.sample(i)) {
 				return
 			}
 		}
+	}
+}
+
+func (p *Profile) sample(i int) Sample {
+	m := p.result.Profile
+	thread, time := &m.Threads[m.Samples.Thread[i]], m.Samples.Time[i]
+	return Sample{
+		Time: time, PID: int(max(m.Processes[thread.Process].PID, 0)), TID: int(max(thread.TID, 0)),
+		Comm: thread.NameAt(time), Event: m.Events[m.Samples.Event[i]].Name, Period: m.Samples.Period[i],
+		Truncated: m.Samples.Cut[i] != model.NotCut, profile: m, stack: m.Samples.Stack[i],
 	}
 }
 
@@ -129,7 +167,9 @@ type Frame struct {
 	Offset   uint64 // as in the JSON Lines output
 	File     string
 	Line     int
-	Inlined  bool // into the next frame
+	// StartLine is the first line of the function.
+	StartLine int
+	Inlined   bool // into the next frame
 }
 
 // Frames yields every frame of the sample, from leaf to root.
@@ -149,6 +189,7 @@ func (s Sample) Frames() iter.Seq[Frame] {
 			for _, f := range slices.Backward(m.Frames[site.Frame : site.Frame+site.FrameCount]) {
 				frame.Symbol, frame.Function = f.Symbol, m.Functions[f.Function].Name
 				frame.File, frame.Line, frame.Inlined = f.File, int(f.Line), f.Depth > 0
+				frame.StartLine = int(m.Functions[f.Function].Line)
 				if !yield(frame) {
 					return
 				}

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		in.Files = locate.Chain{options.Files, host}
 	}
 	if path == "-" {
-		in.Name = "standard input"
+		in.Name = cmp.Or(options.Name, "standard input")
 	}
 	for _, dir := range options.SymbolDirs {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {

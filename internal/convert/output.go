@@ -62,6 +62,9 @@ func FormatNames() (names []string) {
 	return names
 }
 
+// ErrUnknownFormat is in the error of FormatNamed.
+var ErrUnknownFormat = errors.New("there is no format")
+
 // FormatNamed returns the format with this name or extension.
 func FormatNamed(name string) (Format, error) {
 	for _, f := range formats {
@@ -72,7 +75,7 @@ func FormatNamed(name string) (Format, error) {
 	if f, err := FormatOf("." + name); err == nil {
 		return f, nil
 	}
-	return Format{}, fmt.Errorf("there is no format %q; choose one of %s", name, strings.Join(FormatNames(), ", "))
+	return Format{}, fmt.Errorf("%w %q; choose one of %s", ErrUnknownFormat, name, strings.Join(FormatNames(), ", "))
 }
 
 // FormatOf returns the format that a file name asks for. A further ".gz" compresses it.

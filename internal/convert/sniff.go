@@ -2,7 +2,6 @@ package convert
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"unicode/utf8"
@@ -39,7 +38,7 @@ func describeOther(part perfdata.Part) error {
 	n, _ := part.Data.ReadAt(head, 0) // a short file is described by what it has
 	head = head[:n]
 	if n == 0 {
-		return errors.New("it is empty")
+		return fmt.Errorf("%w: it is empty", perfdata.ErrNotPerfData)
 	}
 	for magic, name := range archives {
 		if bytes.HasPrefix(head, []byte(magic)) {

@@ -76,6 +76,8 @@ type Process struct {
 	Name       string
 	Parent     int32  // the process that forked or executed it, or None
 	Start, End uint64 // 0 if outside the recording
+	// Command is set for the process that the recorder started.
+	Command []string
 }
 
 // Thread is a thread of one Process.

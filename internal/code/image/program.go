@@ -20,6 +20,8 @@ type Program struct {
 	Parent     *Program
 	Start, End uint64            // 0 if outside the recording
 	Runtime    *runtimes.Runtime // nil if none was recognised
+	// Launched marks the one that the recorder started.
+	Launched bool
 	// Feeds holds what it made or inherited, in order.
 	Feeds []*Feed
 	// latest starts a list of its mappings, whose older part it shares with its parent.

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,9 @@ func answersTo(name, wanted string) bool {
 	return wanted == name || wanted == merged || wanted == plain
 }
 
+// ErrNoEvent is in the error of Check.
+var ErrNoEvent = errors.New("it has no event")
+
 // Check fails if the options ask for an event that is not among a recording's.
 func (o Options) Check(events []*perfdata.Event) error {
 	var names []string
@@ -58,7 +62,7 @@ func (o Options) Check(events []*perfdata.Event) error {
 	if o.Event == "" || slices.ContainsFunc(names, func(name string) bool { return answersTo(name, o.Event) }) {
 		return nil
 	}
-	return fmt.Errorf("it has no event %q, only %s", o.Event, strings.Join(slices.Compact(names), ", "))
+	return fmt.Errorf("%w %q, only %s", ErrNoEvent, o.Event, strings.Join(slices.Compact(names), ", "))
 }
 
 func (t *eventTable) number(e *perfdata.Event) int {

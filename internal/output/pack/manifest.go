@@ -105,6 +105,7 @@ type process struct {
 	End      uint64    `json:"end,omitempty,string"`
 	Parent   *int      `json:"parent,omitempty"`
 	Runtime  string    `json:"runtime,omitempty"`
+	Launched bool      `json:"launched,omitempty"`
 	Mappings []mapping `json:"mappings"`
 	Dumps    []feedUse `json:"dumps"`
 	Maps     []feedUse `json:"maps"`

@@ -90,7 +90,7 @@ func (r *restorer) addTasks() {
 	for _, row := range r.manifest.Processes {
 		p := &image.Program{
 			PID: row.PID, Name: string(row.Name), Start: row.Start, End: row.End,
-			Runtime: r.images.Runtimes.Named(row.Runtime),
+			Runtime: r.images.Runtimes.Named(row.Runtime), Launched: row.Launched,
 		}
 		if row.Parent != nil {
 			p.Parent = pickAt(r, r.programs, row.Parent)

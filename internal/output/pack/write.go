@@ -152,6 +152,7 @@ func (w *writer) addTasks() {
 		row := process{
 			PID: p.PID, Name: text(p.Name), Start: p.Start, End: p.End, Parent: optional(p.Parent),
 			Runtime: runtimeName(program), Mappings: w.mappingRows(mappings[i]), Dumps: []feedUse{}, Maps: []feedUse{},
+			Launched: program.Launched,
 		}
 		for _, f := range w.feedsOf(program) {
 			index := w.feed(f).row
