@@ -80,8 +80,9 @@ func TestOwnNamespaces(t *testing.T) {
 		program, workload, args string
 		stack                   []string
 	}{
-		"dump": {"node", "busy.js", "400", []string{"grind", "outer"}},
-		"map":  {"py312/bin/python", "workers.py", "200", []string{"py::churn", "py::worker", "py::main"}},
+		"dump":  {"node", "busy.js", "400", []string{"grind", "outer"}},
+		"facts": {"py312/bin/python", "workers.py", "200", []string{"py::churn", "py::worker", "py::main"}},
+		"map":   {"py312/bin/python", "workers.py", "200", []string{"py::churn", "py::worker", "py::main"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSession(t)
@@ -89,8 +90,9 @@ func TestOwnNamespaces(t *testing.T) {
 			s.buildSpin()
 			command := contained(s,
 				fmt.Sprintf("./spin 1 100 && exec %q %s %s", harness.Need(t, test.program), script, test.args))
-			direct, _ := s.record(append([]string{"-o", "run.jitpack", "--"}, command...)...)
-			s.record(append([]string{"-o", "run.data", "--"}, command...)...)
+			command = append([]string{fmt.Sprintf("--no-read-memory=%t", name == "map"), "--"}, command...)
+			direct, _ := s.record(append([]string{"-o", "run.jitpack"}, command...)...)
+			s.record(append([]string{"-o", "run.data"}, command...)...)
 			for _, samples := range [][]harness.Sample{direct, s.Convert("run.data"), s.Convert("run.jitpack")} {
 				s.wantStacks(samples, test.stack...)
 				s.wantStacks(samples, "grind", "descend")
@@ -183,7 +185,7 @@ func TestAttachToARuntimeWithoutItsSwitch(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
 	target := s.startHot(harness.Need(t, "py312/bin/python"), "-uc", "print('hot')\nwhile True: pass")
-	_, stderr := s.attach(target.Process.Pid)
+	_, stderr := s.attach(target.Process.Pid, "--no-read-memory")
 	s.wantText(stderr, "runtime-not-set-up", "PYTHONPERFSUPPORT=1")
 }
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,7 +29,7 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 		case <-stop:
 			last = true
 		default:
-			s.sampler.Wait(wait, alert)
+			s.sampler.Wait(min(wait, s.untilNextSample()), alert)
 		}
 		s.sampler.Drain(s.spool, func(r *perfdata.Record) {
 			if change, matters := held.ChangeOf(r); matters {
@@ -57,6 +58,19 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 	}
 }
 
+// untilNextSample is how long it is until just after the next sample whose frames have to be read at once.
+// A busy thread's samples keep their rhythm, so a timer serves, and the thread pays for no wake-up.
+func (s *session) untilNextSample() time.Duration {
+	const shortestPeriod, margin = time.Millisecond, 10 * time.Microsecond
+	since := time.Duration(now(unix.CLOCK_MONOTONIC) - s.tap.urgent)
+	if s.tap.urgent == 0 || since > quietAfter {
+		return quietRound
+	}
+	period := time.Second / time.Duration(cmp.Or(s.Frequency, DefaultFrequency))
+	period = max(period, shortestPeriod)
+	return period - since%period + margin
+}
+
 // addCorrections belongs to the goroutine that has the spool.
 func (s *session) addCorrections() {
 	for len(s.corrections) > 0 {
@@ -68,6 +82,7 @@ func (s *session) addCorrections() {
 // followFiles owns the held files, the readers and the disk guard while sampling lasts.
 // It reports if a disk runs short.
 func (s *session) followFiles(rounds <-chan *batch, failed chan<- error) {
+	var checked time.Time
 	for b := range rounds {
 		for _, correction := range s.files.Apply(b.changes) {
 			select {
@@ -77,6 +92,10 @@ func (s *session) followFiles(rounds <-chan *batch, failed chan<- error) {
 		}
 		s.follower.Round(b.records, now(unix.CLOCK_MONOTONIC))
 		b.recycle()
+		if time.Since(checked) < round/2 {
+			continue
+		}
+		checked = time.Now()
 		s.askAgain()
 		if failed == nil {
 			continue

@@ -67,7 +67,7 @@ func Run(o Options) (*Recording, error) {
 		corrections: make(chan held.Correction, 1024),
 		wall:        time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
 	}
-	s.tap = tap{read: map[int32]bool{}, next: new(batch)}
+	s.tap = tap{read: map[int32]*runtimes.Runtime{}, next: new(batch)}
 	if !s.NoReadMemory {
 		s.tap.known = s.Runtimes
 	}

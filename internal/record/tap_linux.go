@@ -33,13 +33,24 @@ func (b *batch) recycle() {
 type tap struct {
 	known runtimes.List // nil if no memory is read
 	// read has the processes of runtimes with a reader.
-	read map[int32]bool
-	next *batch
+	read map[int32]*runtimes.Runtime
+	// urgent is the time of the latest sample whose frames have to be read at once.
+	urgent uint64
+	next   *batch
 }
 
 func (t *tap) add(r *perfdata.Record) {
-	if t.known == nil || r.Type == perfdata.RecordSample && !t.read[sampler.PIDOf(r)] {
+	if t.known == nil {
 		return
+	}
+	if r.Type == perfdata.RecordSample {
+		runtime := t.read[sampler.PIDOf(r)]
+		if runtime == nil {
+			return
+		}
+		if runtime.OffStack {
+			t.urgent = max(t.urgent, r.Time)
+		}
 	}
 	b, kept := t.next, *r
 	start := len(b.arena)
@@ -53,13 +64,13 @@ func (t *tap) follow(r *perfdata.Record) {
 	switch r.Type {
 	case perfdata.RecordMmap2:
 		m, _ := r.Mmap() // The kernel's records are whole.
-		if runtime := t.known.OfBinary(path.Base(locate.Undeleted(m.Path))); runtime != nil &&
-			runtime.NewReader != nil {
-			t.read[m.PID] = true
+		runtime := t.known.OfBinary(path.Base(locate.Undeleted(m.Path)))
+		if runtime != nil && runtime.NewReader != nil {
+			t.read[m.PID] = runtime
 		}
 	case perfdata.RecordFork:
-		if task, _ := r.Task(); t.read[task.ParentPID] {
-			t.read[task.PID] = true
+		if task, _ := r.Task(); t.read[task.ParentPID] != nil {
+			t.read[task.PID] = t.read[task.ParentPID]
 		}
 	}
 }

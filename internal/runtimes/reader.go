@@ -18,6 +18,8 @@ type Process struct {
 	// Addresses returns where the symbols of one of the runtime's binaries are in memory, by the start
 	// of that binary's name. It returns nil while no such binary is mapped.
 	Addresses func(binary string, symbols ...string) map[string]uint64
+	// SymbolSize returns the size of a symbol in such a binary, or 0.
+	SymbolSize func(binary, symbol string) uint64
 	// InnerTID returns a thread's id as the process sees it.
 	InnerTID func(tid int32) int32
 	// SetUp writes to memory. It is nil unless jitscope launched the process, and may set runtimes up.

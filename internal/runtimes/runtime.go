@@ -51,6 +51,8 @@ type Runtime struct {
 	NewReader func(*Process) Reader
 	// Step finds the callers of the frames that its reader has described.
 	Step Stepper
+	// OffStack is set if its frames are not on the thread's stack. Its reader is then a Teller.
+	OffStack bool
 	// ThreadRole returns what one of its own threads does, or "" for any other name.
 	ThreadRole func(name string) string
 	// NativeRoles tells the functions of its collector and compiler.

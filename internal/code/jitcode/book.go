@@ -21,6 +21,8 @@ type Book struct {
 
 	details []Details
 	threads map[int32][]facts.Thread
+	calls   []facts.Call
+	samples map[moment]int32
 }
 
 // Details is what a Book knows of one Code.
@@ -31,7 +33,7 @@ type Details struct {
 }
 
 func newBook(path string) *Book {
-	b := &Book{threads: map[int32][]facts.Thread{}}
+	b := &Book{threads: map[int32][]facts.Thread{}, samples: map[moment]int32{}}
 	b.Catalog = Catalog{Source: b, Rank: RankFact, Path: path}
 	return b
 }
@@ -78,6 +80,10 @@ func (b *Book) add(record facts.Record) {
 		b.Events = append(b.Events, Event{Time: r.Time, Addr: b.Codes[r.Code].Addr, Code: r.Code, Action: Free})
 	case facts.Thread:
 		b.threads[r.TID] = append(b.threads[r.TID], r)
+	case facts.Call:
+		b.calls = append(b.calls, r)
+	case facts.Sample:
+		b.samples[moment{r.Time, r.TID}] = r.Call
 	}
 }
 

@@ -22,6 +22,7 @@ type Journal struct {
 	*Book
 	pending   []byte
 	functions map[facts.Function]int32
+	numbers   map[facts.Call]int32
 	placed    addrmap.Map[int32]
 	states    []codeState
 	// first and last are the times of the round's samples.

@@ -20,7 +20,7 @@ func (p *Process) openCode() {
 	}
 	p.addFeed(feed)
 	if feed.Err == nil {
-		p.book = feed.Catalog.Book()
+		p.book, p.facts = feed.Catalog.Book(), feed
 	}
 }
 
@@ -44,3 +44,6 @@ func (t *Thread) Sample(time uint64) {
 	}
 	t.sampled = true
 }
+
+// Facts returns the feed of what a reader found in this very process, or nil.
+func (p *Process) Facts() *image.Feed { return p.facts }

@@ -26,6 +26,7 @@ type Process struct {
 	// unsure is set once it has a layer without exact times.
 	unsure bool
 	book   *jitcode.Book // nil without facts
+	facts  *image.Feed   // the book's
 	// era is nil unless a map of one moment names its code. That was written at mapWritten.
 	era        *image.Era
 	mapWritten time.Time

@@ -10,6 +10,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/convert/machine"
 	"github.com/jitscope/jitscope/internal/convert/window"
+	"github.com/jitscope/jitscope/internal/format/facts"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/stack/walk"
@@ -49,6 +50,7 @@ type Replay struct {
 	options Options
 	machine *machine.Machine
 	walker  *walk.Walker
+	splicer *walk.Splicer
 
 	window   *window.Window
 	deferred deferredChains
@@ -56,6 +58,8 @@ type Replay struct {
 	losses   losses
 	latest   uint64 // the time of the last sample
 	sample   perfdata.Sample
+	read     []facts.Frame
+	told     []walk.Told
 }
 
 // losses counts what went missing within one window.
@@ -67,9 +71,10 @@ type losses struct {
 
 // New starts a replay, and its first window. The caller ends it with Stop.
 func New(file *perfdata.File, images *image.Registry, options Options) *Replay {
+	walker := walk.New(images, &file.Info)
 	return &Replay{
 		file: file, images: images, options: options,
-		machine: machine.New(images, &file.Info), walker: walk.New(images, &file.Info),
+		machine: machine.New(images, &file.Info), walker: walker, splicer: walk.NewSplicer(walker),
 		window: window.New(images, options.Options),
 	}
 }
@@ -151,7 +156,7 @@ func (r *Replay) addSample(record *perfdata.Record) (taken bool, err error) {
 	if record.Mode() == perfdata.ModeUser {
 		t.Process.Ran(s.IP)
 	}
-	stack := r.walker.Sample(t.Process, record, s)
+	stack := r.walk(t.Process, record)
 	t.Process.Walked(stack.Frames)
 	frames := r.observed(record, t, stack)
 	for _, share := range shares {

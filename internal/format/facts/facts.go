@@ -17,6 +17,8 @@ const (
 	bytesRecord
 	freeRecord
 	threadRecord
+	callRecord
+	sampleRecord
 )
 
 // Record is one of the types below.
@@ -69,4 +71,24 @@ type Thread struct {
 	Time uint64
 	TID  int32
 	Name string
+}
+
+// Frame is a frame that an interpreter keeps outside the thread's stack.
+type Frame struct {
+	Code   int32
+	Offset uint64
+	// Anchor is a stack address within the native frame that runs it.
+	Anchor uint64
+}
+
+// Call is a Frame with its callers. Calls are numbered from 1, and the outermost has a Caller of 0.
+type Call struct {
+	Caller int32
+	Frame
+}
+
+// Sample gives the innermost Call of the sample that was taken of a thread at a time.
+type Sample struct {
+	Time      uint64
+	TID, Call int32
 }

@@ -21,7 +21,7 @@ const (
 var ErrHeader = errors.New("it is no file of facts that this jitscope can read")
 
 // Read visits the records of a file, up to the first that is damaged. A record refers
-// only to functions and codes before it. Those of type Bytes point into the file.
+// only to functions, codes and calls before it. Those of type Bytes point into the file.
 func Read(file []byte, visit func(Record)) error {
 	c := binread.New(file, binread.Little)
 	if string(c.Bytes(uint64(len(magic)))) != magic {
@@ -47,8 +47,8 @@ func Read(file []byte, visit func(Record)) error {
 
 type decoder struct {
 	binread.Cursor
-	functions, codes uint64
-	outOfRange       bool
+	functions, codes, calls uint64
+	outOfRange              bool
 }
 
 func (d *decoder) below(limit uint64) uint64 {
@@ -62,6 +62,7 @@ func (d *decoder) below(limit uint64) uint64 {
 
 func (d *decoder) small() int32    { return int32(d.below(math.MaxInt32 + 1)) }
 func (d *decoder) function() int32 { return int32(d.below(d.functions)) }
+func (d *decoder) call() int32     { return int32(d.below(d.calls + 1)) }
 func (d *decoder) code() int32     { return int32(d.below(d.codes)) }
 
 func (d *decoder) text() string {
@@ -95,6 +96,12 @@ func (d *decoder) record(kind uint64) Record {
 		return Free{Time: d.ULEB(), Code: d.code()}
 	case threadRecord:
 		return Thread{Time: d.ULEB(), TID: d.small(), Name: d.text()}
+	case callRecord:
+		c := Call{Caller: d.call(), Frame: Frame{Code: d.code(), Offset: d.ULEB(), Anchor: d.ULEB()}}
+		d.calls++
+		return c
+	case sampleRecord:
+		return Sample{Time: d.ULEB(), TID: d.small(), Call: d.call()}
 	}
 	return nil
 }

@@ -76,3 +76,15 @@ func (t Thread) encode(e *encoder) uint64 {
 	e.text(t.Name)
 	return threadRecord
 }
+
+func (c Call) encode(e *encoder) uint64 {
+	e.small(c.Caller, c.Code)
+	e.numbers(c.Offset, c.Anchor)
+	return callRecord
+}
+
+func (s Sample) encode(e *encoder) uint64 {
+	e.numbers(s.Time)
+	e.small(s.TID, s.Call)
+	return sampleRecord
+}

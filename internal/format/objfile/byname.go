@@ -7,7 +7,18 @@ import (
 
 // Addresses returns the link-time addresses of those of the names that the file defines, as code or as data.
 func (f *File) Addresses(names ...string) map[string]uint64 {
-	found, wanted := map[string]uint64{}, map[string]bool{}
+	found := map[string]uint64{}
+	for name, raw := range named(f, names) {
+		found[name] = raw.addr
+	}
+	return found
+}
+
+// SymbolSize returns the size of the symbol of a name, or 0.
+func SymbolSize(f *File, name string) uint64 { return named(f, []string{name})[name].size }
+
+func named(f *File, names []string) map[string]rawSymbol {
+	found, wanted := map[string]rawSymbol{}, map[string]bool{}
 	for _, name := range names {
 		wanted[name] = true
 	}
@@ -23,7 +34,7 @@ func (f *File) Addresses(names ...string) map[string]uint64 {
 			raw := f.decodeSymbol(symbols)
 			name, _, _ := bytes.Cut(texts[min(int(raw.name), len(texts)):], []byte{0})
 			if raw.section != 0 && wanted[string(name)] {
-				found[string(name)] = raw.addr
+				found[string(name)] = raw
 			}
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
@@ -73,7 +72,7 @@ func (l *Lister) excerpt(f *model.Function, path string, frames map[int32][]int3
 	if path == f.File {
 		first = f.Line
 		if first == 0 {
-			first, e.owner = definition(source.Lines, f.Name)
+			first, e.owner = l.definitionsIn(path, source.Lines).find(f.Name)
 		}
 		if first > 0 && first <= count {
 			last := bodyEnd(source.Lines, first)
@@ -127,43 +126,13 @@ func lineText(line string) string {
 	return line[:end] + "…"
 }
 
-// definition returns the line that defines a function, for runtimes that name
-// only the file, or 0 if that is not clear. It also returns the line of the function's owner, if any.
-func definition(lines []string, function string) (found, foundOwner int32) {
-	parts := strings.Split(function, ".")
-	word, owner := locate.SourceWord(function), ""
-	if len(parts) > 1 {
-		owner = parts[len(parts)-2]
-	}
-	ownerIndent, ownerLine := -1, int32(0)
-	for i, line := range lines {
-		text := strings.TrimPrefix(strings.TrimLeft(line, " \t"), "async ")
-		keyword, rest, _ := strings.Cut(text, " ")
-		if !slices.Contains([]string{"def", "class", "function", "func", "fn"}, keyword) {
-			continue
-		}
-		if indent(line) <= ownerIndent {
-			ownerIndent = -1
-		}
-		name := rest[:max(strings.IndexAny(rest, "(:[ "), 0)]
-		switch {
-		case name == "":
-		case name == owner:
-			ownerIndent, ownerLine = indent(line), int32(i+1)
-		case name != word, owner == "" && indent(line) > 0, owner != "" && owner != "<locals>" && ownerIndent < 0:
-		case found != 0:
-			return 0, 0
-		default:
-			found, foundOwner = int32(i+1), ownerLine
-		}
-	}
-	return found, foundOwner
-}
-
 func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
 // bodyEnd guesses a function's last line from indentation, which works for most languages.
 func bodyEnd(lines []string, first int32) int32 {
+	for int(first) < len(lines) && strings.HasPrefix(strings.TrimSpace(lines[first-1]), "@") {
+		first++ // A decorated function starts at its decorator.
+	}
 	level, last := indent(lines[first-1]), first
 	for n := first + 1; n <= min(int32(len(lines)), first+maxBody); n++ {
 		line := lines[n-1]

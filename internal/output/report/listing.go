@@ -77,6 +77,8 @@ type Lister struct {
 	frames    [][]int32 // by function
 	decoder   disasm.Decoder
 	longLines map[lineKey][]uint16
+	// definitions has those of each source file that was searched.
+	definitions map[string]*definitions
 }
 
 // NewLister returns a Lister.

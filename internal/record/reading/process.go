@@ -12,6 +12,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/code/memory"
 	"github.com/jitscope/jitscope/internal/convert/machine"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
@@ -61,7 +62,7 @@ func (f *Follower) start(program *machine.Process, tid int32) *process {
 	p.memory = memory.New(p.opened)
 	target := &runtimes.Process{
 		PID: p.PID, Memory: p.memory, Journal: p.file.journal, Addresses: p.addresses, InnerTID: f.InnerTID,
-		HasCopies: f.HasCopies, Warn: f.warn,
+		SymbolSize: p.symbolSize, HasCopies: f.HasCopies, Warn: f.warn,
 	}
 	if f.SetUp {
 		target.SetUp = func(addr uint64, value []byte) error {
@@ -130,6 +131,18 @@ func (p *process) addresses(binary string, symbols ...string) map[string]uint64 
 }
 
 // nameThread asks again soon while a thread is young, since it may not be the runtime's yet.
+func (p *process) symbolSize(binary, symbol string) uint64 {
+	for m := range p.Mappings {
+		if !strings.HasPrefix(m.Binary.Name, binary) {
+			continue
+		}
+		if object, err := m.Binary.Open(); err == nil {
+			return objfile.SymbolSize(object, symbol)
+		}
+	}
+	return 0
+}
+
 func (p *process) nameThread(t *machine.Thread, now uint64) {
 	known := p.names[t.TID]
 	if known.read <= t.Renamed {

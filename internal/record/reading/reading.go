@@ -22,6 +22,9 @@ import (
 // tooLate is the age from which memory says too little about a sample.
 const tooLate = uint64(500 * time.Millisecond)
 
+// tendingTime spares rounds that follow each sample the work that can wait.
+const tendingTime = uint64(5 * time.Millisecond)
+
 // Memory is a process's, with addresses as offsets.
 type Memory interface {
 	io.ReaderAt
@@ -53,10 +56,13 @@ type Follower struct {
 	images  *image.Registry
 	machine *machine.Machine
 	walker  *walk.Walker
+	splicer *walk.Splicer
 	living  map[int32]*process
 	files   map[int32]*file
 	sample  perfdata.Sample
 	sites   siteCache
+	// now is the time of this round, and tended that of the last one which saw to every process.
+	now, tended uint64
 }
 
 // New returns a Follower.
@@ -65,6 +71,7 @@ func New(o Options) *Follower {
 	f := &Follower{Options: o, living: map[int32]*process{}, files: map[int32]*file{}}
 	f.images = image.NewRegistry(onlyBinaries{o.Binaries}, o.Runtimes)
 	f.machine, f.walker = machine.New(f.images, info), walk.New(f.images, info)
+	f.splicer = walk.NewSplicer(f.walker)
 	return f
 }
 
@@ -76,6 +83,7 @@ func (f *Follower) Round(records []perfdata.Record, now uint64) {
 	if at := slices.IndexFunc(records, isFresh); at >= 0 {
 		span = round{records[at].Time, records[len(records)-1].Time}
 	}
+	f.now = now
 	for _, p := range f.living {
 		p.begun = false
 	}
@@ -87,6 +95,10 @@ func (f *Follower) Round(records []perfdata.Record, now uint64) {
 			f.apply(r)
 		}
 	}
+	if now < f.tended+tendingTime {
+		return
+	}
+	f.tended = now
 	for pid, p := range f.living {
 		if p.End != 0 {
 			f.end(p)
@@ -134,6 +146,12 @@ func (f *Follower) walk(r *perfdata.Record, span round) {
 		return
 	}
 	p.nameThread(t, s.Time)
+	if teller, ok := p.reader.(runtimes.Teller); ok {
+		described := f.splicer.Describe(p, r, s, p.Runtime, teller)
+		described.Age = time.Duration(f.now - min(s.Time, f.now))
+		p.file.journal.AddSample(s.TID, s.Time, teller.Tell(&described))
+		return
+	}
 	if r.Mode() == perfdata.ModeUser && f.images.Sites[p.Site(s.IP)].Code != nil {
 		p.reader.Ran(s.IP)
 	}

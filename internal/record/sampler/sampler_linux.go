@@ -178,7 +178,8 @@ func (s *Sampler) Wait(timeout time.Duration, alert bool) {
 	if !alert {
 		polled = polled[:len(s.rings)]
 	}
-	_, _ = unix.Poll(polled, int(timeout.Milliseconds())) // An interruption only brings the next round forward.
+	limit := unix.NsecToTimespec(int64(timeout))
+	_, _ = unix.Ppoll(polled, &limit, nil) // An interruption only brings the next round forward.
 }
 
 // Drain empties each ring into dst, and shows each record to visit. They are not in time order.

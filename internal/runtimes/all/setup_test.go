@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/jitscope/jitscope/internal/runtimes"
-	"github.com/jitscope/jitscope/internal/runtimes/cpython"
 	"github.com/jitscope/jitscope/internal/runtimes/erlang"
 	"github.com/jitscope/jitscope/internal/runtimes/hotspot"
 	"github.com/jitscope/jitscope/internal/runtimes/mono"
@@ -36,9 +35,6 @@ func install(t *testing.T, name, content string) {
 func TestSetUpAddsAndNeverOverrides(t *testing.T) {
 	isolate(t)
 	for _, test := range []struct{ user, name, want string }{
-		{"", "PYTHONPERFSUPPORT", "1"},
-		{"PYTHONPERFSUPPORT=0", "PYTHONPERFSUPPORT", "0"},
-		{"PYTHON_PERF_JIT_SUPPORT=1", "PYTHONPERFSUPPORT", ""},
 		{"DOTNET_PerfMapEnabled=3", "DOTNET_PerfMapEnabled", "3"},
 		{"COMPlus_PerfMapEnabled=0", "DOTNET_PerfMapEnabled", ""},
 		{"ERL_FLAGS=+S 1", "ERL_FLAGS", "+JPperf true +S 1"},
@@ -92,8 +88,6 @@ func TestOnlyOurSwitchesAreBlamed(t *testing.T) {
 		{v8.Runtime, "node --prof a.js", "", every &^ runtimes.Litter},
 		{v8.Runtime, "deno --v8-flags=--perf-prof,--perf-basic-prof", "", 0},
 		{v8.Runtime, "node a.js", "NODE_OPTIONS=--max-old-space-size=9 --perf-prof", 0},
-		{cpython.Runtime, "python a.py", "", runtimes.Map},
-		{cpython.Runtime, "python -X perf a.py", "", 0},
 		{hotspot.Runtime, "java A", "", 0},
 		{hotspot.Runtime, "java -XX:+DumpPerfMapAtExit A", "", 0},
 		{erlang.Runtime, "beam.smp -JPperf true", "", runtimes.Dump | runtimes.Map},

@@ -1,4 +1,4 @@
-// Package cpython describes CPython, which names its functions by trampolines.
+// Package cpython describes CPython, and reads its frames from its memory.
 package cpython
 
 import (
@@ -17,6 +17,9 @@ var Runtime = &runtimes.Runtime{
 	FrameType: "cpython",
 	LineEnds:  "\r",
 	KnownCode: knownCode,
+	NewReader: newReader,
+	OpenCode:  runtimes.OpenFacts,
+	OffStack:  true,
 	Dumps:     runtimes.Dumps{ForkAdvice: "with CPython, use its perf map (PYTHONPERFSUPPORT=1) for perf"},
 	Command: runtimes.Command{
 		Flags: "-b -B -d -E -i -I -O -OO -P -q -s -S -u -v -x", Valued: "-W -X", Entries: "-m", Inline: "-c",
@@ -66,9 +69,10 @@ func knownCode(symbol, arch string, size uint64) []byte {
 // The map is the better file: trampolines are never reused, and a forked child loses the end of its dump.
 var setUp = runtimes.SetUp{
 	Settings: func(l *runtimes.Launch, _ string) []runtimes.Setting {
-		if l.Get("PYTHON_PERF_JIT_SUPPORT") != "" {
-			return nil
+		if !l.JITLogs && !l.Unread {
+			return nil // Trampolines can damage a program's files, and overflow its stack.
 		}
+		// Python 3.12 knows only this variable, and later versions prefer the dump if both are set.
 		return []runtimes.Setting{{Name: "PYTHONPERFSUPPORT", Value: "1"}}
 	},
 	Writes: func(l *runtimes.Launch) runtimes.Files {

@@ -125,3 +125,13 @@ func (a *Arch) ruleOf(f frame) *Rule {
 	a.markRecord(rule)
 	return rule
 }
+
+// Preserving returns the rule, which may be nil, for code that is known to leave its caller's registers alone.
+func (r *Rule) Preserving() *Rule {
+	if r == nil {
+		return nil
+	}
+	kept := *r
+	kept.lost = 0
+	return &kept
+}

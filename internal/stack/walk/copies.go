@@ -115,6 +115,9 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 			site = w.space.Site(addr)
 		}
 		w.addFrame(site, addr)
+		if w.splicer != nil {
+			rule = w.splicer.addLevel(site, addr, rule)
+		}
 		if !w.peek(rule, &next) && !w.retry(site, &next) {
 			return w.whyStopped(book, site, rule, next.result, byFP)
 		}

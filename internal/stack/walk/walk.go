@@ -61,6 +61,8 @@ type Walker struct {
 	tail         []uint64
 	// brokenChain is set once the stack has shown that a callchain cannot be followed through it.
 	brokenChain bool
+	// splicer is set while one is walking.
+	splicer *Splicer
 }
 
 // New returns a Walker. info may fill up as the records come.
