@@ -259,6 +259,7 @@ func checkLongFunction(v tour, s *scene) {
 	long := s.load("JS:*long "+file+":1:1", slices.Repeat([]byte{0x90}, lines)...)
 	for i := 0; i < lines; i += 3 {
 		s.hit(1, 0, long+uint64(i))
+		s.now-- // In a recording of many seconds, the fresh file would pass for an edited one.
 	}
 	s.hit(9, 0, long+hottest-1)
 	v.show(s.Save())

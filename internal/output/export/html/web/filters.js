@@ -44,7 +44,7 @@ export function filterBar(store) {
       const { event, whole: sum, outside } = selection;
       fill(selected, [
         h('b', {}, selection.amount(sum)), event?.blocked && ' blocked', ` in ${duration(filter.to - filter.from)}`,
-        sum > 0 && event.micros > 0 && !event.blocked && h('span', { class: 'hint' }, ` ≈ ${duration(sum * event.micros)} of ${event.name}`),
+        sum > 0 && event.micros > 0 && !event.blocked && outside === 0 && h('span', { class: 'hint' }, ` ≈ ${duration(sum * event.micros)} of ${event.name}`),
         outside > 0 && h('span', { title: 'Samples without a function of the program, as on the runtime’s own threads' },
           ` · ${selection.share(outside)} outside the program`),
       ]);

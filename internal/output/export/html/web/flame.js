@@ -1,7 +1,7 @@
 // A flame graph on a canvas, with its root at the top. Only the rows in sight are drawn.
 
 import { button, h, keepDrawn, prepare } from './dom.js';
-import { counted } from './format.js';
+import { counted, shorterName } from './format.js';
 import { colour } from './theme.js';
 import { explain, hideTooltip } from './tooltip.js';
 
@@ -306,7 +306,7 @@ export class Flame {
     const room = width - 9;
     let name = this.painter.name(box);
     // Namespaces go first, since they are what neighbours have in common.
-    for (let rest; context.measureText(name).width > room && (rest = /^(?:\w+|\(anonymous namespace\))::(.+)/.exec(name));) name = rest[1];
+    for (let rest; context.measureText(name).width > room && (rest = shorterName(name));) name = rest;
     let text = name.slice(0, Math.ceil(room / 3));
     let used = context.measureText(text).width;
     for (let keep = text.length; used > room && keep > 1; used = context.measureText(text).width) {

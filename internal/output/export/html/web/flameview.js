@@ -4,7 +4,7 @@ import { Box } from './boxes.js';
 import { commandButtons } from './commands.js';
 import { button, empty, fill, h, showChoice, switcher } from './dom.js';
 import { Flame } from './flame.js';
-import { share } from './format.js';
+import { share, shorterName } from './format.js';
 import { present, tierLabel } from './tiers.js';
 import { figures } from './tooltip.js';
 
@@ -13,10 +13,21 @@ import { figures } from './tooltip.js';
 /** @import { Store } from './store.js' */
 
 const HOTTEST = 6;
+/** The length that their names are shortened toward. */
+const BRIEF = 26;
 /** A box that is brought into sight gets at least this part of the width. */
 const LEGIBLE = 0.03;
 /** The rows to show around it. */
 const MARGIN = 4;
+
+/**
+ * @param {string} name
+ * @returns {string}
+ */
+function brief(name) {
+  const shorter = name.length > BRIEF && shorterName(name);
+  return shorter ? brief(shorter) : name;
+}
 
 /**
  * Returns the controls that both flame graphs have.
@@ -145,7 +156,7 @@ export function flameView(store) {
     if (shown.selection === selection) return;
     shown.selection = selection;
     fill(hottest, [h('b', {}, 'Hottest'), ...selection.hottest.slice(0, HOTTEST).map(({ fn, weight }) => button(
-      h('span', {}, h('b', {}, selection.share(weight)), ` ${functions[fn].name}`), () => store.open(fn, 'flame'),
+      h('span', {}, h('b', {}, selection.share(weight)), ` ${brief(functions[fn].name)}`), () => store.open(fn, 'flame'),
       { title: `${functions[fn].name} ${functions[fn].where}\nIts own time, with that of the native code that it calls` }))]);
   }
 

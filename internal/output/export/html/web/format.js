@@ -50,6 +50,15 @@ export function bytes(n) {
 }
 
 /**
+ * Returns a name without its next least telling part, or null: first its path's folders, then a namespace or package.
+ * @param {string} name
+ */
+export function shorterName(name) {
+  const shorter = name.replace(/( \(?)(?:[\w.@+-]*\/)+(?=[^/ ]+:\d)/, '$1');
+  return shorter !== name ? shorter : /^(?:(?:\w+|\(anonymous namespace\))::|[\w$]+\.(?=[\w$<]))(.+)/.exec(name)?.[1] ?? null;
+}
+
+/**
  * Keeps the last two parts of a path, which tell the most.
  * @param {string} path
  */
