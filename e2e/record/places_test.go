@@ -106,7 +106,7 @@ func TestFilesThatAreDeletedOrReplaced(t *testing.T) {
 	s := newSession(t)
 	s.buildSpin()
 	// Each file goes when its program has printed "hot", and the program runs on.
-	samples, _ := s.record("--", "sh", "-c", `
+	samples, _ := s.record("--no-read-memory", "--", "sh", "-c", `
 		./spin 1 100 500 | { read hot; sleep 0.3; rm spin; cp /bin/true spin; cat; }
 		"$0" "$1" 600 | { read hot; for dump in jit-*.dump; do pid=${dump#jit-}; rm "$dump" "/tmp/perf-${pid%.dump}.map"; done; cat; }`,
 		harness.Need(t, "node"), harness.Workload("busy.js"))
@@ -128,7 +128,7 @@ func TestPlantedMapsAreNotUsed(t *testing.T) {
 			}
 			s.check(os.WriteFile(s.Path("fake"), []byte("1000 7fffffffe000 planted\n"), 0o644))
 			s.check(os.Chtimes(s.Path("fake"), time.Time{}, s.began.Add(-100*time.Millisecond)))
-			samples, stderr := s.record("--no-runtime-setup", "--", "sh", "-c",
+			samples, stderr := s.record("--no-runtime-setup", "--no-read-memory", "--", "sh", "-c",
 				`map=/tmp/perf-$$.map; rm -f "$map"; `+test.plant+`; exec "$0" "$1" 300`,
 				harness.Need(t, "node"), harness.Workload("busy.js"))
 			if n := harness.CountHolding(samples, "planted"); n > 0 {
@@ -171,12 +171,12 @@ func TestAttachToAllThreads(t *testing.T) {
 	}
 }
 
-func TestAttachToNode(t *testing.T) {
+func TestAttachToNodeWithItsMap(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
 	node, script := harness.Need(t, "node"), harness.Workload("busy.js")
 	target := s.startHot(node, "--perf-basic-prof", "--no-logfile-per-isolate", "--no-turbo-inlining", script, "1e6")
-	samples, _ := s.attach(target.Process.Pid)
+	samples, _ := s.attach(target.Process.Pid, "--no-read-memory")
 	s.wantStacks(samples, "grind")
 	s.wantLeft(samples, out, "v8.log", "/tmp/perf-PID.map")
 }

@@ -17,7 +17,7 @@ func TestNodeBehindAScriptIsSetUpAndTidiedAway(t *testing.T) {
 	s := newSession(t)
 	s.Env = []string{"NODE_OPTIONS=--max-old-space-size=99"}
 	s.check(os.WriteFile(s.Path("isolate-0x1-1-v8.log"), nil, 0o600))
-	stdout, _ := s.Run(harness.Jitscope, "record", "-o", out, "--", "sh", "-c",
+	stdout, _ := s.Run(harness.Jitscope, "record", "--jit-logs", "-o", out, "--", "sh", "-c",
 		`echo "$NODE_OPTIONS"; "$0" "$1" 400; true`,
 		harness.Need(t, "node"), harness.Workload("busy.js"))
 	s.wantText(stdout, "--max-old-space-size=99", "hot\n")
@@ -37,7 +37,8 @@ func TestNodeInAFolderThatTakesNoFiles(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
 	run := func(command ...string) string {
-		cmd := s.Command(harness.Jitscope, append([]string{"record", "-o", s.Path(out), "--"}, command...)...)
+		cmd := s.Command(harness.Jitscope,
+			append([]string{"record", "--no-read-memory", "-o", s.Path(out), "--"}, command...)...)
 		var stdout strings.Builder
 		cmd.Dir, cmd.Stdout = "/proc", &stdout
 		status, stderr := s.outcome(cmd)
@@ -56,7 +57,8 @@ func TestNodeInAFolderThatTakesNoFiles(t *testing.T) {
 func TestNoRuntimeSetup(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
-	samples, stderr := s.record("--no-runtime-setup", "--", harness.Need(t, "node"), harness.Workload("busy.js"), "300")
+	samples, stderr := s.record("--no-runtime-setup", "--no-read-memory", "--",
+		harness.Need(t, "node"), harness.Workload("busy.js"), "300")
 	if n := harness.CountHolding(samples, "grind"); n > 0 {
 		t.Errorf("%d samples are named", n)
 	}
@@ -144,7 +146,7 @@ func TestPerfReadsTheRecording(t *testing.T) {
 	for _, mode := range []string{"auto", "fp"} {
 		t.Run(mode, func(t *testing.T) {
 			s := newSession(t)
-			samples, _ := s.record("--stacks", mode, "-o", "run.data", "--", harness.Need(t, "node"),
+			samples, _ := s.record("--jit-logs", "--stacks", mode, "-o", "run.data", "--", harness.Need(t, "node"),
 				harness.Workload("busy.js"), "300")
 			lines, stderr := s.Run(harness.Need(t, "perf"), "script", "-i", "run.data", "-G", "-F", "pid,ip,sym")
 			if n := strings.Count(lines, "\n"); n != len(samples) || stderr != "" {

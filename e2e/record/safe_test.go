@@ -31,7 +31,7 @@ func TestASmallDiskKeepsRoomForTheProgramAndTheOutputs(t *testing.T) {
 	const program = `for (let i = 0; i < 30000; i++) new Function("return " + i + ";//" + "x".repeat(50))();
 		require("fs").writeFileSync("result", Buffer.alloc(2 << 20, 1))`
 	const script = `mkdir small && mount -t tmpfs -o size=16m tmpfs small && cd small &&
-		TMPDIR=$PWD "$0" record -- "$1" -e "$2" && ls`
+		TMPDIR=$PWD "$0" record --jit-logs -- "$1" -e "$2" && ls`
 	files, warnings := s.Run(harness.Need(t, "unshare"), "-m", "sh", "-c", script, harness.Jitscope,
 		harness.Need(t, "node"), program)
 	s.wantText(files, "profile.html", "profile.jitpack", "result")

@@ -208,7 +208,7 @@ func TestPerfInjectsIntoTheRecording(t *testing.T) {
 	s := newSession(t)
 	s.Env = []string{"HOME=" + s.Dir}
 	perf := harness.Need(t, "perf")
-	s.record("-o", "run.data", "--", harness.Need(t, "node"), harness.Workload("primes.js"), "300")
+	s.record("--jit-logs", "-o", "run.data", "--", harness.Need(t, "node"), harness.Workload("primes.js"), "300")
 	s.left(s.samples()) // This removes the map, so that only the dump can give names.
 	s.Run(perf, "inject", "--jit", "-i", "run.data", "-o", "jit.data")
 	text, _ := s.Run(perf, "script", "-i", "jit.data", "-F", "ip,sym", "-G")

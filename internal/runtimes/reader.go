@@ -20,6 +20,8 @@ type Process struct {
 	Addresses func(binary string, symbols ...string) map[string]uint64
 	// SymbolSize returns the size of a symbol in such a binary, or 0.
 	SymbolSize func(binary, symbol string) uint64
+	// IsGenerated reports whether an address is in executable memory that no file backs.
+	IsGenerated func(addr uint64) bool
 	// InnerTID returns a thread's id as the process sees it.
 	InnerTID func(tid int32) int32
 	// SetUp writes to memory. It is nil unless jitscope launched the process, and may set runtimes up.

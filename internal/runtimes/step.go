@@ -17,6 +17,8 @@ type Stack interface {
 	Frame() (f unwind.Frame, exact bool)
 	// Register returns a register by its DWARF number, or 0.
 	Register(number uint8) uint64
+	// Interrupted is Register for the innermost frame.
+	Interrupted(number uint8) uint64
 	// Word reads from the copy.
 	Word(addr uint64) (value uint64, ok bool)
 	// Strip removes the signature from a return address.

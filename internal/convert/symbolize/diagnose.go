@@ -241,7 +241,7 @@ func unnamedJITProblem(program *image.Program) model.Diagnostic {
 		return model.Diagnostic{
 			Code:    "unread-code",
 			Message: "some sampled code was gone, or its process had ended, before it could be read",
-			Fix:     "nothing, for a few samples; for many, record for longer or on a machine with a free CPU",
+			Fix:     "nothing, for a few samples; for many, record for longer, with a free CPU, or with --jit-logs",
 		}
 	}
 	if len(program.Feeds) > 0 {

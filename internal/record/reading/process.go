@@ -1,9 +1,11 @@
 package reading
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -64,6 +66,7 @@ func (f *Follower) start(program *machine.Process, tid int32) *process {
 		PID: p.PID, Memory: p.memory, Journal: p.file.journal, Addresses: p.addresses, InnerTID: f.InnerTID,
 		SymbolSize: p.symbolSize, HasCopies: f.HasCopies, Warn: f.warn,
 	}
+	target.IsGenerated = func(addr uint64) bool { return f.images.Sites[program.Site(addr)].Anonymous }
 	if f.SetUp {
 		target.SetUp = func(addr uint64, value []byte) error {
 			_, err := p.opened.WriteAt(value, int64(addr))
@@ -107,7 +110,9 @@ func (p *process) begin(r round) bool {
 }
 
 func (p *process) addresses(binary string, symbols ...string) map[string]uint64 {
-	for m := range p.Mappings {
+	// The largest comes first, since a runtime may map a part of its binary once more.
+	bySize := func(a, b *image.Mapping) int { return cmp.Compare(b.End-b.Start, a.End-a.Start) }
+	for _, m := range slices.SortedStableFunc(p.Mappings, bySize) {
 		if !strings.HasPrefix(m.Binary.Name, binary) {
 			continue
 		}

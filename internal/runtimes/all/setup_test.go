@@ -45,7 +45,7 @@ func TestSetUpAddsAndNeverOverrides(t *testing.T) {
 		{"NODE_OPTIONS=--perf_basic_prof --jitless", "NODE_OPTIONS", "--perf-prof --perf_basic_prof --jitless"},
 		{"JITLOG=off", "JITLOG", "off"},
 	} {
-		s := known.Prepare(runtimes.Launch{Args: []string{"app"}, Env: []string{test.user}}, t.TempDir())
+		s := known.Prepare(runtimes.Launch{Args: []string{"app"}, Env: []string{test.user}, JITLogs: true}, t.TempDir())
 		if got := s.Get(test.name); got != test.want {
 			t.Errorf("with %q, %s is %q, want %q", test.user, test.name, got, test.want)
 		}
@@ -75,7 +75,7 @@ func TestOldVersionsGetNoSwitchThatTheyReject(t *testing.T) {
 
 func TestOnlyOurSwitchesAreBlamed(t *testing.T) {
 	isolate(t)
-	s := known.Prepare(runtimes.Launch{Args: []string{"launcher"}}, t.TempDir())
+	s := known.Prepare(runtimes.Launch{Args: []string{"launcher"}, JITLogs: true}, t.TempDir())
 	every := runtimes.Dump | runtimes.Litter |
 		runtimes.FilesIf(strings.Contains(s.Get("NODE_OPTIONS"), "basic"), runtimes.Map)
 	for _, test := range []struct {

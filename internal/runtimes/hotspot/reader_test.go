@@ -81,6 +81,8 @@ func (s *stack) Register(n uint8) uint64 {
 	return value
 }
 
+func (*stack) Interrupted(uint8) uint64 { return 0 }
+
 func (s *stack) Apply(rule *unwind.Rule) (unwind.Frame, bool) {
 	if rule == nil {
 		return unwind.Frame{}, false

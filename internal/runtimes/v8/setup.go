@@ -15,6 +15,9 @@ import (
 // Either one opens a log in the working folder. Where that fails, V8 aborts or logs to standard output.
 var setUp = runtimes.SetUp{
 	Settings: func(l *runtimes.Launch, _ string) []runtimes.Setting {
+		if !needsLogs(l) {
+			return nil
+		}
 		var options []string
 		logs := runtimes.CanWriteIn(".")
 		if logs && !hasFlag(l, "perf-prof", "no-perf-prof") {
@@ -32,7 +35,7 @@ var setUp = runtimes.SetUp{
 	// Only the command line can move the log.
 	Arguments: func(l *runtimes.Launch, scratch string) []string {
 		isNode := slices.Contains([]string{"node", "nodejs"}, filepath.Base(l.Args[0]))
-		if !isNode || runtimes.CanWriteIn(".") || !lacksMap(l) {
+		if !isNode || runtimes.CanWriteIn(".") || !lacksMap(l) || !needsLogs(l) {
 			return nil
 		}
 		return []string{
@@ -40,7 +43,7 @@ var setUp = runtimes.SetUp{
 		}
 	},
 	Obstacle: func(l *runtimes.Launch) string {
-		if hasFlag(l, "perf-prof") || writesMap(l) || runtimes.CanWriteIn(".") {
+		if hasFlag(l, "perf-prof") || writesMap(l) || runtimes.CanWriteIn(".") || !needsLogs(l) {
 			return ""
 		}
 		return "it writes a log in the working folder, which this user cannot write to"
@@ -57,6 +60,11 @@ var setUp = runtimes.SetUp{
 		}
 		return pid
 	},
+}
+
+// needsLogs reports whether Node's memory will not serve. Only a stack copy shows which functions are interpreted.
+func needsLogs(l *runtimes.Launch) bool {
+	return l.JITLogs || l.Unread || l.NoCopies || !isReadable || isUnknownNode(l.Program("node"))
 }
 
 func lacksMap(l *runtimes.Launch) bool {

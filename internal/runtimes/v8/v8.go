@@ -1,4 +1,4 @@
-// Package v8 describes V8, as in Node.
+// Package v8 describes V8, as in Node, and reads its memory.
 package v8
 
 import (
@@ -15,9 +15,10 @@ const builtIn = "node:"
 
 // Runtime is the description.
 var Runtime = &runtimes.Runtime{
-	Name:          "Node",
-	Binaries:      []string{"node", "nodejs", "libnode", "d8", "electron"},
-	Switch:        "run it with NODE_OPTIONS='--perf-prof --interpreted-frames-native-stack'",
+	Name:     "Node",
+	Binaries: []string{"node", "nodejs", "libnode", "d8", "electron"},
+	Switch: "use jitscope record --jit-logs, or run it with " +
+		"NODE_OPTIONS='--perf-prof --interpreted-frames-native-stack'",
 	SetUp:         &setUp,
 	FrameType:     "v8js",
 	LineEnds:      "\r\u2028\u2029",
@@ -35,7 +36,10 @@ var Runtime = &runtimes.Runtime{
 		GarbledNames: "this is Node 20 overwriting the start of a script's name; " +
 			"use a later Node, or jitscope inject in place of perf inject",
 	},
-	Parse: parse,
+	Parse:     parse,
+	NewReader: newReader,
+	OpenCode:  runtimes.OpenFacts,
+	Step:      step,
 
 	NativeRoles: nativeRoles,
 }
@@ -121,19 +125,17 @@ func parseFunction(tag, rest string) runtimes.Name {
 }
 
 // fileStart finds the space before the script's name. Both sides may hold
-// spaces, as in "get size /my app/a.js".
+// spaces, as in "get size /my app/a.js" and "GET /users /app.js".
 func fileStart(text string) int {
-	first := -1
+	last := -1
 	for _, start := range []string{" /", " file:", " node:", " http:", " https:", " data:", " ./", " ../"} {
-		if at := strings.Index(text, start); at >= 0 && (first < 0 || at < first) {
-			first = at
-		}
+		last = max(last, strings.LastIndex(text, start))
 	}
 	switch {
 	case strings.HasPrefix(text, " "):
 		return 0
-	case first >= 0:
-		return first
+	case last >= 0:
+		return last
 	}
 	return strings.LastIndexByte(text, ' ')
 }

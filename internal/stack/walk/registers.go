@@ -54,6 +54,7 @@ func (w *Walker) loadRegisters(arch *unwind.Arch, mask uint64) {
 		addressBits = mostAddressBits
 	}
 	w.cursor.Reset(arch, w.sample.Stack, addressBits)
+	w.regsMask = mask
 	for _, value := range w.sample.Regs {
 		reg := uint8(bits.TrailingZeros64(mask))
 		mask &= mask - 1

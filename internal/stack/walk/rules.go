@@ -149,7 +149,7 @@ func (b *ruleBook) inSigreturn(object *objfile.File, offset uint64) bool {
 }
 
 func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {
-	if s.Code.Details() != nil {
+	if details := s.Code.Details(); details != nil && len(details.Notes) > 0 {
 		return nil // Its runtime steps out of it.
 	}
 	if s.Code != nil {

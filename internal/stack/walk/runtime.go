@@ -1,6 +1,9 @@
 package walk
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -38,6 +41,20 @@ func (s runtimeStack) Frame() (unwind.Frame, bool) { return s.w.cursor.Frame(), 
 func (s runtimeStack) Register(number uint8) uint64 {
 	value, _ := s.w.cursor.Register(uint64(number))
 	return value
+}
+
+func (s runtimeStack) Interrupted(number uint8) uint64 {
+	bit := int(number)
+	if s.Arch() == unwind.X8664 {
+		bit = slices.Index(x86Columns[:], number)
+	}
+	if bit < 0 || s.w.regsMask>>bit&1 == 0 {
+		return 0
+	}
+	if at := bits.OnesCount64(s.w.regsMask & (1<<bit - 1)); at < len(s.w.sample.Regs) {
+		return s.w.sample.Regs[at]
+	}
+	return 0
 }
 
 func (s runtimeStack) Word(addr uint64) (uint64, bool) { return s.w.cursor.Load(addr, 8) }

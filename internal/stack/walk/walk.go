@@ -55,7 +55,9 @@ type Walker struct {
 	space  Space
 	sample *perfdata.Sample
 	order  binread.Order
-	frames []image.Frame
+	// regsMask says which registers the sample has.
+	regsMask uint64
+	frames   []image.Frame
 	// firstRebuilt is the index of the first frame that does not come straight from the callchain.
 	firstRebuilt int
 	tail         []uint64
