@@ -40,6 +40,8 @@ type running struct {
 	own       map[int32]*[model.Stub + 1]int64
 	collected map[int32]int64
 	versions  map[versionKey]map[int32]bool
+	// compiled is the weight in each function's compiled versions, with what was inlined into them.
+	compiled  map[int32]int64
 	optimizes bool
 }
 
@@ -53,7 +55,7 @@ type versionKey struct {
 func find(o *overview, parts []model.Part, innermost []int32) []finding {
 	r := &running{
 		overview: o, own: map[int32]*[model.Stub + 1]int64{}, collected: map[int32]int64{},
-		versions: map[versionKey]map[int32]bool{},
+		versions: map[versionKey]map[int32]bool{}, compiled: map[int32]int64{},
 	}
 	r.optimizes = slices.ContainsFunc(o.p.Symbols, func(s model.Symbol) bool { return s.Tier.Level == model.Optimized })
 	// Most samples repeat an earlier one.
@@ -94,6 +96,7 @@ func (r *running) add(frame *model.Frame, thread int32, part model.Part, weight 
 			r.versions[key] = map[int32]bool{}
 		}
 		r.versions[key][symbol] = true
+		r.compiled[s.Function] += weight
 	}
 }
 
@@ -154,7 +157,7 @@ func (r *running) recompiled() (found []finding) {
 	})
 	named := map[int32]bool{}
 	for _, key := range keys {
-		count, weight := len(r.versions[key]), r.ownWeight(key.function)
+		count, weight := len(r.versions[key]), r.compiled[key.function]
 		if count >= manyVersions && !named[key.function] && r.reaches(weight, recompiledPercent) {
 			named[key.function] = true
 			found = append(found, finding{"recompiled", key.function, weight,
