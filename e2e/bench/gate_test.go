@@ -14,7 +14,7 @@ import (
 var comparisons = flag.Int("comparisons", 20, "how many times BenchmarkGate compares each program")
 
 // BenchmarkGate counts how often a 10% gate fails, with three runs a side: for an
-// unchanged program, and for one in which a function takes 30% of the whole more.
+// unchanged program, and for one in which a function does 30% of the whole work more.
 func BenchmarkGate(b *testing.B) {
 	workload := func(name string) string { return harness.Root("e2e", "bench", "workloads", name) }
 	heading("Runtime", "Comparisons", "Failed, unchanged", "Failed, slower")

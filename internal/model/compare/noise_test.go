@@ -11,7 +11,8 @@ func TestStudentTailMatchesTheTables(t *testing.T) {
 		freedom int
 		tail    float64
 	}{
-		{12.706, 1, 0.05}, {4.303, 2, 0.05}, {4.604, 4, 0.01}, {2.571, 5, 0.05}, {3.646, 30, 0.001}, {1.962, 1000, 0.05},
+		{12.706, 1, 0.05}, {4.303, 2, 0.05}, {4.604, 4, 0.01}, {2.571, 5, 0.05},
+		{3.646, 30, 0.001}, {1.962, 1000, 0.05},
 	} {
 		if got := studentTail(row.t, row.freedom); math.Abs(got/row.tail-1) > 0.002 {
 			t.Errorf("%+v: got %v", row, got)
