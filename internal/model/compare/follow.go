@@ -1,6 +1,10 @@
 package compare
 
-import "github.com/jitscope/jitscope/internal/model"
+import (
+	"strings"
+
+	"github.com/jitscope/jitscope/internal/model"
+)
 
 // A trait is what is known of a function in any run: no address, pid or compilation.
 type trait struct {
@@ -11,6 +15,9 @@ type trait struct {
 }
 
 func (t *trait) nameless() bool { return t.name != "" && t.name[0] == '(' }
+
+// numbered reports a lambda whose variant holds a compiler's running number, which an edit can give to another.
+func (t *trait) numbered() bool { return t.variant != "" && strings.Contains(t.name, "lambda in ") }
 
 // An entry is a function of one side.
 type entry struct {

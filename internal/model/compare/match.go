@@ -104,6 +104,7 @@ func anywhereInFile(e *entry) trait {
 // matchEdited pairs the functions of two versions of the code.
 func (m *matcher) matchEdited() {
 	m.alignFolders()
+	m.pairLambdas()
 	var namesakes []group
 	for _, g := range split(m.entries, anywhereInFile) {
 		if g.single() && !g[Before][0].nameless() {
@@ -124,6 +125,20 @@ func (m *matcher) matchEdited() {
 	m.pairAcrossBuilds()
 }
 
+// pairLambdas goes by their text where the file was edited, and leaves the others to their numbers.
+func (m *matcher) pairLambdas() {
+	anyNumber := func(e *entry) trait {
+		t := anywhereInFile(e)
+		t.variant = ""
+		return t
+	}
+	for _, g := range split(m.entries, anyNumber) {
+		if g[Before][0].numbered() && !m.texts.unchanged(g[Before][0], g[After][0]) {
+			m.texts.pair(g)
+		}
+	}
+}
+
 // pairNamed pairs the only sampled function of a name, unless the source shows two functions.
 func (m *matcher) pairNamed(before, after *entry) {
 	if before.line == after.line {
@@ -133,7 +148,7 @@ func (m *matcher) pairNamed(before, after *entry) {
 	} else {
 		m.shifted[before.file] = true
 	}
-	pair(before, after, false)
+	pair(before, after, before.numbered() && before.line != after.line && !m.texts.unchanged(before, after))
 }
 
 // pairUnread goes by place and order, for functions of one name whose source is not at hand.

@@ -157,3 +157,19 @@ func TestRunsOfASideAreAveraged(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestLambdasAreNotFollowedByTheirNumbers(t *testing.T) {
+	asLambdas := func(run int32, source string) []*model.Profile {
+		runs := marked(t, run, source)
+		for i := range runs[0].Functions {
+			if f := &runs[0].Functions[i]; f.Line > 1 {
+				f.Name, f.Variant, f.Column = "A.lambda in main", fmt.Sprintf("A.lambda$main$%d()", f.Line), 0
+			}
+		}
+		return runs
+	}
+	before := asLambdas(0, "on(@1() -> a());\non(@2() -> b());")
+	if got, want := pairs(before, asLambdas(1, "on(@4() -> b());\non(@3() -> a());")), "1>3 2>4 9>9"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -17,7 +17,7 @@ func (t texts) pair(g group) bool {
 	if slices.ContainsFunc(slices.Concat(g[:]...), func(e *entry) bool { return !t.readable(e) }) {
 		return false
 	}
-	if slices.Equal(t.file(g[Before][0]).lines, t.file(g[After][0]).lines) {
+	if t.unchanged(g[Before][0], g[After][0]) {
 		g.pairByPlace(false)
 		return true
 	}
@@ -36,6 +36,12 @@ func (t texts) pair(g group) bool {
 	}
 	t.pairEdited(g.unpaired())
 	return true
+}
+
+// unchanged reports that both sides have the functions' file, with the same text.
+func (t texts) unchanged(before, after *entry) bool {
+	a, b := t.file(before), t.file(after)
+	return a != nil && b != nil && slices.Equal(a.lines, b.lines)
 }
 
 // pairEdited matches what is left by its owner, and then by likeness.
