@@ -36,6 +36,11 @@ func isForLoop(code *jitcode.Code, tier model.Tier, arch string) bool {
 		switch operation, _, _ := strings.Cut(start.Text(in), " "); operation {
 		case "int3", "int", "brk":
 			return true
+		case "call":
+			// C2 calls a breakpoint routine, where other code would first make its frame.
+			if in.Offset == 0 {
+				return true
+			}
 		case "ret", "jmp", "b", "br":
 			return false
 		}

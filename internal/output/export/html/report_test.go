@@ -208,3 +208,18 @@ func TestEachEventHasItsOwnWarnings(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestOnlyReplacedCodeCountsAsCompiledAgain(t *testing.T) {
+	plain, v8, c2 := []byte{0x55, 0xc3, 0xcc}, []byte{0x55, 0xcc, 0x90}, []byte{0xe8, 0, 0, 0, 1, 0x55}
+	r := testkit.New(t)
+	d := r.Runtime()
+	for i, code := range [][]byte{v8, v8, c2, c2, plain, plain} {
+		d.LoadCode(float64(2*i+1), testkit.Code, code, "JS:*f /app.js:1:1")
+		r.Hit(float64(2*i+2), testkit.PID, testkit.Code)
+	}
+	var got struct{ Again []int }
+	unpack(t, pageOf(t, profileOf(t, r, convert.Options{})), "activity", &got)
+	if !slices.Equal(got.Again, []int{5}) {
+		t.Errorf("compilations %v count, want only the last", got.Again)
+	}
+}
