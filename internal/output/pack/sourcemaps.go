@@ -42,13 +42,13 @@ func tableOfOrigins(e *sourcemap.Excerpt) *originTable {
 	files, names := intern(&t.Files), intern(&t.Names)
 	for _, p := range slices.SortedFunc(maps.Keys(e.Positions), comparePoints) {
 		o := e.Positions[p]
-		t.Positions = append(t.Positions, [5]int32{p.Line, p.Column, int32(files.add(text(o.File))), o.Line, o.Column})
+		t.Positions = append(t.Positions, [5]int32{p.Line, p.Column, files.add(text(o.File)), o.Line, o.Column})
 	}
 	for _, f := range slices.SortedFunc(maps.Keys(e.Functions), compareFunctions) {
 		o := e.Functions[f]
 		t.Functions = append(t.Functions, [7]int32{
-			f.Line, f.Column, int32(files.add(text(o.File))), o.Line, o.Column,
-			int32(names.add(text(f.Name))), int32(names.add(text(o.Name))),
+			f.Line, f.Column, files.add(text(o.File)), o.Line, o.Column,
+			names.add(text(f.Name)), names.add(text(o.Name)),
 		})
 	}
 	return t
