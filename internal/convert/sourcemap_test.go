@@ -227,3 +227,40 @@ func TestNoSourceKeepsAMapsNamesButNotItsText(t *testing.T) {
 		}
 	}
 }
+
+// loaded records a sample at each column of the bundle, which a loader ran under the name of sums.ts.
+func loaded(t *testing.T, texts []string, columns ...int32) *testkit.Recording {
+	r, file := withJVM(t), facts.Header()
+	script := r.WriteFile("sums.ts", []byte(sumsText))
+	symbol := fmt.Sprintf("JS:*n %s:1:%d", script, columnOf("(e){"))
+	file = facts.Append(file, facts.Function{Symbol: symbol, File: script, Line: 1})
+	file = facts.Append(file, facts.Code{Time: testkit.At(1), Addr: code, Size: 8})
+	for _, text := range texts {
+		file = facts.Append(file, facts.Script{File: script, Text: []byte(text)})
+	}
+	for i, column := range columns {
+		at := uint64(i)
+		file = facts.Append(file, facts.Span{Start: at, End: at + 1, Places: []facts.Place{{Line: 1, Column: column}}})
+		r.Hit(2, pid, code+at)
+	}
+	r.WriteFile("perf.data"+locate.KeptSuffix+"/"+runtimes.FactsName(pid), file)
+	return r
+}
+
+func TestSourceMapsThatWereOnlyInMemory(t *testing.T) {
+	text := bundle + "//SECRET-generated\n//# sourceMappingURL=data:application/json;base64," +
+		base64.StdEncoding.EncodeToString(bundleMap("sums.ts"))
+	r := loaded(t, []string{text, text}, columnOf("*31"), 1)
+	original := runWith(t, r, convert.Options{})
+	for _, result := range []*convert.Result{original, packed(t, r, original)} {
+		expectFrames(t, result, mappedFrame, "checksum sums.ts:2 at sums.ts:0")
+		if found := leaks(t, export(t, result, "jitpack")); len(found) > 0 {
+			t.Errorf("the pack holds %q", found)
+		}
+	}
+	twice := runWith(t, loaded(t, []string{text, ";" + text}, 1), convert.Options{})
+	expectWarning(t, twice, "source-map-stale", "several texts")
+	r = loaded(t, nil, 1)
+	r.WriteFile("sums.ts", []byte("// n\n"))
+	expectWarning(t, runWith(t, r, convert.Options{}), "source-map-missing", "a loader compiled it")
+}

@@ -18,6 +18,8 @@ import (
 type Book struct {
 	Catalog
 	Functions []facts.Function
+	// Scripts has the texts that ran under each file's name, of those that hold a source map.
+	Scripts map[string][][]byte
 
 	details []Details
 	threads map[int32][]facts.Thread
@@ -33,7 +35,7 @@ type Details struct {
 }
 
 func newBook(path string) *Book {
-	b := &Book{threads: map[int32][]facts.Thread{}, samples: map[moment]int32{}}
+	b := &Book{Scripts: map[string][][]byte{}, threads: map[int32][]facts.Thread{}, samples: map[moment]int32{}}
 	b.Catalog = Catalog{Source: b, Rank: RankFact, Path: path}
 	return b
 }
@@ -78,6 +80,8 @@ func (b *Book) add(record facts.Record) {
 		}
 	case facts.Free:
 		b.Events = append(b.Events, Event{Time: r.Time, Addr: b.Codes[r.Code].Addr, Code: r.Code, Action: Free})
+	case facts.Script:
+		b.Scripts[r.File] = append(b.Scripts[r.File], r.Text)
 	case facts.Thread:
 		b.threads[r.TID] = append(b.threads[r.TID], r)
 	case facts.Call:

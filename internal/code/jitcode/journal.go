@@ -141,3 +141,6 @@ func (j *Journal) AddBytes(id int32, code []byte) { j.write(facts.Bytes{Code: id
 func (j *Journal) NameThread(tid int32, since uint64, name string) {
 	j.write(facts.Thread{Time: since, TID: tid, Name: name})
 }
+
+// AddScript notes a script's text. Only a conversion needs it, so it is not kept in memory.
+func (j *Journal) AddScript(s facts.Script) { j.pending = facts.Append(j.pending, s) }

@@ -40,6 +40,9 @@ func (o *originals) open(file string) *script {
 	}
 	use := cmp.Or(o.uses[file], &sourceUse{})
 	request := locate.Request{Kind: locate.Script, Path: file, Functions: use.functions}
+	if kept := o.fromMemory(request, use); kept != nil {
+		return kept
+	}
 	_, _ = o.images.Files.Find(request, func(f *locate.File) error { // found has the outcome.
 		var next *script
 		if packed, ok := f.ReaderAt.(sourcemap.Excerpted); ok {
@@ -111,8 +114,10 @@ func (o *originals) withMap(file string, f *locate.File, edited bool) *script {
 	switch {
 	case err == nil:
 		return found
-	case link == "" && errors.Is(err, fs.ErrNotExist):
+	case link == "" && errors.Is(err, fs.ErrNotExist) && edited:
 		return &script{}
+	case link == "" && errors.Is(err, fs.ErrNotExist):
+		return &script{problem: lostMap(file, text, cmp.Or(o.uses[file], &sourceUse{}).starts)}
 	}
 	return &script{problem: mapProblem(file, subject, err)}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/sourcemap"
 	"github.com/jitscope/jitscope/internal/model"
 )
 
@@ -32,6 +33,8 @@ type sourceReader struct {
 type sourceUse struct {
 	// functions has the names of those that it defines.
 	functions []string
+	// starts has where they start.
+	starts []sourcemap.Point
 	// lineEnds is runtimes.Runtime.LineEnds, if a runtime is known to have compiled it.
 	lineEnds string
 	// roots is runtimes.Runtime.SourceRoots.
@@ -59,7 +62,9 @@ func (s *sourceReader) gatherUses() map[string]*sourceUse {
 	define := func(f *function) {
 		if key := [2]string{f.file, f.name}; f.file != "" && !defined[key] {
 			defined[key] = true
-			if use := s.use(f.file); locate.SourceWord(f.name) != "" {
+			use := s.use(f.file)
+			use.starts = append(use.starts, sourcemap.Point{Line: f.line, Column: f.column})
+			if locate.SourceWord(f.name) != "" {
 				use.functions = append(use.functions, f.name)
 			}
 		}

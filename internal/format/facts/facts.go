@@ -19,6 +19,7 @@ const (
 	threadRecord
 	callRecord
 	sampleRecord
+	scriptRecord
 )
 
 // Record is one of the types below.
@@ -91,4 +92,10 @@ type Call struct {
 type Sample struct {
 	Time      uint64
 	TID, Call int32
+}
+
+// Script is the text that ran under a file's name, if it holds a source map. A loader may have made it.
+type Script struct {
+	File string
+	Text []byte // in UTF-8
 }

@@ -88,3 +88,10 @@ func (s Sample) encode(e *encoder) uint64 {
 	e.small(s.TID, s.Call)
 	return sampleRecord
 }
+
+func (s Script) encode(e *encoder) uint64 {
+	e.text(s.File)
+	e.numbers(uint64(len(s.Text)))
+	*e = append(*e, s.Text...)
+	return scriptRecord
+}

@@ -83,7 +83,7 @@ func (t *originTable) excerpt() (*sourcemap.Excerpt, bool) {
 		return string(from[i])
 	}
 	read := func(row []int32) (sourcemap.Point, sourcemap.Origin) {
-		sound = sound && row[3] > 0 && row[4] >= 0
+		sound = sound && row[3] >= 0 && row[4] >= 0
 		return sourcemap.Point{Line: row[0], Column: row[1]},
 			sourcemap.Origin{File: pick(t.Files, row[2]), Line: row[3], Column: row[4]}
 	}
