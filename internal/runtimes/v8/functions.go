@@ -73,6 +73,7 @@ type library struct {
 	scripts map[scriptIdentity]*script
 	// recent has the scripts that were used last, the latest first.
 	recent []*script
+	mapped mappedTexts
 }
 
 func (l *library) scriptAt(o object) *script {
@@ -85,6 +86,7 @@ func (l *library) scriptAt(o object) *script {
 		}
 		s = l.readScript(o, identity)
 		l.scripts[identity] = s
+		l.keepMapped(o, s)
 	}
 	s.object = o
 	l.recent = slices.DeleteFunc(l.recent, func(other *script) bool { return other == s })

@@ -15,6 +15,8 @@ type script struct {
 	starts                   []int32
 	lineOffset, columnOffset int32
 	size                     int32
+	// hasMap is set if the text holds a source map.
+	hasMap bool
 	// object is where the script was last seen.
 	object object
 }
@@ -90,9 +92,13 @@ func (h *heap) readScript(o object, identity scriptIdentity) *script {
 		lineOffset:   int32(h.field(o, scriptLineOffset).integer()),
 		columnOffset: int32(h.field(o, scriptColumnOffset).integer()),
 	}
-	lines := newLineFinder()
-	if identity.size > 0 && identity.size <= maxSource && h.eachUnit(h.field(o, scriptSource), lines.add) {
-		s.starts = lines.starts
+	lines, mark := newLineFinder(), markFinder{}
+	visit := func(run []byte, width int) {
+		lines.add(run, width)
+		mark.add(run, width)
+	}
+	if identity.size > 0 && identity.size <= maxSource && h.eachUnit(h.field(o, scriptSource), visit) {
+		s.starts, s.hasMap = lines.starts, mark.found
 	}
 	return s
 }
