@@ -126,10 +126,10 @@ func (r *reader) loadCode(code object, start uint64, shared object) {
 		ok   bool
 		fact = facts.Code{Addr: start, Size: r.instructionSize(code)}
 	)
-	tiers := map[uint64]model.Tier{r.layout.baselineKind + 1: maglev, r.layout.baselineKind + 2: turbofan}
+	tiers := map[uint64]model.Tier{r.baselineKind + 1: maglev, r.baselineKind + 2: turbofan}
 	kind := r.Uint(code.at(r.codeFlags), 1) & kindMask
 	bytecode := r.unwrap(r.field(code, r.codeData), bytecodeClass, 1)
-	if kind == r.layout.baselineKind && shared == 0 {
+	if kind == r.baselineKind && shared == 0 {
 		shared = r.ownerOf(bytecode)
 	}
 	faults := r.Faults()
@@ -141,7 +141,7 @@ func (r *reader) loadCode(code object, start uint64, shared object) {
 	if tier, isOptimized := tiers[kind]; isOptimized {
 		t, ok = r.optimizedTable(code)
 		fact.Tier, fact.Notes = tier, notes(optimizedKind, r.afterPush(start, fact.Size))
-	} else if kind == r.layout.baselineKind && bytecode != 0 {
+	} else if kind == r.baselineKind && bytecode != 0 {
 		t, ok = r.baselineTable(shared, code, bytecode)
 		fact.Tier, fact.Notes = runtimes.Baseline, notes(baselineKind, 0)
 	}

@@ -51,7 +51,7 @@ func (r *reader) Begin() error {
 	if len(r.symbols) == 0 {
 		return nil
 	}
-	m := r.Process.Memory
+	m := r.Memory
 	if h := newHeap(m, r.symbols); h != nil {
 		r.library = &library{heap: h, journal: r.Journal, scripts: map[scriptIdentity]*script{}}
 		return nil
