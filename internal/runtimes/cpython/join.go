@@ -137,6 +137,10 @@ func (r *reader) confirmed(s *runtimes.Sample, t *thread, evaluators []evaluator
 func (r *reader) runOf(e *evaluator, t *thread, lasting []frame) (run []frame, isCurrent bool) {
 	place, now := r.placeOf(e), e.runIn(t.now.frames)
 	if place.code == nil {
+		// Between two functions it has no place. That is the interpreter's own work, which any running frames fit.
+		if len(now) > 0 && !e.callsOut && t.now.running && e.sample.Age < timely {
+			return now, true
+		}
 		isBusy := t.now.time-t.before.time < steady && slices.Equal(now, e.runIn(t.before.frames))
 		if len(now) > 0 && (isBusy || e.sample.Blocked) && e.has(now[0].code.start+now[0].offset, longestBytecode) {
 			return now, true
