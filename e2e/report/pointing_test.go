@@ -71,7 +71,7 @@ type tour struct {
 }
 
 func (v tour) show(recording string) {
-	v.page.t.Helper()
+	v.t.Helper()
 	v.Run(harness.Jitscope, "convert", recording, "-o", "report.html")
 	v.open(v.Path("report.html"))
 }
@@ -84,8 +84,8 @@ func TestReportPointsAtTheRightThings(t *testing.T) {
 		"indirect call": checkIndirectCall, "far function": checkFarFunction,
 	} {
 		t.Run(name, func(t *testing.T) {
-			defer func(outer testing.TB) { v.page.t = outer }(v.page.t)
-			v.page.t = t
+			defer func(outer testing.TB) { v.t = outer }(v.t)
+			v.t = t
 			check(v, newScene(t))
 		})
 	}
@@ -138,7 +138,7 @@ func checkProgram(v tour, s *scene) {
 		want = append(want, fmt.Sprintf("%s|%d.0%%|%d.0%%", name, 5*self[name], 5*total[name]))
 	}
 	if len(total) != len(want) {
-		v.page.t.Fatalf("--program-only keeps %v", total)
+		v.t.Fatalf("--program-only keeps %v", total)
 	}
 	v.show(recording)
 	v.click("#program-only")
@@ -166,7 +166,7 @@ func checkEvents(v tour, s *scene) {
 	v.choose("#event", "off")
 	v.expect("#selected", "1.50 s blocked")
 	if header := v.text("header"); strings.Contains(header, "unlisted-code") {
-		v.page.t.Errorf("blocked time has the other event's warning: %s", header)
+		v.t.Errorf("blocked time has the other event's warning: %s", header)
 	}
 	v.click("#tab-functions")
 	v.expectRows("#function-table", []int{5, 1}, "wait|1.50 s")
@@ -227,7 +227,7 @@ func checkDeoptimization(v tour, s *scene) {
 
 func checkMinified(v tour, s *scene) {
 	s.dump = s.Dump(0, testkit.PID, jitdump.Header{Pad: 0xDEADBEEF}) // Only V8 gives columns.
-	before := strings.Repeat("var é='😀';", 300) // Each is 11 columns.
+	before := strings.Repeat("var é='😀';", 300)                      // Each is 11 columns.
 	file := s.WriteFile("min.js", []byte(before+"function hot(){"+strings.Repeat("a();", 500)+"far()}"+before))
 	s.dump.Lines(s.now, s.next, jitdump.DebugEntry{Addr: s.next + 2, Line: 1, Discriminator: 5316, File: file})
 	hot := s.load("JS:*hot " + file + ":1:3313")
@@ -265,7 +265,7 @@ func checkLongFunction(v tour, s *scene) {
 	v.show(s.Save())
 	v.click("#tab-code")
 	if nodes := eval[int](v.page, `document.querySelectorAll('*').length`); nodes > 20_000 {
-		v.page.t.Errorf("the page has %d elements", nodes)
+		v.t.Errorf("the page has %d elements", nodes)
 	}
 	v.expect(`#source [tabindex="0"]`, fmt.Sprintf("step(%d)", hottest))
 	v.expectInSight(`#source [tabindex="0"]`)
