@@ -102,6 +102,10 @@ func (f *Feed) Parse(code *jitcode.Code) runtimes.Name {
 	}
 	name := f.ParseFunction(details.Function)
 	name.Tier = cmp.Or(details.Tier, name.Tier)
+	// A name of no known form is taken for the program's, unless its reader knows better.
+	if name.Runtime == nil && name.Tier == runtimes.Stub {
+		name.Managed = false
+	}
 	return name
 }
 

@@ -22,7 +22,7 @@ func parse(symbol string) (runtimes.Name, bool) {
 		return runtimes.Name{Function: symbol, Tier: runtimes.Stub, Plumbing: true}, true
 	case isContinuationStub(symbol):
 		return runtimes.Name{Function: "virtual thread (older frames are in the heap)", Tier: runtimes.Stub}, true
-	case strings.HasPrefix(symbol, "StubRoutines"), symbol == "I2C/C2I adapters", symbol == "vtable chunks":
+	case isStub(symbol):
 		return runtimes.Name{Function: symbol, Tier: runtimes.Stub}, true
 	}
 	head, parameters, hasParameters := strings.Cut(symbol, "(")
@@ -65,4 +65,9 @@ func lambdaOwner(method string) (owner string, isLambda bool) {
 
 func isContinuationStub(name string) bool {
 	return strings.HasPrefix(name, "StubRoutines") && strings.Contains(name, "continuation")
+}
+
+func isStub(symbol string) bool {
+	return strings.HasPrefix(symbol, "StubRoutines") || strings.HasSuffix(symbol, " Runtime1 stub") ||
+		symbol == "I2C/C2I adapters" || symbol == "vtable chunks"
 }
