@@ -52,15 +52,22 @@ func TestParse(t *testing.T) {
 
 		"instance void [L] L.List`1[[M] M.Item]::Add(!0)[QuickJitted]": "L.List::Add|:0|tier0|true",
 
-		"instance void [P] Shop+<TotalAsync>d__0::MoveNext()[Optimized]":              "Shop::TotalAsync|:0|optimized|true",
-		"int32 [P] Shop+<>c__DisplayClass0_0::<Total>b__5(int32)[Optimized]":          "Shop::lambda in Total|:0|optimized|true",
-		"void [P] Shop+<>c+<<Total>b__0_1>d::MoveNext()[Optimized]":                   "Shop::lambda in Total|:0|optimized|true",
-		"int32 [P] Program::<<Main>$>g__Add|0_0(int32)[Optimized]":                    "Program::Main.Add|:0|optimized|true",
+		"instance void [P] Shop+<TotalAsync>d__0::MoveNext()[Optimized]": "Shop::TotalAsync|:0|optimized|true",
+
+		"int32 [P] Shop+<>c__DisplayClass0_0::<Total>b__5(int32)[Optimized]": "Shop::lambda in Total|:0|optimized|true",
+
+		"void [P] Shop+<>c+<<Total>b__0_1>d::MoveNext()[Optimized]": "Shop::lambda in Total|:0|optimized|true",
+
+		"int32 [P] Program::<<Main>$>g__Add|0_0(int32)[Optimized]": "Program::Main.Add|:0|optimized|true",
+
 		"class D`2<int32, valuetype [R]S.Decimal> [P] A+B`1[S.Int32]::C()[Optimized]": "A+B::C|:0|optimized|true",
-		"$shop:'-render/1-lc$^0/1-0-'/1":                                              "comprehension in shop:render/1|:0||true",
-		"$'Elixir.Shop.Cart':'-total/2-fun-0-'/1":                                     "fun in Shop.Cart.total/2|:0||true",
-		"$'Elixir.Shop':'empty?'/1":                                                   "Shop.empty?/1|:0||true",
-		"class [L]L.List`1<!!0> [L] L.Lists::Of(int32)[Optimized]":                    "L.Lists::Of|:0|optimized|true",
+
+		"$shop:'-render/1-lc$^0/1-0-'/1": "comprehension in shop:render/1|:0||true",
+
+		"$'Elixir.Shop.Cart':'-total/2-fun-0-'/1": "fun in Shop.Cart.total/2|:0||true",
+
+		"$'Elixir.Shop':'empty?'/1":                                "Shop.empty?/1|:0||true",
+		"class [L]L.List`1<!!0> [L] L.Lists::Of(int32)[Optimized]": "L.Lists::Of|:0|optimized|true",
 	} {
 		n := known.Parse(symbol)
 		if got := fmt.Sprintf("%s|%s:%d|%s|%t", n.Function, n.File, n.Line, n.Tier.Name, n.Managed); got != want {

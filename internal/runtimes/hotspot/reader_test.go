@@ -26,9 +26,9 @@ type scene struct {
 
 func newScene(t testing.TB, setUp bool) *scene {
 	s := &scene{image: newImage()}
-	s.main, s.bytecode = s.image.method("Main", "main", 10)
-	s.price, _ = s.image.method("Shop", "price", 20)
-	s.tax, _ = s.image.method("Shop", "tax", 30)
+	s.main, s.bytecode = s.method("Main", "main", 10)
+	s.price, _ = s.method("Shop", "price", 20)
+	s.tax, _ = s.method("Shop", "tax", 30)
 	s.code = s.compile(2, 1, s.price, s.tax)
 	var err error
 	s.reader, err = s.open(setUp)
@@ -45,7 +45,7 @@ func (s *scene) nextRound(time uint64) {
 
 // spell returns the functions and lines at an address, innermost first.
 func (s *scene) spell(addr uint64) string {
-	s.reader.Code(addr)
+	s.Code(addr)
 	code := s.Journal.At(addr)
 	if code == nil {
 		return "?"
@@ -94,7 +94,7 @@ func (s *stack) Apply(rule *unwind.Rule) (unwind.Frame, bool) {
 }
 
 func (s *stack) Code(addr uint64) (*jitcode.Code, bool) {
-	s.scene.reader.Code(addr)
+	s.scene.Code(addr)
 	return s.scene.Journal.At(addr), addr-heapStart < 16*segment
 }
 
@@ -119,7 +119,7 @@ func (s *scene) walk(arch *unwind.Arch, pc, fp uint64, registers map[uint8]uint6
 	st.Set(arch.SP, sp)
 	st.Set(arch.FP, fp)
 	st.Set(arch.PC, pc)
-	s.reader.Code(pc)
+	s.Code(pc)
 	s.Ran(pc)
 	var frames []string
 	for addr := pc; len(frames) < 10; addr = st.PC() - 1 {
@@ -188,7 +188,7 @@ func TestReusedCodeAndMethods(t *testing.T) {
 		s := newScene(t, true)
 		s.spell(s.code)
 		// Another class's method takes the old one's place, and is compiled to the old address.
-		late, _ := s.image.method("Late", "work", 40)
+		late, _ := s.method("Late", "work", 40)
 		copy(s.bytes[s.price-imageStart:][:16], s.bytes[late-imageStart:])
 		s.compile(2, 2, s.price, s.tax)
 		s.nextRound(later)
