@@ -32,7 +32,7 @@ func TestThreadsAndEnginesShareOneFile(t *testing.T) {
 		d.do("line", 0, 1, 1, "")
 		d.do("storm", engines, threads, count)
 		expect(t, "records", len(sound(t, d.dump())), threads*count*4)
-		expect(t, "map lines", strings.Count(read(t, d.perfMap()), " 2bc f\n"), threads*count*2)
+		expect(t, "map lines", strings.Count(read(t, d.perfMap()), " 2bc f  \n"), threads*count*2)
 		d.passesCheck(d.dump())
 	})
 }
@@ -55,7 +55,7 @@ func TestEnginesComeAndGo(t *testing.T) {
 			d.do("close", 0)
 		}
 		expect(t, "dump", story(t, d.dump()), "a@61 b@62 c@63 d@64")
-		expect(t, "map", read(t, d.perfMap()), "61 4 a\n62 4 b\n63 4 c\n64 4 d\n")
+		expect(t, "map", read(t, d.perfMap()), "61 4 a  \n62 4 b  \n63 4 c  \n64 4 d  \n")
 	})
 }
 

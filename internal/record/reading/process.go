@@ -135,7 +135,6 @@ func (p *process) addresses(binary string, symbols ...string) map[string]uint64 
 	return nil
 }
 
-// nameThread asks again soon while a thread is young, since it may not be the runtime's yet.
 func (p *process) symbolSize(binary, symbol string) uint64 {
 	for m := range p.Mappings {
 		if !strings.HasPrefix(m.Binary.Name, binary) {
@@ -148,6 +147,7 @@ func (p *process) symbolSize(binary, symbol string) uint64 {
 	return 0
 }
 
+// nameThread asks again soon while a thread is young, since it may not be the runtime's yet.
 func (p *process) nameThread(t *machine.Thread, now uint64) {
 	known := p.names[t.TID]
 	if known.read <= t.Renamed {
