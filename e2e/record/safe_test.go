@@ -10,7 +10,9 @@ import (
 func TestPerfShowsEachStackOnce(t *testing.T) {
 	s := newSession(t)
 	node := []string{harness.Need(t, "node"), harness.Workload("primes.js"), "300"}
-	for root, command := range map[string][]string{" run\n": {s.buildSpin(), "1", "100"}, " node::Start\n": node} {
+	// perf sees the kernel's walk, which needs frame pointers.
+	s.Run(harness.Need(t, "gcc"), "-O0", "-pthread", "-o", "spin", harness.Workload("spin.c"))
+	for root, command := range map[string][]string{" run\n": {s.Path("spin"), "1", "100"}, " node::Start\n": node} {
 		samples, _ := s.record(append([]string{"-o", "run.data", "--"}, command...)...)
 		text, _ := s.Run(harness.Need(t, "perf"), "script", "-i", "run.data", "-F", "ip,sym", "--no-inline")
 		counts := map[int]int{}

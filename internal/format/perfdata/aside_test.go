@@ -19,17 +19,13 @@ func TestPerfSeesEachUserStackOnceAndJitscopeSeesBoth(t *testing.T) {
 		}
 		return s
 	}
-	for _, showChain := range []bool{true, false} {
-		e := Encoder{Event: event}
-		e.CopiedSample(kernel.Buf, len(kernel.Buf)-32, showChain)
-		if got := decode(e.Buf); !reflect.DeepEqual(got, want) {
-			t.Errorf("got %+v", got)
-		}
-		// Without the last word, it reads as in perf.
-		seen := decode(e.Buf[:len(e.Buf)-8])
-		if hasChain, hasCopy := len(seen.Callchain) > 2, len(seen.Stack) > 0; hasChain != showChain ||
-			hasCopy == showChain {
-			t.Errorf("with showChain %v, perf sees %+v", showChain, seen)
-		}
+	e := Encoder{Event: event}
+	e.CopiedSample(kernel.Buf, len(kernel.Buf)-32)
+	if got := decode(e.Buf); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	// Without the last word, it reads as in perf.
+	if seen := decode(e.Buf[:len(e.Buf)-8]); !reflect.DeepEqual(seen.Callchain, want.Callchain) || len(seen.Stack) > 0 {
+		t.Errorf("perf sees %+v", seen)
 	}
 }

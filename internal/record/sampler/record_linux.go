@@ -25,7 +25,7 @@ func AppendRecord(dst []byte, r *perfdata.Record) []byte {
 	if r.Type == perfdata.RecordSample {
 		if at, ok := stackOffset(r.Event, r.Data); ok {
 			e := perfdata.Encoder{Buf: dst, Order: r.Order, Event: r.Event}
-			e.CopiedSample(r.Data, at, true)
+			e.CopiedSample(r.Data, at)
 			return e.Buf
 		}
 	}

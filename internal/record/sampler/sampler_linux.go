@@ -238,7 +238,7 @@ func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) *perfdata.E
 		s.periods += spool.Order.U64(data[samplePeriod:])
 	}
 	if at, ok := stackOffset(event, data); ok {
-		dst.AddSample(event, data, at, int32(spool.Order.U32(data[sampleTID-4:])))
+		dst.AddSample(event, data, at)
 	} else {
 		dst.Add(data)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 )
@@ -38,13 +37,12 @@ type Writer struct {
 	file    *perfdata.Writer
 	records []byte
 	// changes are the records about processes and code. They stay plain, since perf inject does not unpack any.
-	changes    []byte
-	sent       time.Time
-	full       chan batch
-	free       chan []byte
-	done       chan struct{}
-	failure    atomic.Pointer[error]
-	generating map[int32]bool // by pid
+	changes []byte
+	sent    time.Time
+	full    chan batch
+	free    chan []byte
+	done    chan struct{}
+	failure atomic.Pointer[error]
 	// The sizes before and after compression.
 	plain, packed int
 }
@@ -73,7 +71,7 @@ func New(dst File, events []*perfdata.Event) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{
-		file: file, sent: time.Now(), generating: map[int32]bool{},
+		file: file, sent: time.Now(),
 		full: make(chan batch, backlog), free: make(chan []byte, backlog), done: make(chan struct{}),
 	}
 	go w.compress()
@@ -85,7 +83,7 @@ func (w *Writer) Add(records []byte) {
 	for len(records) > 0 {
 		size := int(Order.U16(records[6:]))
 		w.makeRoom()
-		if w.follow(records[:size]) {
+		if isChange(records[:size]) {
 			w.changes = append(w.changes, records[:size]...)
 		} else {
 			w.records = append(w.records, records[:size]...)
@@ -95,36 +93,17 @@ func (w *Writer) Add(records []byte) {
 }
 
 // AddSample copies a sample whose last field is a stack copy, with that field's size at stackAt.
-// perf cannot unwind through generated code, so it is shown the callchain of a process that has any.
-func (w *Writer) AddSample(event *perfdata.Event, record []byte, stackAt int, pid int32) {
+func (w *Writer) AddSample(event *perfdata.Event, record []byte, stackAt int) {
 	w.makeRoom()
 	e := perfdata.Encoder{Buf: w.records, Order: Order, Event: event}
-	e.CopiedSample(record, stackAt, w.generating[pid])
+	e.CopiedSample(record, stackAt)
 	w.records = e.Buf
 }
 
-// follow notes which processes generate code, and reports whether a record is a change.
-func (w *Writer) follow(data []byte) bool {
-	r := perfdata.Record{Type: Order.U32(data), Misc: Order.U16(data[4:]), Data: data, Order: Order}
-	switch r.Type {
-	case perfdata.RecordMmap2:
-		if m, err := r.Mmap(); err == nil && m.PID > 0 && locate.BackingOf(&m) == locate.ByMemory {
-			w.generating[m.PID] = true
-		}
-	case perfdata.RecordComm:
-		if c, err := r.Comm(); err == nil && c.Exec {
-			delete(w.generating, c.PID)
-		}
-	case perfdata.RecordFork:
-		if t, err := r.Task(); err == nil && w.generating[t.ParentPID] {
-			w.generating[t.PID] = true
-		} else {
-			delete(w.generating, t.PID)
-		}
-	default:
-		return false
-	}
-	return true
+// isChange reports whether a record is about processes or their code.
+func isChange(record []byte) bool {
+	kind := Order.U32(record)
+	return kind == perfdata.RecordMmap2 || kind == perfdata.RecordComm || kind == perfdata.RecordFork
 }
 
 func (w *Writer) makeRoom() {

@@ -49,7 +49,7 @@ func write(t *testing.T, d *disk) (stacks [][]byte, err error) {
 		used := []int{0, 13, 4096, 8192}[i%4]
 		e.Buf = e.Buf[:len(e.Buf)-8]
 		e.U64(uint64(used))
-		w.AddSample(event, e.Buf, 16, 1)
+		w.AddSample(event, e.Buf, 16)
 		stacks = append(stacks, stack[:used])
 		if i%250 == 0 {
 			w.EndRound()
