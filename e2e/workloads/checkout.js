@@ -18,7 +18,7 @@ function price() {
 
 function repeat(work) {
   const start = process.cpuUsage();
-  while (process.cpuUsage(start).user < process.argv[2] * 1000) work();
+  while (process.cpuUsage(start).user < Number(process.argv[2]) * 1000) work();
 }
 
 // The module has one function, which counts down.
@@ -39,4 +39,4 @@ const words = 'word '.repeat(2000);
 console.log('hot');
 repeat(price);
 repeat(function match() { return /(\w+) \d/.test(words); });
-repeat(function count() { run(1e6); });
+repeat(function count() { /** @type {Function} */ (run)(1e6); });
