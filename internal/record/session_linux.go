@@ -39,12 +39,16 @@ type target interface {
 
 type session struct {
 	Options
-	sampler  *sampler.Sampler
-	storage  *storage
-	spool    *spool.Writer
-	files    *held.Files
-	setup    *runtimes.Prepared // nil if there is none
+	sampler *sampler.Sampler
+	storage *storage
+	spool   *spool.Writer
+	files   *held.Files
+	setup   *runtimes.Prepared // nil if there is none
+	// rings guards the sampler, the spool, the tap and the pace while sampling lasts.
+	rings    sync.Mutex
 	tap      tap
+	pace     pace
+	drained  bool // the last round is over
 	follower *reading.Follower
 	host     *locate.Host
 	// refusals has the processes that did not write their maps when they were last asked.
@@ -187,6 +191,7 @@ func (s *session) record(t target) *Recording {
 	if len(s.Command) > 0 {
 		s.asked = time.Now().Add(-askingTime / 2) // A runtime takes no requests while it starts.
 	}
+	s.pace = pace{wait: round, changed: time.Now(), alert: true}
 	var work sync.WaitGroup
 	work.Go(func() { s.drain(rounds, stopDraining, failed) })
 	work.Go(func() { s.followFiles(rounds, failed) })

@@ -29,7 +29,7 @@ func (b *batch) recycle() {
 	batches.Put(b)
 }
 
-// A tap copies the records that readers need. It belongs to the goroutine that has the spool.
+// A tap copies the records that readers need.
 type tap struct {
 	known runtimes.List // nil if no memory is read
 	// read has the processes of runtimes with a reader.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 )
 
 // reach is how far before a function its names are looked for. That of its class can be far.
@@ -11,7 +12,7 @@ const reach = 64 << 10
 
 var (
 	word       = regexp.MustCompile(`[\pL_$][\pL\pN_$]*`)
-	identifier = regexp.MustCompile(`^#?[\pL_$][\pL\pM\pN_$]{0,255}$`)
+	identifier = regexp.MustCompile(`^#?[\pL_$][\pL\pM\pN_$]*$`)
 	// Compilers map these words to the name of what they export or define.
 	fixedWords = []string{"exports", "module", "prototype", "this", "default", "get", "set"}
 )
@@ -94,7 +95,7 @@ func (s *Script) nameAt(offset int) string {
 	}
 	column := int32(offset) - s.lines[line]
 	seg, found := s.find(int32(line), column)
-	if !found || seg.column != column || seg.named == none || !identifier.MatchString(s.names[seg.named]) {
+	if !found || seg.column != column || seg.named == none || !isIdentifier(s.names[seg.named]) {
 		return ""
 	}
 	return s.names[seg.named]
@@ -125,4 +126,9 @@ func definitionLength(text []byte) int {
 		}
 	}
 	return len(text)
+}
+
+func isIdentifier(name string) bool {
+	const longest = 256
+	return utf8.RuneCountInString(name) <= longest && identifier.MatchString(name)
 }

@@ -36,6 +36,7 @@ type process struct {
 	reader   runtimes.Reader // nil once it has given up
 	begun    bool            // in this round
 	turn     uint64          // tells this process and round from all others
+	saved    uint64          // when its facts were last written
 	names    map[int32]threadName
 
 	samples, tooDeep int

@@ -25,6 +25,9 @@ const tooLate = uint64(500 * time.Millisecond)
 // tendingTime spares rounds that follow each sample the work that can wait.
 const tendingTime = uint64(5 * time.Millisecond)
 
+// savingTime bounds the facts that are lost if the recorder is killed. Their samples reach the disk no sooner.
+const savingTime = uint64(250 * time.Millisecond)
+
 // Memory is a process's, with addresses as offsets.
 type Memory interface {
 	io.ReaderAt
@@ -106,7 +109,10 @@ func (f *Follower) Round(records []perfdata.Record, now uint64) {
 			continue
 		}
 		p.begin(span) // A runtime is set up as soon as it has started, whether it has samples or not.
-		f.save(p)
+		if now > p.saved+savingTime {
+			p.saved = now
+			f.save(p)
+		}
 	}
 }
 

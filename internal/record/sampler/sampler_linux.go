@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -36,7 +35,7 @@ type Sampler struct {
 	cpus     []cpu
 	rings    []*ring
 	alarms   []*ring
-	polled   []unix.PollFd // the rings, and then the alarms
+	bell     *bell
 	fds      []int
 	counters []int // those of fds that are of the sampled event
 	byID     map[uint64]*perfdata.Event
@@ -66,6 +65,11 @@ func New(c Config) (*Sampler, error) {
 	size, err := s.mapRings(c)
 	if err != nil {
 		return nil, err
+	}
+	s.bell, err = newBell(s.rings)
+	if err != nil {
+		s.Close()
+		return nil, explain(err)
 	}
 	if event.SampleType&perfdata.SampleStackUser != 0 {
 		event.StackUser = copySize(size, c.Frequency)
@@ -104,7 +108,6 @@ func (s *Sampler) FollowChildren() error {
 		// Without an alarm, files are only opened a little later.
 		if alarm, err := newAlarm(c); err == nil {
 			s.alarms = append(s.alarms, alarm)
-			s.polled = append(s.polled, unix.PollFd{Fd: int32(alarm.fd), Events: unix.POLLIN})
 		}
 	}
 	return nil
@@ -170,16 +173,6 @@ func (s *Sampler) follow(tid int32, flags uint64) error {
 		}
 	}
 	return nil
-}
-
-// Wait returns when a ring is filling up, or after the timeout. If alert, it also returns when code is mapped.
-func (s *Sampler) Wait(timeout time.Duration, alert bool) {
-	polled := s.polled
-	if !alert {
-		polled = polled[:len(s.rings)]
-	}
-	limit := unix.NsecToTimespec(int64(timeout))
-	_, _ = unix.Ppoll(polled, &limit, nil) // An interruption only brings the next round forward.
 }
 
 // Drain empties each ring into dst, and shows each record to visit. They are not in time order.
@@ -294,7 +287,10 @@ func (s *Sampler) Close() {
 	for _, r := range slices.Concat(s.rings, s.alarms) {
 		r.close()
 	}
-	s.fds, s.counters, s.rings, s.alarms, s.polled = nil, nil, nil, nil, nil
+	if s.bell != nil {
+		s.bell.close()
+	}
+	s.fds, s.counters, s.rings, s.alarms, s.bell = nil, nil, nil, nil, nil
 }
 
 // mapRings makes the largest rings, up to a useful size, that the limit on locked memory allows.
@@ -307,7 +303,6 @@ func (s *Sampler) mapRings(c Config) (size int, err error) {
 				break
 			}
 			s.rings = append(s.rings, r)
-			s.polled = append(s.polled, unix.PollFd{Fd: int32(r.fd), Events: unix.POLLIN})
 		}
 		if err == nil {
 			return size, nil
