@@ -40,6 +40,15 @@ typedef struct {
     const char *file; /* if it is not the function's */
 } jitlog_line;
 
+/* The code from start up to end is the body of another function, inlined into the smallest entry that
+ * holds it. Of two with the same range, list the outer first. A body in pieces needs an entry for each. */
+typedef struct {
+    const char *name; /* as in the function's own jitlog_func */
+    size_t start, end;
+    int call_line;         /* of the call; 0 if it is not known */
+    const char *call_file; /* of the call, if it is not the function's file */
+} jitlog_inline;
+
 /* Only name, code and size are required. Logging notes in it what a move needs. */
 typedef struct {
     const char *name; /* a line break or NUL becomes a space */
@@ -53,7 +62,11 @@ typedef struct {
     const void *unwind; /* from jitlog_build_table; without it, the frame pointer is followed */
     size_t unwind_size;
     size_t room; /* bytes after the code that hold no function; perf needs unwind_size + 7 */
-    struct { uint64_t pid, opened, index, addr, size; } loaded_;
+    struct { uint64_t pid, opened, index, addr, size, table; } loaded_;
+    /* "interpreter", "baseline", "mid-tier", "optimized", "stub" or your own; add "-osr" for a loop's entry */
+    const char *tier;
+    const jitlog_inline *inlined; /* in any order; lines has the innermost function's positions */
+    size_t inlined_count;
 } jitlog_func;
 
 typedef enum { JITLOG_HOST_ARCH, JITLOG_AMD64, JITLOG_ARM64 } jitlog_arch;
@@ -70,13 +83,14 @@ typedef enum {
 
 /* What an instruction does to the frame. */
 typedef struct {
-    size_t end; /* the offset of the first byte after the instruction */
+    size_t end; /* the offset of the first byte after the instruction; 0 if it ran before the code */
     jitlog_op op;
     int reg; /* numbered as in machine code: 3 is rbx, 5 is rbp, 30 is x30 */
     int n;
 } jitlog_step;
 
-/* How a function uses the stack. A ret at the very end needs no step. */
+/* How a function uses the stack. A ret at the very end needs no step. For code that is entered with a frame
+ * already built, such as a side trace, give the steps that built it, with an end of 0, and neither pointer nor size. */
 typedef struct {
     jitlog_arch arch;
     int pointer; /* it starts "push rbp; mov rbp,rsp" or "stp x29,x30,[sp,#-N]!; mov x29,sp" */
@@ -92,8 +106,11 @@ static inline int jitlog_open(jitlog **log, const jitlog_options *options);
 static inline int jitlog_load(jitlog *log, jitlog_func *func);
 static inline int jitlog_load_all(jitlog *log, jitlog_func *funcs, size_t count);
 /* Announces a move. Pass the struct that was loaded, or a copy, with code and addr changed.
- * A function with an unwind table or a new size, or that this log has not loaded, is written anew. */
+ * A function with a new size, or that this log has not loaded, is a new compilation. */
 static inline int jitlog_move(jitlog *log, jitlog_func *func);
+/* Announces that code is gone, before its memory is used again. Only code, addr and size are read,
+ * and they may span many functions. Only jitscope understands this, and only from a dump. */
+static inline int jitlog_unload(jitlog *log, jitlog_func *func);
 /* Frees the log, which no other thread may be using. The files stay. Optional before exit. */
 static inline int jitlog_close(jitlog *log);
 /* Builds the .eh_frame and header of code. *table_size is the table's capacity
@@ -148,7 +165,7 @@ static inline void jitlog_advance_(jitlog_table_ *t, size_t to) {
 static inline int jitlog_step_(jitlog_table_ *t, size_t end, jitlog_op op, int reg, int n) {
     jitlog_layout_ *l = &t->now;
     int push = t->arm ? 16 : 8;
-    if (end == 0 || end < t->at || end > t->size || op < JITLOG_GROW || op > JITLOG_RETURN) return 0;
+    if (end < t->at || end > t->size || op < JITLOG_GROW || op > JITLOG_RETURN) return 0;
     if (reg < 0 || reg >= (t->arm ? 32 : 16) || reg == t->sp || n < -JITLOG_MAX_FRAME_ || n > JITLOG_MAX_FRAME_) return 0;
     if (op >= JITLOG_FREE && !t->in_epilogue) t->body = *l;
     t->in_epilogue = op >= JITLOG_FREE && op != JITLOG_RETURN;
@@ -243,6 +260,7 @@ static inline int jitlog_open(jitlog **log, const jitlog_options *options) { ret
 static inline int jitlog_load(jitlog *log, jitlog_func *func) { return (void)log, (void)func, 0; }
 static inline int jitlog_load_all(jitlog *log, jitlog_func *funcs, size_t count) { return (void)log, (void)funcs, (void)count, 0; }
 static inline int jitlog_move(jitlog *log, jitlog_func *func) { return (void)log, (void)func, 0; }
+static inline int jitlog_unload(jitlog *log, jitlog_func *func) { return (void)log, (void)func, 0; }
 static inline int jitlog_close(jitlog *log) { return (void)log, 0; }
 #else
 
@@ -463,11 +481,30 @@ static inline uint64_t jitlog_addr_(const jitlog_func *f) { return f->addr ? f->
 static inline size_t jitlog_name_size_(const jitlog_func *f) { return f->name_size ? f->name_size : strlen(f->name); }
 static inline int jitlog_is_set_(const char *s) { return s && *s; }
 
+static inline const char *jitlog_call_file_(const jitlog_func *f, const jitlog_inline *in) {
+    return jitlog_is_set_(in->call_file) ? in->call_file : f->file ? f->file : "";
+}
+
+enum { JITLOG_DETAILS_ = 1, JITLOG_MOVED_, JITLOG_UNLOAD_, JITLOG_NOTE_ = 56 };
+
+/* Returns a bound on the size of a function's note, or 0 if an inlined call is invalid. */
+static inline uint64_t jitlog_measure_note_(const jitlog_func *f) {
+    uint64_t size = JITLOG_NOTE_ + (uint64_t)(f->tier ? strlen(f->tier) : 0);
+    size_t i;
+    if (f->inlined_count && !f->inlined) return 0;
+    for (i = 0; i < f->inlined_count; i++) {
+        const jitlog_inline *in = &f->inlined[i];
+        if (!jitlog_is_set_(in->name) || in->start > in->end || in->end > f->size || in->call_line < 0) return 0;
+        size += 14 + (uint64_t)strlen(in->name) + strlen(jitlog_call_file_(f, in));
+    }
+    return size;
+}
+
 /* Returns a bound on the size of a function's records, or 0 if it is invalid. */
 static inline uint64_t jitlog_measure_(const jitlog_func *f) {
     size_t i, longest = f->file ? strlen(f->file) : 0, previous = 0, name = f->name ? jitlog_name_size_(f) : 0;
-    uint64_t size;
-    if (!name || !f->code || !f->size || (f->line_count && !f->lines)) return 0;
+    uint64_t size = jitlog_measure_note_(f);
+    if (!size || !name || !f->code || !f->size || (f->line_count && !f->lines)) return 0;
     if (name > JITLOG_MAX_RECORD_ || f->size > JITLOG_MAX_RECORD_ || f->unwind_size > JITLOG_MAX_RECORD_) return 0;
     if (f->unwind_size && (!f->unwind || f->unwind_size <= JITLOG_TABLE_HEADER_ ||
                            ((const char *)f->unwind)[f->unwind_size - JITLOG_TABLE_HEADER_] != 1)) return 0;
@@ -476,7 +513,7 @@ static inline uint64_t jitlog_measure_(const jitlog_func *f) {
         if (l->offset < previous || l->line < 0) return 0;
         if (l->file && strlen(l->file) > longest) longest = strlen(l->file);
     }
-    size = 149 + ((uint64_t)f->line_count + 2) * (17 + longest) + name + f->size + f->unwind_size;
+    size += 149 + ((uint64_t)f->line_count + 2) * (17 + longest) + name + f->size + f->unwind_size;
     return previous > f->size || size > JITLOG_MAX_RECORD_ ? 0 : size;
 }
 
@@ -538,6 +575,32 @@ static inline char *jitlog_lines_(const jitlog *log, char *start, const jitlog_f
     return jitlog_finish_(log, 2, start, p);
 }
 
+/* A note says what the format has no field for. It is a line table without entries, with more bytes
+ * after it: other readers skip that in silence, where perf would warn of each unknown record. */
+static inline char *jitlog_note_(char *start, uint32_t kind, const jitlog_func *f) {
+    return jitlog_u32s_(jitlog_u64_(jitlog_u64_(start + 16, jitlog_addr_(f)), 0), 0x4A4C4F47, kind);
+}
+
+static inline char *jitlog_numbers_(const jitlog *log, char *start, uint32_t kind, const jitlog_func *f, uint64_t a, uint64_t b) {
+    return jitlog_finish_(log, 2, start, jitlog_u64_(jitlog_u64_(jitlog_note_(start, kind, f), a), b));
+}
+
+static inline char *jitlog_string_(char *p, const char *s) { return jitlog_text_(p, s, strlen(s), 0); }
+
+static inline char *jitlog_details_(const jitlog *log, char *start, const jitlog_func *f) {
+    uint32_t i, count = (uint32_t)f->inlined_count;
+    char *p;
+    if (!count && !jitlog_is_set_(f->tier)) return start;
+    p = jitlog_put_(jitlog_string_(jitlog_note_(start, JITLOG_DETAILS_, f), f->tier ? f->tier : ""), &count, 4);
+    for (i = 0; i < count; i++) {
+        const jitlog_inline *in = &f->inlined[i];
+        uint32_t line = (uint32_t)in->call_line;
+        p = jitlog_put_(jitlog_u32s_(p, (uint32_t)in->start, (uint32_t)in->end), &line, 4);
+        p = jitlog_string_(jitlog_string_(p, in->name), jitlog_call_file_(f, in));
+    }
+    return jitlog_finish_(log, 2, start, p);
+}
+
 /* Encodes a function. Its tables come first, since readers give them to the next load. */
 static inline char *jitlog_encode_(const jitlog *log, char *start, const jitlog_func *f, uint64_t index) {
     size_t table = f->unwind_size ? f->unwind_size : (size_t)JITLOG_TABLE_HEADER_;
@@ -555,17 +618,21 @@ static inline int jitlog_to_dump_(jitlog *log, jitlog_func *f, size_t count, int
     uint64_t pid = (uint64_t)log->process->pid;
     char *p = log->buf;
     size_t i;
-    int err;
+    int err, known = moved && f->loaded_.pid == pid && f->loaded_.opened == log->opened && f->loaded_.size == f->size;
     log->time = jitlog_clock_(JITLOG_MONOTONIC_);
-    moved = moved && f->loaded_.pid == pid && f->loaded_.opened == log->opened && f->loaded_.size == f->size && !f->unwind_size;
+    moved = known && !f->unwind_size; /* perf loses the table in a move */
     if (moved) {
         p = jitlog_u64_(jitlog_u64_(jitlog_begin_(log, p, f), f->loaded_.addr), jitlog_addr_(f));
         p = jitlog_finish_(log, 1, log->buf, jitlog_u64_(jitlog_u64_(p, f->size), f->loaded_.index));
     }
-    for (i = 0; i < count && !moved; i++) p = jitlog_encode_(log, p, &f[i], log->last_index + 1 + i);
+    for (i = 0; i < count && !moved; i++) {
+        if (known && f->loaded_.table == f->unwind_size) p = jitlog_numbers_(log, p, JITLOG_MOVED_, f, f->loaded_.addr, f->loaded_.index);
+        else p = jitlog_details_(log, p, &f[i]);
+        p = jitlog_encode_(log, p, &f[i], log->last_index + 1 + i);
+    }
     err = jitlog_write_(&log->dump, log->buf, (size_t)(p - log->buf));
     for (i = 0; i < count && !err; i++) {
-        if (!moved) f[i].loaded_.index = ++log->last_index;
+        if (!moved) f[i].loaded_.index = ++log->last_index, f[i].loaded_.table = f[i].unwind_size;
         f[i].loaded_.pid = pid, f[i].loaded_.opened = log->opened;
         f[i].loaded_.addr = jitlog_addr_(&f[i]), f[i].loaded_.size = f[i].size;
     }
@@ -640,6 +707,22 @@ static inline int jitlog_open(jitlog **out, const jitlog_options *options) {
 static inline int jitlog_load(jitlog *log, jitlog_func *func) { return log ? jitlog_log_(log, func, 1, 0) : 0; }
 static inline int jitlog_load_all(jitlog *log, jitlog_func *funcs, size_t count) { return log ? jitlog_log_(log, funcs, count, 0) : 0; }
 static inline int jitlog_move(jitlog *log, jitlog_func *func) { return log ? jitlog_log_(log, func, 1, 1) : 0; }
+
+static inline int jitlog_unload(jitlog *log, jitlog_func *func) {
+    char note[JITLOG_NOTE_];
+    int cancel, err = 0;
+    if (!log) return 0;
+    if (!func || !jitlog_addr_(func) || !func->size) return EINVAL;
+    if (log->mode == JITLOG_MAP) return 0;
+    cancel = jitlog_lock_(log->process);
+    if (log->forks != log->process->forks) err = jitlog_start_(log);
+    log->time = jitlog_clock_(JITLOG_MONOTONIC_);
+    jitlog_numbers_(log, note, JITLOG_UNLOAD_, func, func->size, (uint64_t)log->process->pid);
+    if (!err) err = jitlog_write_(&log->dump, note, sizeof note);
+    if (!err) func->loaded_.size = 0;
+    jitlog_unlock_(log->process, cancel);
+    return err;
+}
 
 /* No CLOSE record: it would declare the code of other engines gone too. */
 static inline int jitlog_close(jitlog *log) {

@@ -91,21 +91,30 @@ func openDump(path string, asked bool) (*dumpFile, error) {
 	return d, nil
 }
 
-// log writes the functions, whose records take size bytes at most.
-func (d *dumpFile) log(funcs []Func, size int, moved bool) error {
+// begin prepares a write of size bytes at most.
+func (d *dumpFile) begin(size int) {
 	if len(d.buf) < size+blockSize {
 		d.buf = make([]byte, size+size/2+blockSize)
 	}
 	d.time = monotonic()
-	if moved {
-		if f := &funcs[0]; f.loaded.dump == d && f.loaded.size == len(f.Code) && len(f.Unwind) == 0 {
-			return d.move(f)
-		}
+}
+
+// log writes the functions, whose records take size bytes at most.
+func (d *dumpFile) log(funcs []Func, size int, moved bool) error {
+	d.begin(size)
+	moved = moved && funcs[0].loaded.dump == d && funcs[0].loaded.size == len(funcs[0].Code)
+	if moved && len(funcs[0].Unwind) == 0 {
+		return d.move(&funcs[0])
 	}
 	n := 0
 	for i := range funcs {
 		// The tables come first, since readers give them to the next load.
 		f := &funcs[i]
+		if moved && f.loaded.table == len(f.Unwind) {
+			n += d.putNumbers(d.buf[n:], movedNote, f.addr(), f.loaded.addr, f.loaded.index)
+		} else {
+			n += d.putDetails(d.buf[n:], f)
+		}
 		n += d.putLines(d.buf[n:], f)
 		n += d.putUnwinding(d.buf[n:], f)
 		n += d.putLoad(d.buf[n:], f, d.last+1+uint64(i))
@@ -115,7 +124,7 @@ func (d *dumpFile) log(funcs []Func, size int, moved bool) error {
 	}
 	for i := range funcs {
 		d.last++
-		funcs[i].loaded = placement{d, d.last, funcs[i].addr(), len(funcs[i].Code)}
+		funcs[i].loaded = placement{d, d.last, funcs[i].addr(), len(funcs[i].Code), len(funcs[i].Unwind)}
 	}
 	return nil
 }

@@ -59,3 +59,23 @@ func ExampleFrame_AppendTable() {
 	fmt.Println(len(table), err)
 	// Output: 88 <nil>
 }
+
+func ExampleInline() {
+	jit, _ := jitlog.Open(jitlog.Options{})
+	defer jit.Close()
+
+	// area calls square on line 12 of shapes.x, and has its body from line 3 of math.x.
+	area := jitlog.Func{
+		Name: "area", Tier: "optimized", File: "/src/shapes.x",
+		Code: []byte{0x89, 0xf8, 0x0f, 0xaf, 0xc0, 0xc3}, // mov eax, edi; imul eax, eax; ret
+		Lines: []jitlog.Line{
+			{Offset: 0, Line: 11}, {Offset: 2, Line: 3, File: "/src/math.x"}, {Offset: 5, Line: 13},
+		},
+		Inlined: []jitlog.Inline{{Name: "square", Start: 2, End: 5, CallLine: 12}},
+	}
+	fmt.Println(jit.Load(&area))
+	fmt.Println(jit.Unload(&area))
+	// Output:
+	// <nil>
+	// <nil>
+}

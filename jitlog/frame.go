@@ -23,6 +23,9 @@ const (
 // Pointer and Size stand for a usual prologue at the start of the code. Steps
 // go on from there, or describe a prologue of any other shape.
 //
+// For code that is entered with a frame already built, such as a side trace, give
+// the Steps that built it, each with an End of 0, and neither Pointer nor Size.
+//
 // A return instruction at the very end is found by itself. Any other needs a
 // Return step, and an epilogue that takes the frame down in several
 // instructions needs a step for each but the last.
@@ -40,7 +43,7 @@ type Frame struct {
 
 // Step is what an instruction does to the frame.
 type Step struct {
-	// End is the offset of the first byte after the instruction.
+	// End is the offset of the first byte after the instruction. It is 0 for one that ran before the code.
 	End int
 	Op  Op
 	// Reg is numbered as in machine code: 3 is rbx, 5 is rbp, and 30 is x30.
@@ -80,7 +83,8 @@ const (
 )
 
 var errPrologue = errors.New(
-	"the code does not start with the prologue that Pointer or Size stands for; describe it with Steps")
+	"the code does not start with the prologue that Pointer or Size stands for; describe it with Steps, " +
+		"which have an End of 0 for a frame that was built before the code")
 
 // prologue appends the steps that Pointer or Size stands for.
 func (f *Frame) prologue(steps []Step, m *machine, code []byte) ([]Step, error) {

@@ -22,7 +22,15 @@ type Func struct {
 	// File is the source file, best as an absolute path.
 	File string
 	// Lines is the line table, in order of Offset.
+	// Where a call was inlined, it has the lines of the innermost function.
 	Lines []Line
+	// Inlined lists the calls that were inlined, in any order.
+	Inlined []Inline
+
+	// Tier names the compiler that made the code. Profiles rank "interpreter", "baseline",
+	// "mid-tier" and "optimized", count a "stub" as the runtime's, and show any other name as it is.
+	// Add "-osr" for code that is entered in a running loop.
+	Tier string
 
 	// Unwind is a table from [Frame.AppendTable], or any .eh_frame followed by
 	// a 20-byte .eh_frame_hdr, encoded as if it lay at the code's address plus
@@ -42,11 +50,21 @@ type Line struct {
 	File   string // if it is not the Func's, as for inlined code
 }
 
+// Inline says that the code from Start up to End is the body of another function.
+// It was inlined into the smallest Inline that holds it, or else into the Func.
+// Of two with the same range, list the outer one first. A body in several pieces needs an Inline for each.
+type Inline struct {
+	Name       string // as in the function's own Func
+	Start, End int    // from the start of the code
+	CallLine   int    // of the call; 0 if it is not known
+	CallFile   string // of the call, if it is not the Func's File
+}
+
 // A placement is what a dump knows about a function.
 type placement struct {
 	dump        *dumpFile
 	index, addr uint64
-	size        int
+	size, table int
 }
 
 // one views f as a slice, so that what is noted in it reaches the caller.
@@ -84,9 +102,13 @@ func (f *Func) measure() (int, error) {
 		}
 		previous, longest = line.Offset, max(longest, len(line.File))
 	}
+	note, err := f.measureNote()
+	if err != nil {
+		return 0, err
+	}
 	const fixed = linesSize + unwindingSize + tableHeaderSize + loadSize + 1
 	size := fixed + int64(len(f.Lines)+2)*int64(entrySize+longest+1) + int64(len(f.Name)) + int64(len(f.Code)) +
-		int64(len(f.Unwind))
+		int64(len(f.Unwind)) + note
 	if size > maxRecordSize {
 		return 0, f.fault("with its tables it is larger than 256 MiB")
 	}

@@ -127,8 +127,8 @@ func wrap(err error) error {
 // Enabled reports whether l writes anything, so that a runtime can skip building names and tables.
 func (l *Log) Enabled() bool { return l != nil }
 
-// Load announces a function, with one write to each file. It holds until other
-// code is announced at its addresses.
+// Load announces a function, with one write to each file. It holds until it is
+// unloaded, or other code is announced at its addresses.
 //
 // An error leaves the files readable and the Log usable.
 func (l *Log) Load(f *Func) error {
@@ -151,12 +151,36 @@ func (l *Log) LoadAll(funcs []Func) error {
 // copy of it, with Code and Addr changed to the new place.
 //
 // A function with an unwind table is written anew, because perf loses the table
-// in a move. So is one that changed its size, or that l has not loaded.
+// in a move; jitscope still counts one compilation. One that changed its size,
+// or that l has not loaded, is a new compilation.
 func (l *Log) Move(f *Func) error {
 	if l == nil {
 		return nil
 	}
 	return l.log(one(f), true)
+}
+
+// Unload announces that the code in f.Code is gone, so that whatever runs there next does not get
+// its name. Only Code and Addr are read, and Code may span many functions. Call it before the
+// memory is used again.
+//
+// Only jitscope understands this, and only from a dump.
+func (l *Log) Unload(f *Func) error {
+	if l == nil {
+		return nil
+	}
+	if f == nil || len(f.Code) == 0 {
+		return wrap(errors.New("there is no code to unload"))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.closed:
+		return wrap(fs.ErrClosed)
+	case l.dump == nil:
+		return nil
+	}
+	return wrap(l.dump.unload(f))
 }
 
 func (l *Log) log(funcs []Func, moved bool) error {

@@ -110,7 +110,7 @@ func TestErrors(t *testing.T) {
 	if err := l.Load(&Func{Name: "f", Code: f.Code, Unwind: make([]byte, 64)}); err == nil {
 		t.Error("a table without a header was accepted")
 	}
-	if l.Load(nil) == nil || l.Move(nil) == nil {
+	if l.Load(nil) == nil || l.Move(nil) == nil || l.Unload(nil) == nil {
 		t.Error("a nil Func was accepted")
 	}
 	must(t, errors.Join(l.Close(), l.Close()))
@@ -134,10 +134,11 @@ func TestOneLine(t *testing.T) {
 
 func TestNoAllocation(t *testing.T) {
 	batch, table := []Func{typical(), typical()}, make([]byte, 0, 128)
+	calls := []Inline{{Name: "g", End: 8}}
 	for name, l := range map[string]*Log{"off": nil, "on": open(t, Both, t.TempDir())} {
 		if n := testing.AllocsPerRun(20, func() {
-			f := Func{Name: "f", Code: batch[0].Code, Lines: batch[0].Lines}
-			must(t, errors.Join(l.Load(&f), l.Move(&f), l.LoadAll(batch)))
+			f := Func{Name: "f", Code: batch[0].Code, Lines: batch[0].Lines, Tier: "baseline", Inlined: calls}
+			must(t, errors.Join(l.Load(&f), l.Move(&f), l.Unload(&f), l.LoadAll(batch)))
 			var err error
 			f.Unwind, err = Frame{Arch: AMD64, Steps: []Step{{End: 1, Op: Push, Reg: 3}}}.AppendTable(table, f.Code)
 			must(t, errors.Join(err, l.Load(&f)))

@@ -153,7 +153,7 @@ type tracker struct {
 }
 
 func (t *tracker) step(b []byte, s Step) ([]byte, error) {
-	if s.End < max(t.at, 1) || s.End > t.size {
+	if s.End < t.at || s.End > t.size {
 		return nil, errors.New("is out of order or outside the code")
 	}
 	if s.Reg < 0 || s.Reg >= len(t.m.dwarf) || s.Reg == t.m.sp || s.N < -maxFrameSize || s.N > maxFrameSize {

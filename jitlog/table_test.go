@@ -76,6 +76,13 @@ func TestTableRows(t *testing.T) {
 			padded("\x48\x83\xec\x18", 70000, ""),
 			"0: r7+8; 4: r7+32; 9: r7+32 r4@24; 10: r7+40 r4@24; 16: r7+32 r4@24; 20: r7+8; 25: r7+32 r4@24",
 		},
+		"a side trace, entered with its frame built": {
+			Frame{Arch: AMD64, Steps: []Step{
+				{Op: Push, Reg: rbx}, {Op: Grow, N: 32}, {End: 14, Op: Free, N: 32},
+			}},
+			padded("", 16, amd64.ret),
+			"0: r7+48 r3@16; 14: r7+16 r3@16; 15: r7+8",
+		},
 		"large size": {
 			Frame{Arch: AMD64, Size: 4096}, padded("\x48\x81\xec\x00\x10\x00\x00", 16, amd64.ret),
 			"0: r7+8; 7: r7+4104; 15: r7+8",

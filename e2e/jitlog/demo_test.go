@@ -38,12 +38,12 @@ func TestDemo(t *testing.T) {
 	s := tidySession(t)
 	s.Env = append(s.Env, "PATH=")
 	out, _ := s.Run(harness.Jitscope, "demo", "-o", "p.html", "-o", "p.jsonl", "-o", "p.jitpack")
-	contains(t, out, "jitscope demo\n", "hot_leaf", "demo.tiny")
+	contains(t, out, "jitscope demo\n", "hot_leaf", "demo.tiny", "baseline", "optimized")
 	samples := s.ReadSamples(s.Path("p.jsonl"))
 	mostly(t, "whole stacks", harness.CountHolding(samples, "hot_leaf", "middle_step", "outer_loop", "main.main"),
 		harness.CountHolding(samples, "hot_leaf"))
 	out, _ = s.Run(harness.Jitscope, "annotate", "p.jitpack", "hot_leaf")
-	contains(t, out, "mul 1103515245", "ret")
+	contains(t, out, "mul 1103515245", "ret", "inlined into middle_step")
 }
 
 func TestDemoWhereItCannotSample(t *testing.T) {

@@ -231,6 +231,9 @@ func readDump(t *testing.T, path string) (records []record, err error) {
 			next.Move, err = raw.Move()
 		case jitdump.TypeDebugInfo:
 			next.Lines, err = raw.DebugInfo()
+			if err == nil && len(next.Lines.Entries) == 0 {
+				continue // a note
+			}
 		default:
 			next.Unwind, err = raw.UnwindingInfo()
 		}

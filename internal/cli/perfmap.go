@@ -97,7 +97,7 @@ func mapOfDumps(cmd *cobra.Command, paths []string) (_ []byte, mode fs.FileMode,
 			warnOfDamage(cmd, f.Path, dump.Damage)
 		}
 		for _, e := range dump.Events {
-			if e.Action == jitcode.Close {
+			if !e.Action.Places() {
 				continue
 			}
 			code := &dump.Codes[e.Code]

@@ -3,9 +3,11 @@ package testkit
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"path/filepath"
 
+	"github.com/jitscope/jitscope/internal/format/jitnote"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
@@ -77,4 +79,17 @@ func (d *Dump) Bytes() []byte {
 		return d.Edit(content)
 	}
 	return content
+}
+
+// Details gives a tier and inlined calls to the function that is next loaded at addr.
+func (d *Dump) Details(ms float64, addr uint64, tier string, calls ...jitnote.Inline) {
+	d.r.check(d.Flush())
+	d.file.Write(jitnote.DetailsRecord(At(ms), addr, tier, calls))
+}
+
+// Note writes a note whose content is two numbers.
+func (d *Dump) Note(ms float64, kind jitnote.Kind, addr, first, second uint64) {
+	d.r.check(d.Flush())
+	content := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, first), second)
+	d.file.Write(jitnote.Record(At(ms), kind, addr, content))
 }

@@ -11,6 +11,7 @@ int engine_open(jitlog **log, const jitlog_options *options);
 static jitlog *logs[8];
 static jitlog_func funcs[1024];
 static jitlog_line lines[1024][16];
+static jitlog_inline inlined[1024][4];
 static jitlog_step steps[64];
 static size_t step_count;
 static char value[8192];
@@ -107,6 +108,15 @@ static int obey(const char *command) {
     } else if (IS("line")) {
         jitlog_line *l = &lines[n][funcs[n].line_count++];
         l->offset = (size_t)number(), l->line = (int)number(), l->file = text(NULL);
+    } else if (IS("tier")) {
+        funcs[n].tier = text(NULL);
+    } else if (IS("inline")) {
+        jitlog_inline *in = &inlined[n][funcs[n].inlined_count++];
+        funcs[n].inlined = inlined[n];
+        in->name = text(NULL), in->start = (size_t)number(), in->end = (size_t)number();
+        in->call_line = (int)number(), in->call_file = text(NULL);
+    } else if (IS("unload")) {
+        return jitlog_unload(logs[n], &funcs[number()]);
     } else if (IS("step")) {
         jitlog_step *s = &steps[step_count++];
         s->end = (size_t)n, s->op = (jitlog_op)number(), s->reg = (int)number(), s->n = (int)number();

@@ -87,7 +87,7 @@ func (b *builder) unwind(start, length int, headerFirst bool) {
 	if headerFirst {
 		data = slices.Concat(header, frames)
 	}
-	b.done(b.w.WriteUnwindingInfo(b.time, jitdump.UnwindingInfo{Data: data, HeaderSize: 20}))
+	b.done(b.w.WriteUnwindingInfo(b.time, jitdump.UnwindingInfo{Data: data, HeaderSize: 20, MappedSize: 72}))
 }
 
 // patch sets the byte at offset, which counts from the end if it is negative.

@@ -11,6 +11,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/internal/format/jitnote"
 	"github.com/jitscope/jitscope/internal/runtimes"
 	"github.com/jitscope/jitscope/jitdump"
 )
@@ -49,6 +50,7 @@ type load struct {
 	offset           int64
 	time, addr, size uint64
 	now              uint64 // its address after moves
+	tableEnd         uint64 // of the unwind table that perf maps after it, or 0
 	name             string
 	hasLines         bool
 }
@@ -128,7 +130,8 @@ func (c *dumpChecker) read(offset, size int64) []byte {
 }
 
 func (c *dumpChecker) checkDamage(d *jitdump.DamageError) {
-	c.tables.lines, c.tables.unwind, c.last = nil, nil, nil // their load may be what was lost
+	c.tables.forget() // their load may be what was lost
+	c.last = nil
 	switch {
 	case !errors.Is(d, io.ErrUnexpectedEOF):
 		c.damage = len(c.Faults)
@@ -186,7 +189,11 @@ func (c *dumpChecker) checkRecord(r *jitdump.Record) {
 	case jitdump.TypeMove:
 		err = c.checkMove(r)
 	case jitdump.TypeDebugInfo:
-		err = c.addLines(r)
+		if jitnote.Is(r, c.header.BigEndian) {
+			c.addNote(r)
+		} else {
+			err = c.addLines(r)
+		}
 	case jitdump.TypeUnwindingInfo:
 		err = c.addUnwind(r)
 	case jitdump.TypeClose:
@@ -202,7 +209,7 @@ func (c *dumpChecker) checkRecord(r *jitdump.Record) {
 func (c *dumpChecker) checkLoad(r *jitdump.Record) error {
 	l, err := r.Load()
 	if err != nil {
-		c.tables.lines, c.tables.unwind = nil, nil
+		c.tables.forget()
 		return err
 	}
 	key := loadKey{l.PID, l.Index}
@@ -220,7 +227,8 @@ func (c *dumpChecker) checkLoad(r *jitdump.Record) error {
 	}
 	c.checkCode(r, l, this)
 	c.checkTime(r, l.PID, l.TID)
-	c.attachTables(this)
+	c.attachNote(this, l.PID)
+	c.attachTables(this, l)
 	c.loads[key], c.last, c.damage, c.repeating = this, this, -1, false
 	return nil
 }
@@ -254,7 +262,8 @@ func (c *dumpChecker) noteRepeat(earlier, this *load) {
 		c.add(writtenTwice, this.offset, "the records from %s on were written before, at byte %d",
 			this.name, earlier.offset)
 	}
-	c.tables.lines, c.tables.unwind, c.last, c.damage = nil, nil, nil, -1
+	c.tables.forget()
+	c.last, c.damage = nil, -1
 }
 
 func (c *dumpChecker) checkMove(r *jitdump.Record) error {
@@ -276,5 +285,8 @@ func (c *dumpChecker) checkMove(r *jitdump.Record) error {
 		c.add(moveMismatch, r.Offset, "the move of %s gives its size as %d, and its load as %d", l.name, m.Size, l.size)
 	}
 	l.now = m.NewAddr
+	if c.last == l {
+		c.last = nil
+	}
 	return nil
 }

@@ -124,9 +124,31 @@ var (
 		"perf expects the other order, whatever its specification says, and cannot unwind the function; " +
 			"jitscope reads both",
 		"write the .eh_frame first and the .eh_frame_hdr last"}
+	unwindDisagrees = &Kind{"unwind-disagrees", loses,
+		"every reader takes other stack contents for the return address, so stacks end there or get wrong callers",
+		"describe each instruction that changes the stack pointer or saves a register; with jitlog, add a Step"}
+	unwindNoRoom = &Kind{"unwind-no-room", loses,
+		"perf reads a table from the addresses after its code, so it loses the callers, or a neighbour's name; " +
+			"jitscope needs no room",
+		"leave the table's size plus 7 bytes free after the code, and declare them: " +
+			"Room in jitlog, else mapped_size"}
+	noUnwindTable = &Kind{"no-unwind-table", loses,
+		"perf follows the frame pointer, so it skips the function's caller or loses them all; " +
+			"jitscope reads the machine code",
+		"start the function with a frame pointer, or log an unwind table and record with --call-graph dwarf"}
 	strayUnwind = &Kind{"unwind-without-load", loses,
 		"readers give a table to the next load, so the function that it was meant for has none",
 		"write UNWINDING_INFO right before its LOAD, in the same write"}
+)
+
+// Faults of jitlog's notes, which perf does not read.
+var (
+	badNote = &Kind{"bad-note", warns,
+		"jitscope loses the tier, the inlined calls, the move or the unload that it tells of",
+		"write a note whole, and right before the tables and the LOAD with the same address"}
+	badInline = &Kind{"bad-inline", warns,
+		"jitscope cuts the call short or leaves it out, so its samples count for another function",
+		"keep each inlined call within the code, and within the call that it was inlined into"}
 )
 
 // Faults of a map.

@@ -13,16 +13,19 @@ import (
 	"github.com/jitscope/jitscope/jitdump"
 )
 
-// tables holds the line table and the unwind table that wait for the next load.
+// tables holds the line table, the unwind table and the note that wait for the next load.
 type tables struct {
 	lines  *lineTable
 	unwind *unwindTable
+	note   *waitingNote
 	// bias is what the writer seems to add to line addresses. biased counts the
 	// tables that fit their code without it, from the one at biasedAt on.
 	bias     uint64
 	biased   int
 	biasedAt int64
 }
+
+func (t *tables) forget() { t.lines, t.unwind, t.note = nil, nil, nil }
 
 type lineTable struct {
 	jitdump.DebugInfo
@@ -93,7 +96,8 @@ func (c *dumpChecker) dropLines(why string) {
 func (c *dumpChecker) addUnwind(r *jitdump.Record) error {
 	c.dropUnwind("another table comes first")
 	info, err := r.UnwindingInfo()
-	if err == nil && uint64(len(info.Data)) > info.HeaderSize { // a header alone asks for the frame pointer
+	// A header alone, or with zeros for entries, asks for the frame pointer.
+	if err == nil && !isZero(info.Data[:uint64(len(info.Data))-info.HeaderSize]) {
 		info.Data = bytes.Clone(info.Data)
 		c.tables.unwind = &unwindTable{info, r.Offset}
 	}
@@ -107,21 +111,25 @@ func (c *dumpChecker) dropUnwind(why string) {
 	c.tables.unwind = nil
 }
 
-func (c *dumpChecker) attachTables(l *load) {
+func (c *dumpChecker) attachTables(l *load, record jitdump.Load) {
 	if t := c.tables.lines; t != nil && t.Addr == l.addr {
 		c.checkLines(t, l)
 		c.tables.lines, l.hasLines = nil, true
 	}
 	c.dropLines("the next is " + l.name)
-	if t := c.tables.unwind; t != nil && l.size > 0 {
-		c.checkUnwind(t, l)
+	if t := c.tables.unwind; t == nil {
+		c.checkFrameless(l, record)
+	} else if l.size > 0 {
+		c.checkUnwind(t, l, record.Code)
 	}
+	c.checkRoom(c.tables.unwind, l)
 	c.tables.unwind = nil
 }
 
 func (c *dumpChecker) finishTables() {
 	c.dropLines("the file ends")
 	c.dropUnwind("the file ends")
+	c.dropNote("the file ends")
 	if t := &c.tables; t.biased > 0 {
 		c.add(lineBias, t.biasedAt, "the addresses in line tables have a bias of %#x added, from this one on (%s)",
 			t.bias, count(t.biased, "table"))
@@ -162,7 +170,7 @@ func (c *dumpChecker) checkLines(t *lineTable, l *load) {
 		l.name, len(stray), len(t.Entries), l.addr, l.addr+l.size, stray[0].Addr)
 }
 
-func (c *dumpChecker) checkUnwind(t *unwindTable, l *load) {
+func (c *dumpChecker) checkUnwind(t *unwindTable, l *load, code []byte) {
 	if m := elf.Machine(c.header.Machine); c.header.BigEndian ||
 		m != elf.EM_X86_64 && m != elf.EM_AARCH64 && m != elf.EM_NONE {
 		return // package cfi reads no other tables
@@ -173,9 +181,6 @@ func (c *dumpChecker) checkUnwind(t *unwindTable, l *load) {
 		return
 	}
 	frames := cfi.Section{Data: t.Data[:uint64(len(t.Data))-t.HeaderSize], Addr: l.addr + (l.size+7)&^7}
-	if isZero(frames.Data) {
-		return
-	}
 	table := cfi.EHFrame(frames, cfi.Section{})
 	misses := func(offset int) bool {
 		return table.Find(l.addr+uint64(offset), new(cfi.Row)) != nil
@@ -191,5 +196,7 @@ func (c *dumpChecker) checkUnwind(t *unwindTable, l *load) {
 		c.add(unwindMissesCode, t.offset, "the unwind table of %s has no usable rule for its first instruction", l.name)
 	case l.size-covered > max(16, l.size/4): // padding and data may follow the instructions
 		c.add(unwindShort, t.offset, "the unwind table of %s covers only %d of its %d bytes", l.name, covered, l.size)
+	default:
+		c.checkPrologue(t, table, l, code)
 	}
 }

@@ -35,14 +35,20 @@ func Obstacle() error {
 	return err
 }
 
-// Run compiles, logs and runs the program, and moves its hottest function midway.
+// Run runs the program in two tiers: as it is written, and then with its calls inlined.
 func Run() error {
 	runtime.LockOSThread() // for one track in the timeline
 	defer runtime.UnlockOSThread()
-	program, err := tinyjit.Compile(source, tinyjit.Options{})
+	log, err := openLog()
 	if err != nil {
 		return err
 	}
+	defer log.Close()
+	err = runTier(log, "baseline", tinyjit.Options{})
+	return errors.Join(err, runTier(log, "optimized", tinyjit.Options{Inline: true}))
+}
+
+func openLog() (*jitlog.Log, error) {
 	options := jitlog.Options{Mode: jitlog.Dump}
 	if os.Getenv("JITLOG") == "dump" {
 		options.Mode = jitlog.FromEnv // so that the recorder, which set it, removes the dump
@@ -51,21 +57,29 @@ func Run() error {
 	if err != nil { // a folder that is mounted noexec can hold no dump, but a map still gives names
 		log, _ = jitlog.Open(jitlog.Options{Mode: jitlog.Map})
 		if log == nil {
-			return err
+			return nil, err
 		}
 	}
-	defer log.Close()
+	return log, nil
+}
+
+// runTier compiles, logs and runs the program, and then unloads it.
+func runTier(log *jitlog.Log, tier string, options tinyjit.Options) error {
+	program, err := tinyjit.Compile(source, options)
+	if err != nil {
+		return err
+	}
 	var funcs []jitlog.Func
 	for _, f := range program.Functions {
-		funcs = append(funcs, jitlog.Func{Name: f.Name, Code: f.Code, File: sourceName, Lines: f.Lines})
+		funcs = append(funcs, jitlog.Func{
+			Name: f.Name, Code: f.Code, Tier: tier, File: sourceName, Lines: f.Lines, Inlined: f.Inlined,
+		})
 	}
 	err = log.LoadAll(funcs)
-	x := program.Run(1, duration/2)
-
-	program.Move(program.Functions[0])
-	funcs[0].Code = program.Functions[0].Code
-	err = errors.Join(err, log.Move(&funcs[0]))
-	program.Run(x, duration/2)
+	program.Run(1, duration/2)
+	for i := range funcs {
+		err = errors.Join(err, log.Unload(&funcs[i]))
+	}
 	return err
 }
 

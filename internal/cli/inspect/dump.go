@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/jitscope/jitscope/internal/format/jitnote"
 	"github.com/jitscope/jitscope/jitdump"
 	"github.com/jitscope/jitscope/perfmap"
 )
@@ -27,7 +28,11 @@ func (p *Printer) Dump(src io.ReaderAt, wait func() bool) (damage, err error) {
 		switch cut := errors.Is(failure, io.ErrUnexpectedEOF); {
 		case failure == nil:
 			closed = record.Type == jitdump.TypeClose
-			failure = p.dumpRecord(record)
+			if big := r.Header().BigEndian; jitnote.Is(record, big) {
+				failure = p.note(record, big)
+			} else {
+				failure = p.dumpRecord(record)
+			}
 			err = p.end()
 		case errors.Is(failure, io.EOF):
 			if closed || !more() {

@@ -98,7 +98,7 @@ type Feed struct {
 func (f *Feed) Parse(code *jitcode.Code) runtimes.Name {
 	details := code.Details()
 	if details == nil {
-		return f.Runtimes.Parse(code.Name())
+		return f.Runtimes.Parse(code.Name()).WithTier(code.Tier())
 	}
 	name := f.ParseFunction(details.Function)
 	name.Tier = cmp.Or(details.Tier, name.Tier)

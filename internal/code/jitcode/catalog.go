@@ -95,6 +95,8 @@ const (
 	Move
 	Close
 	Free
+	// Unload removes whatever lies from Addr up to From. It has no Code.
+	Unload
 )
 
 // Places reports whether the action puts code at an address.

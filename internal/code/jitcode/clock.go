@@ -46,9 +46,9 @@ func (c *Catalog) RelateTimes(after uint64) {
 	c.Clock = &drifting{events: c.Events, after: after}
 }
 
-// dropCloses is harmless, because nothing runs where closed code was until other code is loaded there.
+// dropCloses also drops unloads. Without times, nothing tells which samples came after them.
 func (c *Catalog) dropCloses() {
-	c.Events = slices.DeleteFunc(c.Events, func(e Event) bool { return e.Action == Close })
+	c.Events = slices.DeleteFunc(c.Events, func(e Event) bool { return e.Action == Close || e.Action == Unload })
 }
 
 type orderOnly struct{}

@@ -38,6 +38,8 @@ type Finding struct {
 	// Base is where Code starts. Since is when it came there, or 0 if that is not known.
 	Base, Since uint64
 	Doubt       *Doubt
+	// Unloaded is set where there is no code, because the runtime said that it is gone.
+	Unloaded bool
 }
 
 // Found reports whether there is any code.
@@ -81,19 +83,25 @@ func (t *timed) Advance(time uint64) bool {
 
 func (t *timed) apply(e *Event) {
 	c := t.catalog
+	isSame := func(old int32) bool { return c.Events[old].Code == e.Code && c.Events[old].Action != Unload }
 	if e.Action == Close {
 		t.placed = addrmap.Map[int32]{}
 		t.space.Changed(0, math.MaxUint64)
 		return
 	}
+	if e.Action == Unload {
+		t.placed.Set(e.Addr, e.From, int32(t.next))
+		t.space.Changed(e.Addr, e.From)
+		return
+	}
 	if e.Action == Free {
-		t.placed.Remove(e.Addr, c.end(e), func(old int32) bool { return c.Events[old].Code == e.Code })
+		t.placed.Remove(e.Addr, c.end(e), isSame)
 		t.space.Changed(e.Addr, c.end(e))
 		return
 	}
 	if e.Action == Move {
 		end := e.From + c.Codes[e.Code].Size
-		t.placed.Remove(e.From, end, func(old int32) bool { return c.Events[old].Code == e.Code })
+		t.placed.Remove(e.From, end, isSame)
 		t.space.Changed(e.From, end)
 	}
 	t.placed.Set(e.Addr, c.end(e), int32(t.next))
@@ -106,6 +114,9 @@ func (t *timed) At(addr uint64) Finding {
 		return Finding{}
 	}
 	e := &t.catalog.Events[r.Value]
+	if e.Action == Unload {
+		return Finding{Unloaded: true}
+	}
 	return Finding{Code: &t.catalog.Codes[e.Code], Base: e.Addr, Since: e.Time}
 }
 

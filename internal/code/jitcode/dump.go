@@ -8,6 +8,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
+	"github.com/jitscope/jitscope/internal/format/jitnote"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
@@ -17,7 +18,8 @@ type indexer struct {
 	lines   map[uint64]int64 // tables that wait for their load, by address
 	latest  waitingTable     // one more, since nearly every table is for the next load
 	unwind  int64
-	indexes []uint64 // each code's index in the dump
+	note    jitnote.Note // for the next load
+	indexes []uint64     // each code's index in the dump
 	places  *places
 	votes   biasVotes
 }
@@ -86,7 +88,7 @@ func (x *indexer) damaged(err error) {
 		return
 	}
 	// The load that these tables were for may be lost, and another must not get them.
-	x.unwind = 0
+	x.unwind, x.note = 0, jitnote.Note{}
 	if x.Damage == nil {
 		x.Damage = err
 	}
@@ -107,6 +109,9 @@ func (x *indexer) add(r *jitdump.Record) error {
 		}
 		x.addMove(r.Time, move)
 	case jitdump.TypeDebugInfo:
+		if jitnote.Is(r, x.Header.BigEndian) {
+			return x.addNote(r)
+		}
 		// Only the start is decoded, since few tables are ever needed.
 		c := binread.New(r.Body, binread.Order(x.Header.BigEndian))
 		if addr, count, first := c.U64(), c.U64(), c.U64(); count > 0 && c.OK() {
@@ -126,7 +131,8 @@ func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
 	code := Code{Catalog: &x.Catalog, Addr: l.Addr, Size: uint64(len(l.Code))}
 	code.Keys = [...]int64{loadKey: r.Offset, linesKey: x.takeLines(l.Addr), unwindKey: x.unwind}
 	x.unwind = 0
-	if code.Size == 0 {
+	moved := x.note.Kind != 0 && x.applyNote(r, l)
+	if moved || code.Size == 0 {
 		return
 	}
 	id := int32(len(x.Codes))
@@ -162,6 +168,13 @@ func (p *places) put(id int32, index, addr uint64) {
 }
 
 func (x *indexer) addMove(time uint64, m jitdump.Move) {
+	if id, found := x.findMoved(m.OldAddr, m.Index); found {
+		x.move(id, time, m)
+	}
+}
+
+// findMoved returns the code that now lies at an address.
+func (x *indexer) findMoved(addr, index uint64) (id int32, found bool) {
 	if x.places == nil { // most runtimes never move code
 		x.places = &places{map[uint64]int32{}, map[uint64]int32{}, map[int32]uint64{}}
 		for id, index := range x.indexes {
@@ -169,17 +182,16 @@ func (x *indexer) addMove(time uint64, m jitdump.Move) {
 		}
 	}
 	p := x.places
-	id, found := p.byAddr[m.OldAddr]
-	found = found && p.addr[id] == m.OldAddr
-	if indexed, ok := p.byIndex[m.Index]; ok && p.addr[indexed] == m.OldAddr {
-		id, found = indexed, true
+	if indexed, ok := p.byIndex[index]; ok && p.addr[indexed] == addr {
+		return indexed, true
 	}
-	if found {
-		p.put(id, x.indexes[id], m.NewAddr)
-		x.Events = append(x.Events, Event{
-			Time: time, Addr: m.NewAddr, From: m.OldAddr, Code: id, PID: m.PID, Action: Move,
-		})
-	}
+	id, found = p.byAddr[addr]
+	return id, found && p.addr[id] == addr
+}
+
+func (x *indexer) move(id int32, time uint64, m jitdump.Move) {
+	x.places.put(id, x.indexes[id], m.NewAddr)
+	x.Events = append(x.Events, Event{Time: time, Addr: m.NewAddr, From: m.OldAddr, Code: id, PID: m.PID, Action: Move})
 }
 
 // adoptLateTables serves writers that put a line table right after its load.

@@ -46,6 +46,7 @@ type Dump struct {
 	dialect  Dialect
 	repairer Repairer // nil without one
 	bias     uint64
+	notes    map[int64]noted // by the offset of the load
 	readers  sync.Pool
 }
 

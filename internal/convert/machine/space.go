@@ -100,18 +100,26 @@ func (p *Process) resolve(addr uint64) image.Site {
 
 // find returns the generated code at an address, and the layer that names it, or nil.
 func (p *Process) find(addr uint64) (best jitcode.Finding, from *layer) {
+	var unloadedBy *layer
 	for _, l := range p.layers {
 		outranked := from != nil && (l.rank() < from.rank() || from.rank() < jitcode.RankFile)
 		if outranked && !from.lostTail {
 			break
 		}
 		switch found := l.at(addr); {
-		case !found.Found():
+		case found.Unloaded:
+			unloadedBy = l
+		case !found.Found(), unloadedBy != nil && l.perfMap != nil && unloadedBy.lists(found):
 		case from == nil, !outranked && found.Since > best.Since, outranked && l.outdates(best, found):
 			best, from = found, l
 		}
 	}
 	return best, from
+}
+
+// lists reports whether the layer has the code that a map names too. A map cannot say that code is gone.
+func (l *layer) lists(found jitcode.Finding) bool {
+	return found.Code == nil || l.cursor.Saw(found.Base, found.Code.Name(), l.process.now)
 }
 
 // outdates reports whether the layer knows of code that has replaced, or may have replaced, a damaged feed's.

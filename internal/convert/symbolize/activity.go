@@ -58,7 +58,7 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 			c := unitOfName(name)
 			_, sampled := s.sampledUnits()[c]
 			c.Time, c.Size, c.Tier = code.Time, code.Size, name.Tier
-			if sampled && isForLoop(code, name.Tier, s.arch) {
+			if sampled && code.Tier() == "" && isForLoop(code, name.Tier, s.arch) {
 				c.Tier.Name += model.OSRSuffix
 			}
 			show(c)

@@ -81,6 +81,10 @@ func (s *Symbolizer) nameJIT(sites []image.Site, namings []naming) {
 		if details := site.Code.Details(); details != nil {
 			s.addPlaces(n, site.Feed, details.SpanAt(n.offset))
 		}
+		if n.symbol.inlining != nil {
+			s.addInlining(n, linesOf(site.Code))
+			continue
+		}
 		if !n.symbol.hasLines {
 			continue
 		}
@@ -109,10 +113,11 @@ func jitSymbol(feed *image.Feed, code *jitcode.Code, lines jitcode.Lines) *symbo
 	if code.Catalog.Cut[code] {
 		name.Function += "…"
 	}
+	tree := inliningOf(code)
 	return &symbol{
 		Symbol:   model.Symbol{Name: spelled, Tier: name.Tier, Addr: code.Addr, Size: code.Size, Time: code.Time},
-		function: jitFunction(name, lines), feed: feed, code: code, hasLines: len(lines) > 0, file: name.File,
-		runtime: name.Runtime, pattern: name.Pattern,
+		function: jitFunction(name, ownLines(tree, lines)), feed: feed, code: code, hasLines: len(lines) > 0,
+		file: name.File, inlining: tree, runtime: name.Runtime, pattern: name.Pattern,
 	}
 }
 

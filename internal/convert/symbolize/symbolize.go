@@ -36,6 +36,7 @@ type symbol struct {
 	function function
 	feed     *image.Feed
 	code     *jitcode.Code
+	inlining *jitcode.Inlining // if its dump lists inlined calls
 	runtime  *runtimes.Runtime // whose grammar its name has, if any
 	pattern  string            // the regular expression in its name, if any
 	binary   *image.Binary

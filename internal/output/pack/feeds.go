@@ -10,6 +10,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/jitnote"
 	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/format/sourcemap"
 	"github.com/jitscope/jitscope/internal/model"
@@ -156,6 +157,9 @@ func (w *writer) writeDump(dst io.Writer, f *storedFeed) error {
 	pid := uint32(f.Request.PID)
 	out := jitdump.NewWriter(dst, jitdump.Header{PID: pid, Machine: f.Catalog.Machine})
 	for i, code := range f.codes {
+		if err := w.writeNote(dst, out, code); err != nil {
+			return err
+		}
 		table := jitdump.DebugInfo{Addr: code.Addr}
 		for _, l := range code.Lines() {
 			entry := jitdump.DebugEntry{
@@ -179,6 +183,19 @@ func (w *writer) writeDump(dst io.Writer, f *storedFeed) error {
 		}
 	}
 	return out.Flush()
+}
+
+// writeNote writes the code's tier and inlined calls, if its dump gave any.
+func (w *writer) writeNote(dst io.Writer, out *jitdump.Writer, code *jitcode.Code) error {
+	calls := code.Inlined()
+	if code.Tier() == "" && len(calls) == 0 {
+		return nil
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	_, err := dst.Write(jitnote.DetailsRecord(code.Time, code.Addr, code.Tier(), calls))
+	return err
 }
 
 // summarize gathers what listings and the view of JIT activity show of the code that is left out.

@@ -75,6 +75,16 @@ func obey(command string) (value string, err error) {
 	case "line":
 		f := &funcs[number()]
 		f.Lines = append(f.Lines, jitlog.Line{Offset: number(), Line: number(), File: text()})
+	case "tier":
+		f := &funcs[number()]
+		f.Tier = text()
+	case "inline":
+		f := &funcs[number()]
+		f.Inlined = append(f.Inlined, jitlog.Inline{
+			Name: text(), Start: number(), End: number(), CallLine: number(), CallFile: text(),
+		})
+	case "unload":
+		err = logs[number()].Unload(&funcs[number()])
 	case "step":
 		steps = append(steps, jitlog.Step{End: number(), Op: jitlog.Op(number()), Reg: number(), N: number()})
 	case "table":

@@ -37,8 +37,16 @@ type Function struct {
 	Code  []byte
 	Lines []jitlog.Line
 	Frame jitlog.Frame
+	// Inlined lists the calls that Options.Inline removed.
+	Inlined []jitlog.Inline
 
+	body  []statement // without its first and last
 	calls []call
+}
+
+type statement struct {
+	op, arg string
+	line    int
 }
 
 // A call is an instruction that is patched once its target has an address.
@@ -65,27 +73,33 @@ var backends = map[string]backend{"amd64": amd64{}, "arm64": arm64{}}
 type Options struct {
 	// Frameless leaves out the frame pointer.
 	Frameless bool
+	// Inline replaces each call of a function that calls no other by its body.
+	Inline bool
 }
 
 type compiler struct {
 	backend
-	pointer bool
-	done    []*Function
-	f       *Function // the one that is open
-	loops   []int     // the top of each open loop
+	Options
+	done  []*Function
+	f     *Function // the one that is open
+	loops []int     // the top of each open loop
 }
 
 // Compile compiles a program into executable memory.
 func Compile(source string, options Options) (*Program, error) {
-	c := compiler{backend: backends[runtime.GOARCH], pointer: !options.Frameless}
+	c := compiler{backend: backends[runtime.GOARCH], Options: options}
 	if c.backend == nil || runtime.GOOS != "linux" {
 		return nil, fmt.Errorf("this JIT needs Linux on x86-64 or arm64, not %s/%s", runtime.GOOS, runtime.GOARCH)
 	}
 	for i, text := range strings.Split(source, "\n") {
 		text, _, _ = strings.Cut(text, "#")
 		if words := strings.Fields(text); len(words) > 0 {
-			if err := c.statement(words[0], strings.Join(words[1:], " "), i+1); err != nil {
+			s, f := statement{words[0], strings.Join(words[1:], " "), i + 1}, c.f
+			if err := c.statement(s.op, s.arg, s.line); err != nil {
 				return nil, fmt.Errorf("line %d: %w", i+1, err)
+			}
+			if f != nil && f == c.f {
+				f.body = append(f.body, s)
 			}
 		}
 	}
@@ -109,17 +123,20 @@ func (c *compiler) statement(op, arg string, line int) error {
 	case len(f.Code) > maxCodeSize || len(c.done) == maxFunctions:
 		return errors.New("the program is too large")
 	case op == "func" && arg != "":
-		f.Code, f.Frame = c.prologue(nil, c.pointer)
+		f.Code, f.Frame = c.prologue(nil, !c.Frameless)
 	case op == "end" && last >= 0:
 		f.Code, c.loops = c.loopEnd(f.Code, last, c.loops[last]), c.loops[:last]
 	case op == "end":
-		f.Code = c.epilogue(f.Code, c.pointer)
+		f.Code = c.epilogue(f.Code, !c.Frameless)
 		c.done = append(c.done, f)
 		c.f = nil
 	case op == "call":
 		target := find(c.done, arg)
 		if target == nil {
 			return fmt.Errorf("there is no function %q above", arg)
+		}
+		if c.Inline && len(target.calls)+len(target.Inlined) == 0 {
+			return c.inline(target, line)
 		}
 		f.Code = c.call(f.Code)
 		f.calls = append(f.calls, call{len(f.Code), target})
@@ -131,6 +148,20 @@ func (c *compiler) statement(op, arg string, line int) error {
 	default:
 		return fmt.Errorf("cannot compile %q", strings.TrimSpace(op+" "+arg))
 	}
+	return nil
+}
+
+func (c *compiler) inline(target *Function, line int) error {
+	f := c.f
+	in := jitlog.Inline{Name: target.Name, Start: len(f.Code), CallLine: line}
+	f.Lines = f.Lines[:len(f.Lines)-1] // The call has no code of its own.
+	for _, s := range target.body {
+		if err := c.statement(s.op, s.arg, s.line); err != nil {
+			return err
+		}
+	}
+	in.End = len(f.Code)
+	f.Inlined = append(f.Inlined, in)
 	return nil
 }
 

@@ -32,14 +32,17 @@ func TestCodeComputesWhatTheSourceSays(t *testing.T) {
 			want ^= want >> 29
 		}
 	}
-	for _, frameless := range []bool{false, true} {
-		p, err := Compile(nested, Options{Frameless: frameless})
+	for _, options := range []Options{{}, {Frameless: true}, {Inline: true}} {
+		p, err := Compile(nested, options)
 		if err != nil {
 			t.Fatal(err)
 		}
+		if inlined := p.Functions[1].Inlined; (len(inlined) == 1) != options.Inline {
+			t.Errorf("%+v: the inlined calls are %+v", options, inlined)
+		}
 		for moves := range 5 {
 			if got := p.Call(7); got != want {
-				t.Errorf("frameless %v, after %d moves: got %#x, want %#x", frameless, moves, got, want)
+				t.Errorf("%+v, after %d moves: got %#x, want %#x", options, moves, got, want)
 			}
 			f := p.Functions[moves%2]
 			before := address(f.Code)
