@@ -52,7 +52,7 @@ var mayImport = map[string][]string{
 	"cmd/jitscope":          {"internal/cli"},
 	"internal/model":        {},
 	"internal/format/cfi":   {"internal/format/binread"},
-	"internal/stack/unwind": {"internal/format/binread", "internal/format/cfi", "golang.org/x/arch"},
+	"internal/stack/unwind": {"internal/format/binread", "internal/format/cfi", "internal/format/x86", "golang.org/x/arch"},
 	"internal/output/export": {
 		"internal/model", "internal/output/report", "github.com/google/pprof", "github.com/klauspost",
 		"go.opentelemetry.io", "google.golang.org/protobuf",

@@ -74,17 +74,25 @@ func (h *Host) sourceCandidates(recorded string) (candidates []sourceCandidate) 
 	}
 	const deepest = 32
 	parts := strings.Split(strings.TrimLeft(filepath.ToSlash(filepath.Clean(recorded)), "/"), "/")
+	var dirs []string
+	for _, dir := range h.ownDirs() {
+		if absolute, err := filepath.Abs(dir); err == nil && !slices.Contains(dirs, absolute) {
+			dirs = append(dirs, absolute)
+		}
+	}
 	for i := max(len(parts)-deepest, 0); i < len(parts); i++ {
-		for _, dir := range h.ownDirs() {
-			if path, err := filepath.Abs(filepath.Join(dir, filepath.Join(parts[i:]...))); err == nil {
-				candidates = append(candidates, sourceCandidate{path, i == 0})
-			}
+		for _, dir := range dirs {
+			candidates = append(candidates, sourceCandidate{filepath.Join(dir, filepath.Join(parts[i:]...)), i == 0})
 		}
 	}
 	return candidates
 }
 
 func (h *Host) trySource(r Request, c sourceCandidate) (*File, error) {
+	// Most candidates do not exist, which one system call tells.
+	if _, err := os.Stat(c.path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fs.ErrNotExist
+	}
 	resolved, err := filepath.EvalSymlinks(c.path)
 	if err != nil {
 		if c.whole && errors.Is(err, fs.ErrPermission) {

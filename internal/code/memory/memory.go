@@ -10,16 +10,24 @@ import (
 
 // A block is read whole, since a system call costs more than the bytes. None crosses a page.
 const (
-	blockSize = 1024
-	maxBlocks = 1 << 15
+	blockSize    = 1024
+	maxBlocks    = 1 << 15
+	recentBlocks = 128
 )
 
 type block [blockSize]byte
+
+type placedBlock struct {
+	addr uint64
+	*block
+}
 
 // Memory belongs to one goroutine. It keeps what it has read until Forget.
 type Memory struct {
 	src    io.ReaderAt
 	blocks map[uint64]*block // nil for one that cannot be read
+	// recent spares most reads the map. A block's place in it follows from its address.
+	recent [recentBlocks]placedBlock
 	spare  []*block
 	faults int
 }
@@ -29,6 +37,7 @@ func New(src io.ReaderAt) *Memory { return &Memory{src: src, blocks: map[uint64]
 
 // Forget makes later reads see the memory as it is then.
 func (m *Memory) Forget() {
+	clear(m.recent[:])
 	for _, b := range m.blocks {
 		if b != nil {
 			m.spare = append(m.spare, b)
@@ -41,6 +50,14 @@ func (m *Memory) Forget() {
 func (m *Memory) Faults() int { return m.faults }
 
 func (m *Memory) block(addr uint64) *block {
+	slot := &m.recent[addr/blockSize%recentBlocks]
+	if slot.addr != addr || slot.block == nil {
+		*slot = placedBlock{addr, m.fetch(addr)}
+	}
+	return slot.block
+}
+
+func (m *Memory) fetch(addr uint64) *block {
 	b, seen := m.blocks[addr]
 	if seen {
 		return b
@@ -75,6 +92,11 @@ func (m *Memory) fill(dst []byte, addr uint64) bool {
 
 // Uint reads a little-endian number of up to eight bytes.
 func (m *Memory) Uint(addr uint64, size int) uint64 {
+	if at := addr % blockSize; at+8 <= blockSize {
+		if b := m.block(addr - at); b != nil {
+			return binary.LittleEndian.Uint64(b[at:]) & (1<<(8*size) - 1)
+		}
+	}
 	var b [8]byte
 	if !m.fill(b[:size], addr) {
 		return 0

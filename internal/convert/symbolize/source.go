@@ -183,10 +183,9 @@ func usualLineEnds(file string) string {
 
 // splitLines ends a line at LF, at CR LF and at each of the further ends.
 func splitLines(text, further string) []string {
-	pairs := []string{"\r\n", "\n"}
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
 	for _, end := range further {
-		pairs = append(pairs, string(end), "\n")
+		text = strings.ReplaceAll(text, string(end), "\n")
 	}
-	text = strings.NewReplacer(pairs...).Replace(strings.TrimPrefix(text, "\uFEFF"))
 	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 }

@@ -28,18 +28,22 @@ func Decode(arch string, bytes []byte, addr uint64) (*Code, error) {
 	return new(Decoder).Decode(arch, bytes, addr)
 }
 
-// Decoder decodes code. It remembers x86 instructions, which a JIT repeats and
-// which are slow to decode. The zero value is ready, and is not safe for concurrent use.
-type Decoder struct{ x64, x32 x86 }
+// Decoder decodes code. The zero value is ready, and is not safe for concurrent use.
+type Decoder struct {
+	x64, x32 x86Speller
+	room     []Instruction
+}
 
-// Decode splits code that lies at addr. arch is as uname -m spells it.
+// Decode splits code that lies at addr. arch is as uname -m spells it. The Code is valid until the next call.
 func (d *Decoder) Decode(arch string, bytes []byte, addr uint64) (*Code, error) {
-	c := &Code{bytes: bytes, addr: addr}
+	c := &Code{Instructions: d.room[:0], bytes: bytes, addr: addr}
 	switch arch {
 	case "x86_64", "amd64":
-		d.x64.decode(c, 64)
+		d.x64.mode, c.spell = 64, d.x64.spell
+		splitX64(c)
 	case "i386", "i686":
-		d.x32.decode(c, 32)
+		d.x32.mode, c.spell = 32, d.x32.spell
+		splitX32(c)
 	case "aarch64", "arm64":
 		decodeARM64(c)
 	case "":
@@ -47,6 +51,7 @@ func (d *Decoder) Decode(arch string, bytes []byte, addr uint64) (*Code, error) 
 	default:
 		return nil, fmt.Errorf("it is for %s, and only x86 and arm64 can be disassembled", arch)
 	}
+	d.room = c.Instructions
 	return c, nil
 }
 

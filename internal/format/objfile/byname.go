@@ -22,7 +22,16 @@ func named(f *File, names []string) map[string]rawSymbol {
 	for _, name := range names {
 		wanted[name] = true
 	}
-	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
+	kinds := []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB}
+	if exports := openExports(f); exports != nil {
+		kinds = kinds[1:]
+		for name := range wanted {
+			if raw, ok := exports.find(name); ok {
+				found[name] = raw
+			}
+		}
+	}
+	for _, kind := range kinds {
 		section := f.ELF.SectionByType(kind)
 		if f.linked(section) == nil || len(found) == len(wanted) {
 			continue

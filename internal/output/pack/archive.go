@@ -62,7 +62,7 @@ func (m *meter) Write(b []byte) (int, error) {
 const tiny = 16 << 10
 
 var compressors = sync.Pool{New: func() any {
-	const level = 5
+	const level = 2                     // Higher ones take twice as long over machine code, and save a tenth.
 	z, _ := flate.NewWriter(nil, level) // only the level could be wrong
 	return z
 }}

@@ -11,7 +11,6 @@ import (
 	"github.com/jitscope/jitscope/internal/format/disasm"
 	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/model"
-	"github.com/jitscope/jitscope/internal/stack/unwind"
 )
 
 // A storedBinary is what the pack keeps of a binary that has samples.
@@ -66,15 +65,15 @@ func (s *storedBinary) keep(offset uint64) {
 
 // callTargets returns the addresses that a listing of some code would name.
 func callTargets(decoder *disasm.Decoder, arch string, code []byte, addr uint64) (targets []uint64) {
-	if arch == unwind.X8664.Name {
-		targets = unwind.X86Targets(code, addr)
-	} else if decoded, err := decoder.Decode(arch, code, addr); err == nil { // A listing says why not.
-		for _, in := range decoded.Instructions {
+	decoded, err := decoder.Decode(arch, code, addr)
+	if err != nil {
+		return nil // A listing says why.
+	}
+	for _, in := range decoded.Instructions {
+		if in.Target != 0 && (in.Target == addr || !decoded.Holds(in.Target)) {
 			targets = append(targets, in.Target)
 		}
 	}
-	isInside := func(to uint64) bool { return to == 0 || to != addr && to-addr < uint64(len(code)) }
-	targets = slices.DeleteFunc(targets, isInside)
 	slices.Sort(targets)
 	return slices.Compact(targets)
 }

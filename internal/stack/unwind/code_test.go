@@ -158,8 +158,8 @@ func TestInstructionLengths(t *testing.T) {
 					strings.HasSuffix(want.Op.String(), "_CR") {
 					continue
 				}
-				if got, ok := splitX86(code); ok && got.size != want.Len {
-					t.Errorf("%x (%v): got %d bytes, want %d", code, want, got.size, want.Len)
+				if got := new(x86Instruction); got.Split(code) && got.Size != want.Len {
+					t.Errorf("%x (%v): got %d bytes, want %d", code, want, got.Size, want.Len)
 				}
 			}
 		}

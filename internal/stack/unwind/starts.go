@@ -76,29 +76,3 @@ func (a *Arch) EndsInFirstCall(code []byte) bool {
 	const clearFP, reach = "\x31\xed", 8
 	return code[n-2] == 0xff && code[n-1]&0xf8 == 0xd0 && bytes.Contains(code[n-reach:], []byte(clearFP))
 }
-
-// X86Targets returns the addresses that x86-64 code calls or jumps to, and the constants through
-// which it may. It is many times as fast as a disassembler.
-func X86Targets(code []byte, addr uint64) (targets []uint64) {
-	for at := 0; at < len(code); {
-		x, ok := splitX86(code[at:])
-		if !ok {
-			at++
-			continue
-		}
-		at += x.size
-		literal := uint64(int64(at) + x.displacement)
-		switch flow, isMove := x.flow(), x.wide && !x.vector; {
-		case x.opcode == 0xff && x.relative && flow != onward && literal < uint64(len(code)) &&
-			literal+8 <= uint64(len(code)):
-			targets = append(targets, binary.LittleEndian.Uint64(code[literal:]))
-		case x.opcode != 0xff && (flow == calls || flow == jumps || flow == branches):
-			targets = append(targets, addr+uint64(int64(at)+x.immediate))
-		case isMove && x.opcode&^7 == 0xb8:
-			targets = append(targets, binary.LittleEndian.Uint64(code[at-8:]))
-		case isMove && x.opcode == 0xc7 && x.rm != none:
-			targets = append(targets, uint64(x.immediate))
-		}
-	}
-	return targets
-}

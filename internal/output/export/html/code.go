@@ -28,6 +28,10 @@ var (
 
 const hotPerMille = 5
 
+// With fewer samples than this, the instructions around them are all that a compiled version has to tell.
+// A short profile has room for all.
+const fewestForWhole, manySamples = 10, 1000
+
 // A listing has frames in place of counts, so that the page can count any selection.
 // web/code.js describes its fields.
 type listing struct {
@@ -73,8 +77,8 @@ type lister struct {
 	*report.Lister
 	p     *model.Profile
 	tiers *table[tier]
-	// inSite counts the samples that end at each site.
-	inSite                                   []int64
+	// inSite weighs the samples that end at each site, and hits counts them.
+	inSite, hits                             []int64
 	instructions, decoded, ofCallers, source int
 }
 
@@ -84,10 +88,13 @@ func newListings(p *model.Profile, tiers *table[tier]) []*listing {
 	if p.Samples.Len() == 0 {
 		return listings
 	}
-	l := lister{Lister: report.NewLister(p, hotLimits), p: p, tiers: tiers, inSite: make([]int64, len(p.Sites))}
+	l := lister{Lister: report.NewLister(p, hotLimits), p: p, tiers: tiers}
+	l.inSite, l.hits = make([]int64, len(p.Sites)), make([]int64, len(p.Sites))
 	for i := range p.Samples.Len() {
 		if call := p.Call(i); call != model.None {
-			l.inSite[p.Frames[p.Calls.Item[call]].Site] += p.FineWeight(i)
+			site := p.Frames[p.Calls.Item[call]].Site
+			l.inSite[site] += p.FineWeight(i)
+			l.hits[site]++
 		}
 	}
 	heat, shown := make([]float64, len(p.Functions)), make([]int32, 0, len(p.Functions))
@@ -130,10 +137,12 @@ func (l *lister) list(function int32) *listing {
 	}
 	versions := l.Versions(function)
 	order, own := make([]int, len(versions)), make([]int64, len(versions))
+	hits := make([]int64, len(versions))
 	for i, v := range versions {
 		order[i] = i
 		for _, site := range v.Sites {
 			own[i] += l.inSite[site]
+			hits[i] += l.hits[site]
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(own[b], own[a]) })
@@ -144,6 +153,9 @@ func (l *lister) list(function int32) *listing {
 		if rank >= mostVersions || full || onlyCalls && l.ofCallers >= mostCallerBytes {
 			v.Note = leftOut("machine code")
 			continue
+		}
+		if hits[i] < fewestForWhole && l.p.Samples.Len() > manySamples {
+			l.Limits = coldLimits
 		}
 		l.Disassemble(function, v)
 		if v.Note == "" {
@@ -200,8 +212,7 @@ func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
 	for row, in := range v.Instructions {
 		at := slices.IndexFunc(excerpts, func(e report.Excerpt) bool { return e.File == in.File })
 		out.Line = append(out.Line, in.Line)
-		out.Text = append(out.Text,
-			in.Text)
+		out.Text = append(out.Text, in.Text)
 		out.Excerpt = append(out.Excerpt, int32(at))
 		out.Skip = append(out.Skip, in.Offset-end)
 		out.Length = append(out.Length, in.Size)

@@ -81,7 +81,8 @@ func digest(text string) string {
 
 func pack(dst io.Writer, value any) error {
 	text := base64.NewEncoder(base64.StdEncoding, dst)
-	z := gzip.NewWriter(text)
+	const level = 3                          // The default takes half as long again, and saves a twentieth.
+	z, _ := gzip.NewWriterLevel(text, level) // Only the level could be wrong.
 	encoder := json.NewEncoder(z)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
