@@ -53,6 +53,10 @@ func (t *tap) add(r *perfdata.Record) {
 		}
 	}
 	b, kept := t.next, *r
+	if cap(b.arena)-len(b.arena) < len(r.Data) {
+		// To grow it would copy the records before this one, which keep the old one alive.
+		b.arena = make([]byte, 0, max(2*cap(b.arena), 4*len(r.Data)))
+	}
 	start := len(b.arena)
 	b.arena = sampler.AppendRecord(b.arena, r)
 	kept.Data = b.arena[start:]

@@ -86,7 +86,7 @@ func (b *Binary) File() *locate.File {
 }
 
 func (b *Binary) accept(f *locate.File) (err error) {
-	b.object, err = objfile.Open(f, f.Size)
+	b.object, err = f.Object()
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"strings"
 	"sync"
@@ -85,7 +86,7 @@ func (d *debugData) Frames(addr uint64) []debuginfo.Frame {
 	return d.dwarf().Frames(addr)
 }
 
-func (d *debugData) Spans(start, end uint64) []debuginfo.Span {
+func (d *debugData) Spans(start, end uint64) iter.Seq[debuginfo.Span] {
 	if d.object.InPLT(start) || d.dwarf() == nil {
 		return d.lesser().Spans(start, end)
 	}

@@ -9,7 +9,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync/atomic"
 	"time"
+
+	"github.com/jitscope/jitscope/internal/format/objfile"
 )
 
 // Kind says what a file is wanted for.
@@ -71,6 +74,8 @@ type File struct {
 	Edited bool
 	// Growth says when a PerfMap reached its sizes, if the recorder watched it.
 	Growth []Growth
+	// Parsed, if not nil, keeps a Binary's tables for whoever finds it next.
+	Parsed *atomic.Pointer[objfile.File]
 }
 
 // InMemory returns a File with the given content.
@@ -169,4 +174,16 @@ func OpenRegular(path string, followLink bool) (*os.File, fs.FileInfo, error) {
 		return nil, nil, fmt.Errorf("%s was replaced while it was opened", path)
 	}
 	return f, info, nil
+}
+
+// Object parses the file as ELF.
+func (f *File) Object() (*objfile.File, error) {
+	if f.Parsed != nil && f.Parsed.Load() != nil {
+		return f.Parsed.Load(), nil
+	}
+	object, err := objfile.Open(f, f.Size)
+	if f.Parsed != nil {
+		f.Parsed.Store(object)
+	}
+	return object, err
 }

@@ -61,7 +61,7 @@ func (h *Host) rootedCandidates(r Request) (candidates []sourceCandidate) {
 // isInPackage reports whether a text names the package in which its path puts it.
 func isInPackage(content []byte, path string) bool {
 	name := strings.ReplaceAll(filepath.ToSlash(filepath.Dir(path)), "/", ".")
-	return name == "." || mentions(string(content), "package "+name)
+	return name == "." || mentions(content, "package "+name)
 }
 
 // sourceCandidates tries the recorded path, and then ever shorter ends of it in the user's folders.

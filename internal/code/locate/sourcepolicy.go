@@ -147,7 +147,7 @@ func SourceWord(function string) string {
 }
 
 // mentions reports whether text holds a word, and not only as part of a longer one.
-func mentions(text, word string) bool {
+func mentions(text []byte, word string) bool {
 	inWord := func(at int) bool {
 		if at < 0 || at >= len(text) {
 			return false
@@ -156,7 +156,7 @@ func mentions(text, word string) bool {
 		return c == '_' || c-'0' < 10 || c|0x20-'a' < 26
 	}
 	for from := 0; word != ""; from++ {
-		at := strings.Index(text[from:], word)
+		at := bytes.Index(text[from:], []byte(word))
 		if at < 0 {
 			break
 		}
@@ -171,8 +171,7 @@ func mentions(text, word string) bool {
 // mentionsAny tries only a few names, so that a recording cannot offer a dictionary.
 func mentionsAny(content []byte, functions []string) bool {
 	const tries = 8
-	text := string(content)
 	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool {
-		return mentions(text, SourceWord(f))
+		return mentions(content, SourceWord(f))
 	})
 }

@@ -69,7 +69,7 @@ func (c *codeReader) Target(row int32, addr uint64) string {
 		return ""
 	}
 	found, _ := s.binary.Source().Symbol(addr)
-	name, _ := demangled(found.Name)
+	name, _ := c.namer(s.binary).demangled(found.Name)
 	return name
 }
 

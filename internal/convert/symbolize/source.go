@@ -158,9 +158,10 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 		}
 		return nil
 	})
-	var content []byte
+	var content strings.Builder
 	if err == nil {
-		content, err = io.ReadAll(io.LimitReader(f.Reader(), locate.MaxSource))
+		content.Grow(int(min(f.Size, locate.MaxSource)))
+		_, err = io.Copy(&content, io.LimitReader(f.Reader(), locate.MaxSource))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the source file %s is missing; if it has moved, name its folder with --symbol-dir",
@@ -169,7 +170,7 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)
 	}
-	lines := splitLines(string(content), cmp.Or(use.lineEnds, usualLineEnds(path)))
+	lines := splitLines(content.String(), cmp.Or(use.lineEnds, usualLineEnds(path)))
 	return &model.SourceFile{Lines: lines, Modified: edited, Private: f.Private}, nil
 }
 

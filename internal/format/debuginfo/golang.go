@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"debug/elf"
 	"debug/gosym"
+	"iter"
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/format/objfile"
@@ -84,16 +85,12 @@ func (g *goTable) Frames(addr uint64) []Frame {
 	return []Frame{{Function: Function{Name: f.Name, File: home, Line: int32(start)}, File: file, Line: int32(line)}}
 }
 
-func (g *goTable) Spans(start, end uint64) (spans []Span) {
-	for addr := start; addr < end; addr++ {
-		frames, last := g.Frames(addr), len(spans)-1
-		switch {
-		case frames == nil:
-		case last >= 0 && spans[last].End == addr && spans[last].Frames[0] == frames[0]:
-			spans[last].End++
-		default:
-			spans = append(spans, Span{addr, addr + 1, frames})
+func (g *goTable) Spans(start, end uint64) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for addr := start; addr < end; addr++ {
+			if frames := g.Frames(addr); frames != nil && !yield(Span{addr, addr + 1, frames}) {
+				return
+			}
 		}
 	}
-	return spans
 }

@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"cmp"
 	"debug/elf"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -94,23 +95,26 @@ func (in *Info) isCode(addr uint64) bool { return addr >= in.codeStart && addr <
 
 // Frames returns the outermost frame at a link-time address and then each inlined one, or nil.
 func (in *Info) Frames(addr uint64) []Frame {
-	frames, _ := in.lookup(addr)
+	frames, _ := in.lookup(addr, nil, &resumption{})
 	return frames
 }
 
 // Spans returns the frames of every address in a range that has any, in order.
-func (in *Info) Spans(start, end uint64) (spans []Span) {
-	for start < end {
-		frames, until := in.lookup(start)
-		until = min(until, end)
-		if last := len(spans) - 1; last >= 0 && spans[last].End == start && slices.Equal(spans[last].Frames, frames) {
-			spans[last].End = until
-		} else if frames != nil {
-			spans = append(spans, Span{start, until, frames})
+func (in *Info) Spans(start, end uint64) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		var last resumption
+		var room []Frame
+		for start < end {
+			frames, until := in.lookup(start, room[:0], &last)
+			if frames != nil && !yield(Span{start, min(until, end), frames}) {
+				return
+			}
+			if frames != nil {
+				room = frames
+			}
+			start = until
 		}
-		start = until
 	}
-	return spans
 }
 
 // Symbol stands in for a symbol table. It returns the part of a function that holds addr.
@@ -128,15 +132,15 @@ func (in *Info) Symbol(addr uint64) (objfile.Symbol, bool) {
 	return objfile.Symbol{}, false
 }
 
-// lookup returns the frames at addr, and where they may next change.
-func (in *Info) lookup(addr uint64) ([]Frame, uint64) {
+// lookup returns the frames at addr, and where they may next change. It appends them to room.
+func (in *Info) lookup(addr uint64, room []Frame, last *resumption) ([]Frame, uint64) {
 	u, end := in.unitFor(addr)
 	if u == nil || u.tag == 0 {
 		return nil, end
 	}
 	u = u.detail()
 	var place Frame
-	r, lineEnd, hasLine := u.home.lines().find(addr)
+	r, lineEnd, hasLine := u.home.lines().find(addr, last)
 	if hasLine {
 		place = Frame{File: u.file(value{formUdata, uint64(r.file)}), Line: int32(r.line), Column: int32(r.column)}
 	}
@@ -144,13 +148,13 @@ func (in *Info) lookup(addr uint64) ([]Frame, uint64) {
 	item, bodyEnd := o.code.find(addr)
 	end = min(end, lineEnd, bodyEnd)
 	if item != none {
-		frames, callEnd := u.frames(&o.bodies[item], addr, place)
+		frames, callEnd := u.frames(&o.bodies[item], addr, place, room)
 		return frames, min(end, callEnd)
 	}
 	if !hasLine {
 		return nil, end
 	}
-	return []Frame{place}, end
+	return append(room, place), end
 }
 
 // readDetail reads the lines beside the entries where that is worth a goroutine.
@@ -167,29 +171,37 @@ func (u *unit) readDetail() *unit {
 }
 
 // frames builds the chain of calls that ends at place.
-func (u *unit) frames(b *body, addr uint64, place Frame) ([]Frame, uint64) {
+func (u *unit) frames(b *body, addr uint64, place Frame, room []Frame) ([]Frame, uint64) {
 	b.once.Do(func() { u.readCalls(b) })
 	innermost, end := b.code.find(addr)
 	depth := 1
 	for i := innermost; i != none; i = b.calls[i].parent {
 		depth++
 	}
-	frames := make([]Frame, 0, depth)
+	frames := slices.Grow(room, depth)
 	for i := innermost; i != none; i = b.calls[i].parent {
 		c := &b.calls[i]
-		origin := reference{u, u.first + uint64(c.offset)}
-		if c.function.present() {
-			origin = u.follow(c.function)
-		}
 		// A call without a name is left out, and its code counts for its caller.
-		place.Function = *u.info.function(origin)
+		place.Function = *u.callee(c)
 		if place.Function.Name != "" || place.Function.Linkage != "" {
 			frames = append(frames, place)
 		}
 		place = Frame{File: u.file(c.file), Line: c.line, Column: c.column}
 	}
-	place.Function = *u.info.function(reference{u, u.first + uint64(b.start)})
+	place.Function = *b.function
 	frames = append(frames, place)
 	slices.Reverse(frames)
 	return frames, end
+}
+
+func (u *unit) callee(c *call) *Function {
+	if known := c.callee.Load(); known != nil {
+		return known
+	}
+	origin := reference{u, u.first + uint64(c.offset)}
+	if c.function.present() {
+		origin = u.follow(c.function)
+	}
+	c.callee.Store(u.info.function(origin))
+	return c.callee.Load()
 }

@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -84,7 +85,7 @@ func TestSpans(t *testing.T) {
 		"zstd":                     compress(testkit.DWARF(text, 1<<20), elf.COMPRESS_ZSTD),
 	} {
 		in := open(t, sections)
-		if got := show(in.Spans(0, 1<<40)); got != wantSpans || in.Err() != nil {
+		if got := show(joined(in.Spans(0, 1<<40))); got != wantSpans || in.Err() != nil {
 			t.Errorf("%s: %v\n%s", name, in.Err(), got)
 		}
 	}
@@ -104,7 +105,7 @@ func TestCopiesAreEqual(t *testing.T) {
 
 func TestDroppedCodeIsIgnored(t *testing.T) {
 	// The linker has put it before the code, into which its end reaches.
-	if spans := open(t, testkit.DWARF(text-0x20, 0)).Spans(0, 1<<40); spans != nil {
+	if spans := joined(open(t, testkit.DWARF(text-0x20, 0)).Spans(0, 1<<40)); spans != nil {
 		t.Error(show(spans))
 	}
 }
@@ -112,14 +113,14 @@ func TestDroppedCodeIsIgnored(t *testing.T) {
 func TestTableGivesBackWhatItHolds(t *testing.T) {
 	in := open(t, testkit.DWARF(text, 0))
 	table := Table{
-		Lines: in.Spans(0, 1<<40), Symbols: []objfile.Symbol{
+		Lines: joined(in.Spans(0, 1<<40)), Symbols: []objfile.Symbol{
 			{Name: "outer", Addr: text, Size: 0x40}, {Name: "label", Addr: text + 8, Size: 1},
 		},
 	}
 	for addr := uint64(text - 2); addr < text+0x52; addr++ {
 		if !slices.Equal(table.Frames(addr), in.Frames(addr)) ||
-			!reflect.DeepEqual(table.Spans(addr, addr+9), in.Spans(addr, addr+9)) {
-			t.Errorf("%#x: %v, want %v", addr, table.Spans(addr, addr+9), in.Spans(addr, addr+9))
+			!reflect.DeepEqual(joined(table.Spans(addr, addr+9)), joined(in.Spans(addr, addr+9))) {
+			t.Errorf("%#x: %v, want %v", addr, joined(table.Spans(addr, addr+9)), joined(in.Spans(addr, addr+9)))
 		}
 	}
 	for addr, want := range map[uint64]string{
@@ -137,7 +138,7 @@ func TestDamageCostsOnlyItsPart(t *testing.T) {
 	info[len(info)-15] = 99 // the last function's code
 	in := open(t, sections)
 	want := strings.Replace(wantSpans, "1050 ns::twice", "1050 ", 1)
-	if got := show(in.Spans(0, 1<<40)); got != want || !strings.Contains(fmt.Sprint(in.Err()), ".debug_info") {
+	if got := show(joined(in.Spans(0, 1<<40))); got != want || !strings.Contains(fmt.Sprint(in.Err()), ".debug_info") {
 		t.Errorf("%v\n%s", in.Err(), got)
 	}
 
@@ -190,7 +191,7 @@ func FuzzDWARF(f *testing.F) {
 		}
 		readShares(cursor{data: others})
 		in, last := open(t, sections), uint64(0)
-		for _, s := range in.Spans(0, text+testkit.TextSize) {
+		for _, s := range joined(in.Spans(0, text+testkit.TextSize)) {
 			if s.Start < last || s.End <= s.Start || !slices.Equal(in.Frames(s.End-1), s.Frames) {
 				t.Fatalf("after %#x: %+v, but its last byte has %+v", last, s, in.Frames(s.End-1))
 			}
@@ -208,11 +209,23 @@ func TestConcurrentLookups(t *testing.T) {
 		var group sync.WaitGroup
 		for range 8 {
 			group.Go(func() {
-				if got := show(in.Spans(0, 1<<40)); got != wantSpans {
+				if got := show(joined(in.Spans(0, 1<<40))); got != wantSpans {
 					t.Error(got)
 				}
 			})
 		}
 		group.Wait()
 	}
+}
+
+// joined copies spans, and makes one of neighbours with the same frames.
+func joined(all iter.Seq[Span]) (spans []Span) {
+	for s := range all {
+		if last := len(spans) - 1; last >= 0 && spans[last].End == s.Start && slices.Equal(spans[last].Frames, s.Frames) {
+			spans[last].End = s.End
+			continue
+		}
+		spans = append(spans, Span{s.Start, s.End, slices.Clone(s.Frames)})
+	}
+	return spans
 }

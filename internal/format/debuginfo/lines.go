@@ -88,15 +88,27 @@ func (t *lineTable) addMark(code []extent, m mark, end uint64, keep bool) []exte
 	return append(code, extent{start: m.addr, end: end, item: item, rank: -item})
 }
 
+// A resumption is where a lookup has stopped, so that one of the next address need not go back to a mark.
+type resumption struct {
+	table *lineTable
+	item  int32
+	mark
+}
+
 // find returns the row for an address, and where that answer ends.
-func (t *lineTable) find(addr uint64) (found row, end uint64, ok bool) {
+func (t *lineTable) find(addr uint64, last *resumption) (found row, end uint64, ok bool) {
 	item, end := t.code.find(addr)
 	if item == none {
 		return found, end, false
 	}
-	c, r := t.program, t.marks[item].row
-	for c.pos = t.marks[item].pos; ; {
+	from := t.marks[item]
+	if last.table == t && last.item == item && last.addr <= addr {
+		from = last.mark
+	}
+	c, r := t.program, from.row
+	for c.pos = from.pos; ; {
 		found = r // of several rows for one address, the last counts
+		*last = resumption{t, item, mark{r, c.pos}}
 		why := t.run(&c, &r, false)
 		if r.addr > addr {
 			return found, min(end, r.addr), true

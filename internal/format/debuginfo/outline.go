@@ -5,6 +5,7 @@ import (
 	"math"
 	"sort"
 	"sync"
+	"sync/atomic"
 )
 
 // An outline says where a unit's functions and scopes are, and no more.
@@ -26,6 +27,7 @@ type body struct {
 	once       sync.Once
 	code       index // into calls
 	calls      []call
+	function   *Function
 }
 
 // A call is an inlined function.
@@ -34,7 +36,8 @@ type call struct {
 	function     value
 	file         value
 	line, column int32
-	offset       uint32 // of its entry, as in a scope
+	offset       uint32                   // of its entry, as in a scope
+	callee       atomic.Pointer[Function] // once it has been asked for
 }
 
 // A walker goes through a range of entries, with only a window of them in memory.
@@ -213,4 +216,5 @@ func (u *unit) readCalls(b *body) {
 		}
 	}
 	b.code = newIndex(code)
+	b.function = u.info.function(reference{u, u.first + uint64(b.start)})
 }

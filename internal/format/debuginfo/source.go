@@ -8,6 +8,7 @@
 package debuginfo
 
 import (
+	"iter"
 	"sort"
 
 	"github.com/jitscope/jitscope/internal/format/objfile"
@@ -44,7 +45,8 @@ type Source interface {
 	// Frames returns the symbol's own frame and then each inlined one, or nil.
 	Frames(addr uint64) []Frame
 	// Spans returns the frames of every address in a range that has any, in order.
-	Spans(start, end uint64) []Span
+	// A Span's frames are valid until the next one, which may have the same.
+	Spans(start, end uint64) iter.Seq[Span]
 }
 
 // Table is a Source of plain data, such as an excerpt of another Source.
@@ -74,14 +76,14 @@ func (t *Table) Frames(addr uint64) []Frame {
 }
 
 // Spans implements Source.
-func (t *Table) Spans(start, end uint64) (spans []Span) {
-	for _, s := range t.from(start) {
-		if s.Start >= end {
-			break
+func (t *Table) Spans(start, end uint64) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, s := range t.from(start) {
+			if s.Start >= end || !yield(Span{max(s.Start, start), min(s.End, end), s.Frames}) {
+				return
+			}
 		}
-		spans = append(spans, Span{max(s.Start, start), min(s.End, end), s.Frames})
 	}
-	return spans
 }
 
 func (t *Table) from(addr uint64) []Span {

@@ -33,6 +33,8 @@ type File struct {
 	symbolsOnce, pltOnce sync.Once
 	symbols              *symbolTable
 	plt                  []Symbol
+	framesOnce           sync.Once
+	frames               []byte
 }
 
 // Open reads the headers.
@@ -95,6 +97,16 @@ func (f *File) SectionData(s *elf.Section) (data []byte, err error) {
 		return nil, fmt.Errorf("section %s claims to unpack to %d bytes", s.Name, s.Size)
 	}
 	return s.Data()
+}
+
+// EHFrame returns the content of .eh_frame, or nil. It is read once, and callers do not change it.
+func EHFrame(f *File) []byte {
+	f.framesOnce.Do(func() {
+		if s := f.ELF.Section(".eh_frame"); s != nil {
+			f.frames, _ = f.SectionData(s) // What is unreadable describes no frames.
+		}
+	})
+	return f.frames
 }
 
 // ReadAddr returns size bytes at a link-time address.

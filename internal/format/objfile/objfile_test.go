@@ -6,6 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -190,4 +193,32 @@ func FuzzSymbols(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestExportsAreFoundThroughTheHashTable(t *testing.T) {
+	libraries, _ := filepath.Glob("/lib*/*/libc.so.6")
+	if len(libraries) == 0 {
+		t.Skip("there is no GNU C library")
+	}
+	content, err := os.ReadFile(libraries[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := open(t, content)
+	exported, _ := f.ELF.DynamicSymbols()
+	addrs := map[string][]uint64{}
+	for _, s := range exported {
+		if s.Section != elf.SHN_UNDEF {
+			addrs[s.Name] = append(addrs[s.Name], s.Value)
+		}
+	}
+	found := f.Addresses(append(slices.Collect(maps.Keys(addrs)), "no such name")...)
+	if len(found) != len(addrs) || len(found) < 1000 {
+		t.Errorf("found %d of %d", len(found), len(addrs))
+	}
+	for name, addr := range found {
+		if !slices.Contains(addrs[name], addr) {
+			t.Errorf("%s is at %#x, want one of %#x", name, addr, addrs[name])
+		}
+	}
 }

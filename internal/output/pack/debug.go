@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"sort"
 
@@ -69,21 +70,45 @@ func intern[T comparable](rows *[]T) *interned[T] { return &interned[T]{rows, ma
 func (s *storedBinary) excerpt() *lineTable {
 	t := &lineTable{}
 	files, functions, frames := intern(&t.Files), intern(&t.Functions), intern(&t.Frames)
+	// Neighbours share most frames. So the last span's are kept, with their rows.
+	var last []debuginfo.Frame
+	var rows []int32
+	add := func(depth int, f debuginfo.Frame) {
+		row := frame{model.None, 0, 0, f.Line, f.Column}
+		if depth > 0 {
+			row[0] = rows[depth-1]
+		}
+		if of := f.Function; depth < len(last) && last[depth].Function == of {
+			row[1] = t.Frames[rows[depth]][1]
+		} else {
+			file := files.add(text(of.File))
+			row[1] = functions.add(function{text(of.Name), text(of.Linkage), text(of.Scope), file, of.Line, of.Column})
+		}
+		row[2] = files.add(text(f.File))
+		last, rows = append(last[:depth], f), append(rows[:depth], frames.add(row))
+	}
 	for _, code := range merge(s.native) {
-		for _, row := range s.binary.Source().Spans(code[0], code[1]) {
-			inner := int32(model.None)
-			for _, f := range row.Frames[:min(len(row.Frames), maxInlining)] {
-				of := f.Function
-				file := files.add(text(of.File))
-				id := functions.add(function{text(of.Name), text(of.Linkage), text(of.Scope), file, of.Line, of.Column})
-				inner = frames.add(frame{inner, id, files.add(text(f.File)), f.Line, f.Column})
+		for span := range s.binary.Source().Spans(code[0], code[1]) {
+			stack := span.Frames[:min(len(span.Frames), maxInlining)]
+			for depth, f := range stack {
+				if depth == len(last) || last[depth] != f {
+					add(depth, f)
+				}
 			}
-			if inner != model.None {
-				t.Ranges = append(t.Ranges, lineRow{row.Start, row.End - row.Start, uint64(inner)})
+			if len(stack) > 0 {
+				t.addRange(lineRow{span.Start, span.End - span.Start, uint64(rows[len(stack)-1])})
 			}
 		}
 	}
 	return t
+}
+
+func (t *lineTable) addRange(row lineRow) {
+	if n := len(t.Ranges); n > 0 && t.Ranges[n-1][0]+t.Ranges[n-1][1] == row[0] && t.Ranges[n-1][2] == row[2] {
+		t.Ranges[n-1][1] += row[1]
+		return
+	}
+	t.Ranges = append(t.Ranges, row)
 }
 
 // check makes a table that was read safe to use.
@@ -132,31 +157,40 @@ type packedLines struct{ t *lineTable }
 func (p packedLines) Symbol(addr uint64) (objfile.Symbol, bool) { return p.t.symbols.Symbol(addr) }
 
 func (p packedLines) Frames(addr uint64) []debuginfo.Frame {
-	if spans := p.Spans(addr, addr+1); len(spans) > 0 {
-		return spans[0].Frames
+	for span := range p.Spans(addr, addr+1) {
+		return span.Frames
 	}
 	return nil
 }
 
-func (p packedLines) Spans(start, end uint64) (spans []debuginfo.Span) {
+func (p packedLines) Spans(start, end uint64) iter.Seq[debuginfo.Span] {
 	t := p.t
 	first := sort.Search(len(t.Ranges), func(i int) bool { return t.Ranges[i][0]+t.Ranges[i][1] > start })
-	for _, row := range t.Ranges[first:] {
-		if row[0] >= end {
-			break
+	return func(yield func(debuginfo.Span) bool) {
+		for _, row := range t.Ranges[first:] {
+			span := debuginfo.Span{Start: max(row[0], start), End: min(row[0]+row[1], end)}
+			if row[0] >= end {
+				return
+			}
+			span.Frames = t.stack(int32(row[2]))
+			if !yield(span) {
+				return
+			}
 		}
-		var frames []debuginfo.Frame
-		for i := int32(row[2]); i != model.None; i = t.Frames[i][0] {
-			f := t.Frames[i]
-			of := &t.Functions[f[1]]
-			frames = append(frames,
-				debuginfo.Frame{File: string(t.Files[f[2]]), Line: f[3], Column: f[4], Function: debuginfo.Function{
-					Name: string(of.Name), Linkage: string(of.Linkage), Scope: string(of.Scope),
-					File: string(t.Files[of.File]), Line: of.Line, Column: of.Column,
-				}})
-		}
-		slices.Reverse(frames)
-		spans = append(spans, debuginfo.Span{Start: max(row[0], start), End: min(row[0]+row[1], end), Frames: frames})
 	}
-	return spans
+}
+
+// stack returns a frame with those that it was inlined into, outermost first.
+func (t *lineTable) stack(innermost int32) (frames []debuginfo.Frame) {
+	for i := innermost; i != model.None; i = t.Frames[i][0] {
+		f := t.Frames[i]
+		of := &t.Functions[f[1]]
+		frames = append(frames,
+			debuginfo.Frame{File: string(t.Files[f[2]]), Line: f[3], Column: f[4], Function: debuginfo.Function{
+				Name: string(of.Name), Linkage: string(of.Linkage), Scope: string(of.Scope),
+				File: string(t.Files[of.File]), Line: of.Line, Column: of.Column,
+			}})
+	}
+	slices.Reverse(frames)
+	return frames
 }

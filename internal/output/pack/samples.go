@@ -45,6 +45,8 @@ func (w *writer) writeSamples(dst io.WriterAt) error {
 		return err
 	}
 	z := &compressor{out: out}
+	const usualSample = 1 << 10
+	s.batch.Buf = make([]byte, 0, min(usualSample*w.Profile.Samples.Len(), batchSize+maxPayload))
 	s.addTaskRecords()
 	for i := 0; i < w.Profile.Samples.Len() && err == nil; i++ {
 		s.addSample(i)

@@ -83,7 +83,9 @@ func (l *Lister) excerpt(f *model.Function, path string, frames map[int32][]int3
 		}
 	}
 	slices.Sort(numbers)
-	for _, n := range slices.Compact(numbers) {
+	numbers = slices.Compact(numbers)
+	e.Lines = slices.Grow(e.Lines, len(numbers))
+	for _, n := range numbers {
 		line := Line{Number: n, Frames: frames[n]}
 		if n <= count {
 			line.Text = source.Lines[n-1]

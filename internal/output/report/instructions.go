@@ -28,6 +28,11 @@ func (l *Lister) Disassemble(function int32, v *Version) {
 	all := code.Instructions
 	whole := !v.Inlined && (l.Instructions == 0 || len(all) <= l.Instructions)
 	sites, keep := map[int][]int32{}, make([]bool, len(all))
+	rows := min(len(all), len(v.Sites)*(2*instructionContext+1))
+	if whole {
+		rows = len(all)
+	}
+	v.Instructions = slices.Grow(v.Instructions, rows)
 	for _, site := range v.Sites {
 		offset := SiteOffset(l.p, site)
 		at := sort.Search(len(all), func(i int) bool { return uint64(all[i].Offset+all[i].Size) > offset })

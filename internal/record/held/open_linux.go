@@ -12,12 +12,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -62,7 +64,8 @@ type file struct {
 	limit int64
 	watch watch
 	// start is the first bytes of a map, once it has any.
-	start string
+	start  string
+	parsed atomic.Pointer[objfile.File]
 }
 
 // content returns what the file holds by now.
@@ -73,6 +76,7 @@ func (f *file) content() (*locate.File, error) {
 	size := max(min(f.size(), cmp.Or(f.limit, math.MaxInt64))-f.skip, 0)
 	content := &locate.File{
 		ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, Private: true, Growth: f.watch.growth,
+		Parsed: &f.parsed,
 	}
 	if info := f.stat(); info != nil {
 		content.ModTime, content.Private = info.ModTime(), locate.IsPrivate(info)

@@ -85,6 +85,7 @@ func (l *library) scriptAt(o object) *script {
 			clear(l.scripts) // A program can evaluate new text for ever.
 		}
 		s = l.readScript(o, identity)
+		s.functionStarts = map[uint64]int32{}
 		l.scripts[identity] = s
 		l.keepMapped(o, s)
 	}
@@ -136,7 +137,13 @@ func (l *library) ownerOf(bytecode object) object {
 		}
 		list := l.field(s.object, scriptFunctions)
 		count := int(min(l.length(list), maxTable))
-		near := sort.Search(count, func(i int) bool { return l.startFrom(list, uint64(i)) >= start })
+		near := sort.Search(count, func(i int) bool {
+			_, next := l.firstFrom(s, list, uint64(i))
+			return next >= start
+		})
+		if shared, _ := l.firstFrom(s, list, uint64(near)); l.classOf(shared) == sharedClass && l.bytecodeOf(shared) == bytecode {
+			return shared
+		}
 		for i, tried := max(near-neighbours, 0), 0; i < min(count, near+longestGap) && tried < 2*neighbours; i++ {
 			shared := l.element(list, uint64(i))
 			if l.classOf(shared) != sharedClass {
@@ -154,20 +161,36 @@ func (l *library) ownerOf(bytecode object) object {
 // A script's list has gaps, where functions lie inside one that has not been compiled.
 const longestGap = 4 << 10
 
-// startFrom returns the start of the first function in a script's list from an index on.
-func (l *library) startFrom(list object, index uint64) int32 {
-	const uncompiledStart = 16
-	for i := index; i < min(index+longestGap, l.length(list)); i++ {
-		shared := l.element(list, i)
-		if l.classOf(shared) != sharedClass {
+// firstFrom returns the first function in a script's list from an index on, and its start.
+func (l *library) firstFrom(s *script, list object, index uint64) (shared object, start int32) {
+	for i, end := index, min(index+longestGap, l.length(list)); i < end; i++ {
+		shared = l.element(list, i)
+		if !shared.isPointer() || shared == clearedReference {
 			continue
 		}
-		if info := l.field(shared, l.sharedScope); l.classOf(info) == scopeClass {
-			return l.readScope(info).start
+		start, ok := s.functionStarts[i]
+		if !ok {
+			start, ok = l.startOf(shared)
 		}
-		if data := l.field(shared, sharedData); data.isPointer() {
-			return int32(l.Int(data.at(uncompiledStart), 4))
+		if ok {
+			s.functionStarts[i] = start
+			return shared, start
 		}
 	}
-	return maxSource
+	return 0, maxSource
+}
+
+// clearedReference is what a weak reference reads as once its object is gone.
+const clearedReference = 1
+
+func (l *library) startOf(shared object) (start int32, ok bool) {
+	const uncompiledStart = 16
+	if l.classOf(shared) != sharedClass {
+		return 0, false
+	}
+	if info := l.field(shared, l.sharedScope); l.classOf(info) == scopeClass {
+		return l.readScope(info).start, true
+	}
+	data := l.field(shared, sharedData)
+	return int32(l.Int(data.at(uncompiledStart), 4)), data.isPointer()
 }

@@ -19,6 +19,8 @@ type script struct {
 	hasMap bool
 	// object is where the script was last seen.
 	object object
+	// functionStarts has those that were read, by place in the script's list.
+	functionStarts map[uint64]int32
 }
 
 // A scriptIdentity stays the same when the collector moves a script.

@@ -98,6 +98,14 @@ func (c *Cursor) Register(n uint64) (value uint64, known bool) {
 	return c.current(uint8(n))
 }
 
+// Registers fills dst with the first registers of the frame. One that is not known is 0.
+func (c *Cursor) Registers(dst []uint64) {
+	c.catchUp()
+	for n := range dst {
+		dst[n], _ = c.current(uint8(n))
+	}
+}
+
 // current is Register for those that every step keeps up to date.
 func (c *Cursor) current(reg uint8) (value uint64, known bool) {
 	if c.known&(1<<reg) == 0 {

@@ -22,7 +22,7 @@ type namelessCode struct {
 func (b *ruleBook) findFunctions(rules *binaryRules) *namelessCode {
 	object, code := rules.object, &namelessCode{}
 	text := object.ELF.Section(".text")
-	if text == nil || text.Size > maxNameless {
+	if text.Size > maxNameless {
 		return code
 	}
 	code.addr = text.Addr
@@ -54,6 +54,10 @@ func storedPointers(rules *binaryRules) (addrs []uint64) {
 
 // fromNamelessCode reads the function that was found around an address.
 func (b *ruleBook) fromNamelessCode(rules *binaryRules, addr uint64) *unwind.Rule {
+	// The loader runs some code from outside .text, in every library.
+	if text := rules.object.ELF.Section(".text"); text == nil || addr-text.Addr >= text.Size {
+		return nil
+	}
 	if rules.nameless == nil {
 		rules.nameless = b.findFunctions(rules)
 	}

@@ -40,13 +40,14 @@ func NewSplicer(w *Walker) *Splicer {
 
 // addLevel notes the cursor's frame. It returns its rule, or a better one for a stub that no map names yet.
 func (w *Splicer) addLevel(site int32, addr uint64, rule *unwind.Rule) *unwind.Rule {
-	level := runtimes.Level{PC: w.cursor.PC()}
-	for n := range w.book.arch.PC {
-		level.Registers[n], _ = w.cursor.Register(uint64(n))
+	w.levels = append(w.levels, runtimes.Level{PC: w.cursor.PC()})
+	level := &w.levels[len(w.levels)-1]
+	level.SP, _ = w.cursor.Register(uint64(w.book.arch.SP))
+	if w.teller == nil {
+		return rule
 	}
-	level.SP = level.Registers[w.book.arch.SP]
-	w.levels = append(w.levels, level)
-	if w.teller == nil || !w.images.Sites[site].Anonymous {
+	w.cursor.Registers(level.Registers[:w.book.arch.PC])
+	if !w.images.Sites[site].Anonymous {
 		return rule
 	}
 	place := w.teller.StubAt(addr, w.book.arch.Name)

@@ -30,7 +30,7 @@ func ehFrame(object *objfile.File) *cfi.Table {
 	}
 	if s := object.ELF.Section(".eh_frame"); s != nil {
 		frames.Addr = s.Addr
-		frames.Data, _ = object.SectionData(s) // if it is unreadable, the table is empty
+		frames.Data = objfile.EHFrame(object)
 	} else if addr, ok := cfi.FramesAddr(header); ok {
 		// Without section headers, all that is known of its end is that of its segment.
 		for _, p := range object.ELF.Progs {
