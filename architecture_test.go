@@ -46,13 +46,15 @@ func within(pkg string, trees ...string) bool {
 
 // mayImport lists all that these parts of the module may use, beyond the standard library and themselves.
 var mayImport = map[string][]string{
-	"jitdump":               {},
-	"perfmap":               {},
-	"jitlog":                {"jitdump", "perfmap", "golang.org/x/sys"},
-	"cmd/jitscope":          {"internal/cli"},
-	"internal/model":        {},
-	"internal/format/cfi":   {"internal/format/binread"},
-	"internal/stack/unwind": {"internal/format/binread", "internal/format/cfi", "internal/format/x86", "golang.org/x/arch"},
+	"jitdump":             {},
+	"perfmap":             {},
+	"jitlog":              {"jitdump", "perfmap", "golang.org/x/sys"},
+	"cmd/jitscope":        {"internal/cli"},
+	"internal/model":      {},
+	"internal/format/cfi": {"internal/format/binread"},
+	"internal/stack/unwind": {
+		"internal/format/binread", "internal/format/cfi", "internal/format/x86", "golang.org/x/arch",
+	},
 	"internal/output/export": {
 		"internal/model", "internal/output/report", "github.com/google/pprof", "github.com/klauspost",
 		"go.opentelemetry.io", "google.golang.org/protobuf",

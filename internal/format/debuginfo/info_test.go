@@ -221,7 +221,8 @@ func TestConcurrentLookups(t *testing.T) {
 // joined copies spans, and makes one of neighbours with the same frames.
 func joined(all iter.Seq[Span]) (spans []Span) {
 	for s := range all {
-		if last := len(spans) - 1; last >= 0 && spans[last].End == s.Start && slices.Equal(spans[last].Frames, s.Frames) {
+		last := len(spans) - 1
+		if last >= 0 && spans[last].End == s.Start && slices.Equal(spans[last].Frames, s.Frames) {
 			spans[last].End = s.End
 			continue
 		}

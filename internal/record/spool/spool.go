@@ -142,7 +142,7 @@ func (w *Writer) compress() {
 	defer close(w.done)
 	var stream bytes.Buffer
 	z, err := zstd.NewWriter(&stream, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false))
+		zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false), zstd.WithNoEntropyCompression(true))
 	e := perfdata.Encoder{Order: Order}
 	for b := range w.full {
 		if err == nil {

@@ -141,8 +141,9 @@ func (l *library) ownerOf(bytecode object) object {
 			_, next := l.firstFrom(s, list, uint64(i))
 			return next >= start
 		})
-		if shared, _ := l.firstFrom(s, list, uint64(near)); l.classOf(shared) == sharedClass && l.bytecodeOf(shared) == bytecode {
-			return shared
+		likeliest, _ := l.firstFrom(s, list, uint64(near))
+		if l.classOf(likeliest) == sharedClass && l.bytecodeOf(likeliest) == bytecode {
+			return likeliest
 		}
 		for i, tried := max(near-neighbours, 0), 0; i < min(count, near+longestGap) && tried < 2*neighbours; i++ {
 			shared := l.element(list, uint64(i))
