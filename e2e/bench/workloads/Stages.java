@@ -3,15 +3,15 @@ public class Stages {
     static long sink;
 
     static void parse(int rounds) {
-        for (int i = 0; i < rounds * 10_000; i++) sink = (sink * 31 + i) % 1000003;
+        for (int i = 0; i < rounds * 8000; i++) sink = (sink * 31 + i) % 1000003;
     }
 
     static void check(int rounds) {
-        for (int i = 0; i < rounds * 10_000; i++) sink = (sink * 37 + i) % 1000003;
+        for (int i = 0; i < rounds * 8000; i++) sink = (sink * 37 + i) % 1000003;
     }
 
     static void emit(int rounds) {
-        for (int i = 0; i < rounds * 10_000; i++) sink = (sink * 41 + i) % 1000003;
+        for (int i = 0; i < rounds * 8000; i++) sink = (sink * 41 + i) % 1000003;
     }
 
     public static void main(String[] args) {

@@ -4,19 +4,19 @@ import sys
 
 
 def parse(rounds: int, sink: int) -> int:
-    for i in range(rounds * 600):
+    for i in range(rounds * 400):
         sink = (sink * 31 + i) % 1000003
     return sink
 
 
 def check(rounds: int, sink: int) -> int:
-    for i in range(rounds * 600):
+    for i in range(rounds * 400):
         sink = (sink * 37 + i) % 1000003
     return sink
 
 
 def emit(rounds: int, sink: int) -> int:
-    for i in range(rounds * 600):
+    for i in range(rounds * 400):
         sink = (sink * 41 + i) % 1000003
     return sink
 
