@@ -108,6 +108,8 @@ type Module struct {
 	FrameType string
 	// Private marks a binary that some users may not read.
 	Private bool
+	// FromMemory marks what a reader took from a runtime. That is only the code that it met in samples.
+	FromMemory bool
 }
 
 // Segment is a part of a file, at its link-time address.

@@ -101,6 +101,9 @@ func (t *tables) symbol(s *symbol, module int32) int32 {
 			s.function.tier = s.Tier.Name
 		}
 		s.Function, s.Module = t.function(&s.function, module), module
+		if s.binary != nil {
+			s.Tier = t.view.Images.Runtimes.NativeTier(s.binary.Name, s.Name)
+		}
 		t.p.Symbols = model.Append(t.p.Symbols, s.Symbol)
 		t.symbols = append(t.symbols, s)
 		s.row = int32(len(t.symbols))
@@ -157,7 +160,7 @@ func (t *tables) describeModule(site *image.Site) model.Module {
 	m := model.Module{Kind: site.Kind, Path: perfdata.KernelPath, Arch: t.p.Meta.Arch}
 	switch {
 	case site.Kind == model.JIT:
-		m.Path = site.Feed.Request.Path
+		m.Path, m.FromMemory = site.Feed.Request.Path, site.Feed.Catalog.Book() != nil
 		m.Arch = cmp.Or(objfile.Arch(elf.Machine(site.Feed.Catalog.Machine)), m.Arch)
 		if r := site.Feed.Program.Runtime; r != nil {
 			m.FrameType = r.FrameType
