@@ -9,6 +9,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
 // describe fills in what the recording says about itself.
@@ -77,7 +78,9 @@ func (r *Result) Clock() string {
 // title is the recorded command, or else the name of the busiest process.
 func title(p *model.Profile) string {
 	if command := launchedCommand(p.Meta.Command); command != nil {
-		return strings.Join(command, " ")
+		// One mark stands for a run of hidden values, such as a compiler's files.
+		bothHidden := func(a, b string) bool { return a == runtimes.Hidden && b == runtimes.Hidden }
+		return strings.Join(slices.CompactFunc(slices.Clone(command), bothHidden), " ")
 	}
 	counts := make([]int, len(p.Processes))
 	for _, t := range p.Samples.Thread {

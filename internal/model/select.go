@@ -124,34 +124,14 @@ func (p *Profile) recountEvents() {
 
 // recountDiagnostics drops those that no longer affect any sample. A count that cannot be made anew becomes unknown.
 func (p *Profile) recountDiagnostics() {
-	causes := 1
-	for _, cause := range p.CauseOf {
-		causes = max(causes, int(cause)+1)
-	}
-	counts, weights := make([]int64, p.Stacks.Len()), make([]int64, p.Stacks.Len())
-	for i, stack := range p.Samples.Stack {
-		if stack != None {
-			counts[stack]++
-			weights[stack] += p.FineWeight(i)
-		}
-	}
-	causeOf := func(site int32) int32 {
-		if int(site) >= len(p.CauseOf) || p.CauseOf[site] == 0 {
-			return None
-		}
-		return p.CauseOf[site]
-	}
-	counts, weights = p.Stacks.Totals(counts, causes, causeOf), p.Stacks.Totals(weights, causes, causeOf)
+	byCause := p.Affected(func(int) bool { return true })
 	kept := p.Diagnostics[:0]
 	for _, d := range p.Diagnostics {
-		switch {
-		case d.Cause == 0 || d.Samples == 0 || int(d.Cause) >= causes:
-			d.Samples, d.Weight = 0, 0
-		case counts[d.Cause] == 0:
+		now, known := byCause.Of(&d)
+		if known && now.Samples == 0 {
 			continue
-		default:
-			d.Samples, d.Weight = int(counts[d.Cause]), weights[d.Cause]
 		}
+		d.Samples, d.Weight = now.Samples, now.Weight
 		kept = append(kept, d)
 	}
 	p.Diagnostics = kept

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -151,18 +150,32 @@ func (r *running) slow() (found []finding) {
 	return found
 }
 
+// recompiled suspects the functions that were sampled in many versions. Only then does it ask for all
+// compilations, which cost far more, and tell replaced code from that for loops and workers.
 func (r *running) recompiled() (found []finding) {
-	keys := slices.SortedFunc(maps.Keys(r.versions), func(a, b versionKey) int {
-		return cmp.Or(cmp.Compare(len(r.versions[b]), len(r.versions[a])), cmp.Compare(a.tier, b.tier))
-	})
-	named := map[int32]bool{}
-	for _, key := range keys {
-		count, weight := len(r.versions[key]), r.compiled[key.function]
-		if count >= manyVersions && !named[key.function] && r.reaches(weight, recompiledPercent) {
-			named[key.function] = true
-			found = append(found, finding{"recompiled", key.function, weight,
-				fmt.Sprintf("is compiled again and again: at least %d times by %s", count, Clip(key.tier, 20))})
+	suspects := map[int32]versionKey{}
+	for key, versions := range r.versions {
+		most, seen := suspects[key.function]
+		more := cmp.Or(cmp.Compare(len(versions), len(r.versions[most])), cmp.Compare(most.tier, key.tier)) > 0
+		if len(versions) >= manyVersions && r.reaches(r.compiled[key.function], recompiledPercent) && (!seen || more) {
+			suspects[key.function] = key
 		}
+	}
+	if len(suspects) == 0 {
+		return nil
+	}
+	replaced := replacements(r.p)
+	for function, key := range suspects {
+		text := "is compiled again and again: "
+		switch times, announced := replaced[function]; {
+		case !announced: // A perf map has no times.
+			text += fmt.Sprintf("at least %d times by %s", len(r.versions[key]), Clip(key.tier, 20))
+		case times >= manyVersions-1:
+			text += fmt.Sprintf("its optimized code was replaced %d times", times)
+		default:
+			continue
+		}
+		found = append(found, finding{"recompiled", function, r.compiled[function], text})
 	}
 	return found
 }

@@ -67,7 +67,8 @@ func (o *overview) sections() (all []section) {
 	if !o.shape.ByTotal {
 		program = notable(o, program, func(r Row) int64 { return r.Self })
 	}
-	add(o.functionSection("The program, with the native code that each function calls", program, programRows))
+	add(o.functionSection("The program ("+o.share(o.inProgram)+"), with the native code that each function calls",
+		program, programRows))
 	add(o.lineSection())
 	switch {
 	case len(o.program) == 0:
@@ -90,9 +91,12 @@ func (o *overview) sections() (all []section) {
 }
 
 // notable cuts the tail of a table of the usual length, where a runtime's start-up would fill it.
+// In a program without a hot spot, no row is much less telling than the first.
 func notable[T any](o *overview, rows []T, weight func(T) int64) []T {
-	const leastPart = 200
-	end := slices.IndexFunc(rows, func(row T) bool { return leastPart*weight(row) < o.whole })
+	const ofWhole, ofFirst = 200, 20
+	end := slices.IndexFunc(rows, func(row T) bool {
+		return ofWhole*weight(row) < o.whole && ofFirst*weight(row) < weight(rows[0])
+	})
 	if o.shape.Rows != 0 || end <= 0 {
 		return rows
 	}
@@ -101,8 +105,11 @@ func notable[T any](o *overview, rows []T, weight func(T) int64) []T {
 
 // rowOf gives a function's place once, even where its label needs it to be unique.
 func rowOf(p *model.Profile, f *model.Function, figures ...string) sectionRow {
-	where := Where(p, f)
-	return sectionRow{figures, strings.TrimSuffix(f.Label, " "+where), where}
+	name, where := f.Label, Where(p, f)
+	for _, place := range []string{" (" + where + ")", " (" + f.File + ")", " " + where} {
+		name = strings.TrimSuffix(name, place)
+	}
+	return sectionRow{figures, name, where}
 }
 
 func (o *overview) functionSection(title string, rows []Row, usual int) section {
@@ -135,12 +142,27 @@ func (o *overview) breakdown() (notes []note) {
 	add("Spent in", o.split())
 	add("By tier", shares(o.tiers, o.whole, 10))
 	add("Unnamed", shares(o.unnamed, o.whole, 3))
-	for _, cut := range byCount(o.cuts) {
-		cause, fix := cut.Explain(&o.p.Meta)
-		notes = append(notes, note{"Truncated", o.share(o.cuts[cut]) + ", " + cause, fix})
-	}
+	notes = append(notes, o.cutNotes()...)
 	if lost := o.p.Meta.Lost; lost > 0 {
 		add("Lost", Count(int(lost), "record", "records")+", because the recorder fell behind")
+	}
+	return notes
+}
+
+// cutNotes gives a fix only for a cause that matters. Every recording has a few cut stacks.
+func (o *overview) cutNotes() (notes []note) {
+	const leastPart = 100
+	rare := map[string]int64{}
+	for _, cut := range byCount(o.cuts) {
+		cause, fix := cut.Explain(&o.p.Meta)
+		if weight := o.cuts[cut]; leastPart*weight < o.whole {
+			rare[cause] = weight
+		} else {
+			notes = append(notes, note{"Truncated", o.share(weight) + ", " + cause, fix})
+		}
+	}
+	if len(rare) > 0 {
+		notes = append(notes, note{label: "Truncated", text: shares(rare, o.whole, 1)})
 	}
 	return notes
 }

@@ -31,7 +31,8 @@ type overview struct {
 	p     *model.Profile
 	shape Shape
 	event *model.Event
-	whole int64
+	// inProgram is the part of the whole that has the program on its stack.
+	whole, inProgram int64
 
 	// program is the view of Filter.ProgramOnly, and functions that of all frames.
 	program, functions []Row
@@ -63,6 +64,7 @@ func newOverview(p *model.Profile, shape Shape, usual int) *overview {
 		byFrame[p.Calls.Item[call]] += weight
 		if frame := innermost[call]; frame != model.None {
 			byProgramFrame[frame] += weight
+			o.inProgram += weight
 		}
 	}
 	shape.Rows = cmp.Or(shape.Rows, usual)

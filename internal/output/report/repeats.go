@@ -51,6 +51,33 @@ func Repeats(p *model.Profile, all []model.Compilation) []bool {
 	return repeats
 }
 
+// replacements returns how many Repeats each function had between the first and last sample, in the process with
+// the most. A function whose compilations are not known is left out.
+func replacements(p *model.Profile) map[int32]int {
+	all := Compilations(p)
+	unitOf := func(c model.Compilation) model.Compilation {
+		c.Time, c.Size, c.Tier = 0, 0, model.Tier{}
+		return c
+	}
+	byUnit, units := map[model.Compilation]int{}, map[codeKey]model.Compilation{}
+	for i, again := range Repeats(p, all) {
+		c := all[i]
+		if c.Name != "" {
+			units[codeKey{c.Time, c.Size, c.Name}] = unitOf(c)
+		}
+		if again && c.Time >= p.Meta.Start && c.Time <= p.Meta.End {
+			byUnit[unitOf(c)]++
+		}
+	}
+	byFunction := map[int32]int{}
+	for _, s := range p.Symbols {
+		if unit, found := units[codeKey{s.Time, s.Size, p.Functions[s.Function].Name}]; found {
+			byFunction[s.Function] = max(byFunction[s.Function], byUnit[unit])
+		}
+	}
+	return byFunction
+}
+
 func canDeoptimize(c *model.Compilation) bool {
 	// Nothing tells one nameless eval from the next.
 	if c.Name == "" || c.File == "" && strings.HasPrefix(c.Name, "(") {

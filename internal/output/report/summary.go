@@ -89,7 +89,7 @@ func Where(p *model.Profile, f *model.Function) string {
 		return fmt.Sprintf("%s:%d", f.File, f.Line)
 	case f.File != "":
 		return f.File
-	case f.Module != model.None && f.Name != "":
+	case f.Module != model.None && f.Name != "" && !p.Modules[f.Module].FromMemory:
 		return p.Modules[f.Module].Name
 	}
 	return ""

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/output/report"
+	"github.com/jitscope/jitscope/internal/testkit"
 )
 
 // A sketch builds a profile from stacks in words.
@@ -215,4 +217,63 @@ func TestAdviceFitsTheRecorder(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestFlatProgramFillsItsTable(t *testing.T) {
+	s := newSketch().add(960, 0, "compiler:run")
+	for i := range 10 {
+		s.add(4, 0, fmt.Sprintf("js:f%d:opt", i))
+	}
+	p := s.done()
+	p.Functions[s.functions["f9"]].Label = "f9 (/a.js:1)"
+	p.Samples.Cut[0] = model.CutStackCopy
+	program, rest, _ := strings.Cut(summed(t, report.Summary, p), "Its hottest lines")
+	wantParts(t, program, "The program (4.0%)", "f9  ", "!f9 (")
+	wantParts(t, rest, "Truncated:  0.1% deeper", "!fix:")
+}
+
+func TestOnlyReplacedCodeStandsOut(t *testing.T) {
+	for code, want := range map[string]string{"\x55\xc3\xcc": "replaced 7 times", "\x55\xcc\x90": "!stands out"} {
+		r := testkit.New(t)
+		d := r.Runtime()
+		for i := range 8 {
+			d.LoadCode(float64(2*i+1), base, []byte(code), "JS:*f /app.js:1:1")
+			for range 10 {
+				r.Hit(float64(2*i+2), testkit.PID, base)
+			}
+		}
+		wantParts(t, summed(t, report.Summary, converted(t, r.Save(), convert.Options{})), want)
+	}
+}
+
+func TestWarningsCountEachEventApart(t *testing.T) {
+	r := testkit.New(t)
+	r.Runtime().Load(1, base, 0x10, "JS:*f /app.js:1:1")
+	r.Hit(2, testkit.PID, base)
+	r.Hit(3, testkit.PID, base+0x800)
+	r.Events = append(r.Events, testkit.NewEvent("task-clock", 2))
+	r.Event = r.Events[1]
+	r.Event.Config = 1
+	for i := range 98 {
+		r.Hit(float64(4+i), testkit.PID, base)
+	}
+	var text strings.Builder
+	if err := report.Warnings(&text, converted(t, r.Save(), convert.Options{})); err != nil {
+		t.Fatal(err)
+	}
+	wantParts(t, text.String(), "(50.0% of cpu-clock)")
+}
+
+func TestInterpreterInTheRuntimesBinaryRunsTheProgram(t *testing.T) {
+	r := testkit.New(t)
+	r.Runtime().Load(1, base, 0x10, "JS:~f /app.js:1:1")
+	node := testkit.ELF{TextOffset: 0x1000, TextAddr: 0x1000, Symbols: []testkit.Symbol{
+		{Name: "Builtins_AddHandler", Addr: 0x1000, Size: 0x10},
+	}}
+	r.Map(0, testkit.PID, 0x400000, 0x1000, r.WriteFile("node", node.Bytes()), 0x1000)
+	for i := range 60 {
+		r.Hit(float64(2+i), testkit.PID, 0x400000, base+1)
+	}
+	text := summed(t, report.Summary, converted(t, r.Save(), convert.Options{}))
+	wantParts(t, text, "100.0% program", "100.0% interpreter", "f (/app.js:1) stays interpreted")
 }

@@ -75,8 +75,9 @@ func SummaryJSON(dst io.Writer, p *model.Profile, shape Shape) error {
 	for _, f := range o.findings {
 		d.Findings = append(d.Findings, summaryFinding{f.code, f.message(p), o.place(f.function), o.fraction(f.weight)})
 	}
+	reach := newReach(p)
 	for _, w := range p.Diagnostics {
-		d.Warnings = append(d.Warnings, summaryWarning{w.Code, w.Path, w.Message, w.Fix, w.Samples})
+		d.Warnings = append(d.Warnings, summaryWarning{w.Code, w.Path, w.Message, w.Fix, reach.samples(&w)})
 	}
 	for _, cut := range byCount(o.cuts) {
 		cause, fix := cut.Explain(&p.Meta)

@@ -24,12 +24,12 @@ func SummaryMarkdown(dst io.Writer, p *model.Profile, shape Shape) error {
 }
 
 func warningSection(p *model.Profile) (s section) {
-	seen := map[string]int{}
+	seen, reach := map[string]int{}, newReach(p)
 	for _, d := range p.Diagnostics {
 		seen[d.Code]++
 		if seen[d.Code] <= perCode {
 			s.title = "Warnings"
-			s.notes = append(s.notes, note{d.Code, warningText(p, d), model.Printable(d.Fix)})
+			s.notes = append(s.notes, note{d.Code, reach.text(d), model.Printable(d.Fix)})
 		}
 	}
 	return s
