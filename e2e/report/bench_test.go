@@ -44,10 +44,7 @@ func BenchmarkDeepReport(b *testing.B) {
 		cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: stopwatch}); err != nil {
 		b.Fatal(err)
 	}
-	if _, err := chromedp.Call(p.ctx, performance.Enable,
-		performance.EnableParams{TimeDomain: "threadTicks"}); err != nil {
-		b.Fatal(err)
-	}
+	countCPU(p)
 	times := map[string][]float64{}
 	measure := func(metric, variable string, act func()) {
 		spent := cpuMillis(p)
@@ -87,7 +84,14 @@ func BenchmarkDeepReport(b *testing.B) {
 	}
 }
 
-// cpuMillis returns the CPU time of the page's main thread since the page was opened.
+func countCPU(p *page) {
+	if _, err := chromedp.Call(p.ctx, performance.Enable,
+		performance.EnableParams{TimeDomain: "threadTicks"}); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// cpuMillis returns the CPU time of the page's main thread since the page was opened. It needs countCPU.
 func cpuMillis(p *page) float64 {
 	counters, err := chromedp.Call(p.ctx, performance.GetMetrics, cdp.Empty{})
 	if err != nil {

@@ -14,8 +14,10 @@ import (
 func (p *page) look() string {
 	p.t.Helper()
 	return eval[string](p, `document.querySelector('#app').innerText + [...document.querySelectorAll(
-		'#filters > select, #filters > * > input, #search, .switcher button, #reset-zoom, #magnify')]
-		.filter((e) => e.checkVisibility()).map((e) => [e.value, e.checked, e.disabled, e.ariaPressed]).join(';')`)
+		'#filters > select, #filters > * > input, #search, .switcher button, #reset-zoom, #magnify, #versions button,'
+		+ '#only-version, .grid th')]
+		.filter((e) => e.checkVisibility()).map((e) => [e.value, e.checked, e.disabled, e.ariaPressed, e.ariaSort])
+		.join(';')`)
 }
 
 func (p *page) back() {
@@ -62,9 +64,18 @@ func TestReaderKeepsTheirPlace(t *testing.T) {
 			func() { p.click(`button[value="inverted"]`) },
 			func() { p.enter("#search", "walk") },
 			func() { p.click(`#flame-status [value="code"]`) },
+			func() { p.click("#versions button:first-child") },
+			func() { p.click("#only-version") },
+			func() { p.click("#tab-functions") },
+			func() { p.enter("#search", "") },
+			func() { p.click("#function-table th.name button") },
+			func() { p.click("#function-table th.name button") },
 			func() { p.choose("#event", "task-clock") },
 		} {
 			act()
+			if last := len(looks) - 1; last >= 0 && p.look() == looks[last] {
+				p.t.Errorf("step %d changes nothing", last+1)
+			}
 			looks, addresses = append(looks, p.look()), append(addresses, eval[string](p, `location.href`))
 		}
 		for i := len(looks) - 2; i >= 0; i-- {
@@ -73,13 +84,14 @@ func TestReaderKeepsTheirPlace(t *testing.T) {
 				p.t.Errorf("Back to step %d shows\n%s\nwant\n%s", i, got, looks[i])
 			}
 		}
-		for _, i := range []int{5, 7, 8, 9} {
+		for _, i := range []int{5, 7, 9, 10, 13, 14, 15} {
 			p.follow(addresses[i])
 			if got := p.look(); got != looks[i] {
 				p.t.Errorf("%s shows\n%s\nwant\n%s", addresses[i], got, looks[i])
 			}
 		}
-		p.follow(addresses[0] + "#no?event=x&threads=9-99999999999&time=7-x&span=5-1&function=%&zoom=..z")
+		p.follow(addresses[0] + "#no?event=x&threads=9-99999999999&time=7-x&span=5-1&function=%&zoom=..z" +
+			"&sort=functions_no&version=-9")
 		if got := p.look(); got != looks[0] {
 			p.t.Errorf("a damaged address shows\n%s", got)
 		}

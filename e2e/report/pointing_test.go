@@ -81,7 +81,7 @@ func TestReportPointsAtTheRightThings(t *testing.T) {
 	for name, check := range map[string]func(tour, *scene){
 		"loaders": checkLoaders, "program": checkProgram, "events": checkEvents, "pools": checkPools,
 		"deoptimization": checkDeoptimization, "minified": checkMinified, "long function": checkLongFunction,
-		"indirect call": checkIndirectCall, "far function": checkFarFunction,
+		"indirect call": checkIndirectCall, "far function": checkFarFunction, "busy compiler": checkBusyCompiler,
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer func(outer testing.TB) { v.t = outer }(v.t)
@@ -113,6 +113,25 @@ func checkLoaders(v tour, s *scene) {
 	v.clickAt(v.findBox("emit", 0.99))
 	v.click("#reset-zoom")
 	v.findBox("check", 0.01)
+}
+
+func checkBusyCompiler(v tour, s *scene) {
+	node := testkit.ELF{TextOffset: 0x1000, TextAddr: 0x1000, Symbols: []testkit.Symbol{
+		{Name: "_ZN2v88internal8compiler3RunEv", Addr: 0x1000, Size: 0x10},
+	}}
+	const compiler = 0x400000
+	s.Map(0, testkit.PID, compiler, 0x1000, s.WriteFile("node", node.Bytes()), 0x1000)
+	s.hit(30, 0, s.load("JS:^check /app/tsc.js:1:1"))
+	s.hit(10, 0, compiler, s.load("JS:~require /app/tsc.js:9:1")+1)
+	s.hit(60, 1, compiler)
+	v.show(s.Save())
+	v.expect("#selected", "60.0% outside the program")
+	v.findBox("check", 0.01)
+	v.click("#program-only")
+	v.follow(eval[string](v.page, `location.href`))
+	v.findBox("check", 0.7)
+	v.click("#tab-jit")
+	v.expectRows("#stuck", []int{2}, "check")
 }
 
 func checkProgram(v tour, s *scene) {
@@ -263,7 +282,10 @@ func checkLongFunction(v tour, s *scene) {
 	}
 	s.hit(9, 0, long+hottest-1)
 	v.show(s.Save())
+	countCPU(v.page)
+	before := cpuMillis(v.page)
 	v.click("#tab-code")
+	v.t.Logf("opening took %.0f ms of the page's main thread", cpuMillis(v.page)-before)
 	if nodes := eval[int](v.page, `document.querySelectorAll('*').length`); nodes > 20_000 {
 		v.t.Errorf("the page has %d elements", nodes)
 	}

@@ -34,6 +34,10 @@ func openRun(t *testing.T, s *harness.Session, recording string, flags ...string
 	r := &run{all: s.Convert(recording, flags...), page: newPage(t)}
 	r.selected = r.all
 	r.open(s.Path("report.html"))
+	// A busy compiler makes the page open with the program alone.
+	if eval[bool](r.page, `document.querySelector('#program-only').checked`) {
+		r.click("#program-only")
+	}
 	return r
 }
 

@@ -2,6 +2,7 @@ package html
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/output/report"
@@ -19,6 +20,8 @@ type activityData struct {
 	Units []unit `json:"units"`
 	// UnitOf pairs sampled functions with their units: function, unit, function, unit…
 	UnitOf []int32 `json:"unitOf"`
+	// Partial says that some runtime told only of its sampled code.
+	Partial bool `json:"partial,omitempty"`
 }
 
 type unit struct {
@@ -42,6 +45,7 @@ func newActivityData(p *model.Profile, tiers *table[tier]) *activityData {
 	d := &activityData{
 		Time: make([]int64, n), Size: make([]uint64, n), Tier: make([]int32, n), Unit: make([]int32, n),
 		Units: []unit{}, UnitOf: []int32{}, Again: []int{},
+		Partial: slices.ContainsFunc(p.Modules, func(m model.Module) bool { return m.FromMemory }),
 	}
 	for i, again := range report.Repeats(p, all) {
 		if again {

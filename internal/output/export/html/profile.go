@@ -25,7 +25,9 @@ type profileData struct {
 	Calls tree `json:"calls"`
 	// Outside is the call that gathers the samples without program code, when only that is shown.
 	Outside int32 `json:"outside"`
-	Samples struct {
+	// ProgramFirst says that the page opens with the program's code only.
+	ProgramFirst bool `json:"programFirst,omitempty"`
+	Samples      struct {
 		Step   []int64  `json:"step"`
 		Call   []int32  `json:"call"`
 		Thread []int32  `json:"thread"`
@@ -64,6 +66,7 @@ type function struct {
 func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 	d := &profileData{
 		Event: p.Meta.Event, Events: []event{}, Processes: []process{}, Threads: []thread{},
+		ProgramFirst: isCrowdedOut(p),
 	}
 	for i, one := range p.Events {
 		d.Headings = append(d.Headings, eventHeading(p, i))
@@ -96,6 +99,23 @@ func newProfileData(p *model.Profile, tiers *table[tier]) *profileData {
 	}
 	d.addSamples(p, tiers)
 	return d
+}
+
+// isCrowdedOut reports whether the runtime's own threads would fill the first view of a program that does have work.
+func isCrowdedOut(p *model.Profile) bool {
+	const leastPart = 5
+	var program, beside int64
+	frames := p.ProgramFrames()
+	for i, part := range p.Parts() {
+		switch call := p.Call(i); {
+		case int(p.Samples.Event[i]) != p.Meta.Event || call == model.None:
+		case frames[call] != model.None:
+			program += p.Weight(i)
+		case part == model.InCompiler || part == model.InCollector:
+			beside += p.Weight(i)
+		}
+	}
+	return leastPart*min(program, beside) > p.Events[p.Meta.Event].Whole()
 }
 
 func (d *profileData) addSamples(p *model.Profile, tiers *table[tier]) {

@@ -22,6 +22,7 @@ import { isFast, isSlow, legend, present, tierLabel } from './tiers.js';
  * @property {{name: string, where: string, process: number}[]} units one process's sampled functions; one without a name is all its other code
  * @property {number[]} again the rows that replace code of the same tier
  * @property {number[]} unitOf pairs of a sampled function and its unit
+ * @property {boolean} [partial] some runtime told only of its sampled code
  */
 
 /** @typedef {{unit: number, fn: number, loads: number[], again: number, size: number}} Recompiled */
@@ -29,6 +30,8 @@ import { isFast, isSlow, legend, present, tierLabel } from './tiers.js';
 
 /** The least share of samples that makes a function hot. */
 const HOT = 0.005;
+/** The least part of that which must be in slow code or in stubs. */
+const OWN = 0.1;
 const MOST_MARKS = 60;
 
 /**
@@ -59,7 +62,7 @@ function findRecompiled({ selection }, activity, loads) {
 
 /**
  * Finds the hot functions that were never seen in an optimizing tier, at any time.
- * An interpreter's handlers count for the function that they run.
+ * An interpreter's handlers count for the function that they run. One that only waits for native code is not slow itself.
  * @param {Store} store
  * @param {Activity} activity
  * @returns {Stuck[]}
@@ -70,9 +73,15 @@ function findStuck({ profile, selection }, activity) {
   const fastUnits = new Set(activity.unit.filter((_, i) => isFast(tiers[activity.tier[i]])));
   for (let i = 0; i < activity.unitOf.length; i += 2) if (fastUnits.has(activity.unitOf[i + 1])) escaped.add(activity.unitOf[i]);
   const own = new Selection(profile, { ...selection.filter, programOnly: true });
+  const { owner } = own.weights.lens;
+  const slow = new Float64Array(profile.data.functions.length);
+  new Selection(profile, { ...selection.filter, programOnly: false }).weights.self.forEach((weight, call) => {
+    const tier = tiers[profile.tierOf(call)];
+    if (isSlow(tier) || tier.shade === 'stub') slow[profile.tree.fn[owner[call]]] += weight;
+  });
   return [...own.selfByTier()].map(([fn, mix]) => ({ fn, mix, weight: own.byFunction.self[fn] }))
     .filter(({ fn, mix, weight }) =>
-      !escaped.has(fn) && weight >= HOT * own.whole && present(tiers, mix).every(isSlow));
+      !escaped.has(fn) && weight >= HOT * own.whole && slow[fn] >= OWN * weight && present(tiers, mix).every(isSlow));
 }
 
 /**
@@ -130,13 +139,13 @@ export function activityView(store) {
     { label: 'Code', kind: 'number', key: (row) => row.size, cell: (row) => bytes(row.size) },
     { label: 'When', kind: 'mix', cell: history },
     ...nameColumns((/** @type {Recompiled} */ row) => activity.units[row.unit]),
-  ], { open, unsampled: (row) => row.fn < 0 });
+  ], { open, order: store.orderOf('recompiled'), unsampled: (row) => row.fn < 0 });
   /** @type {Table<Stuck>} */
   const stuck = new Table('stuck', [
     { label: 'Share', kind: 'number', key: (row) => row.weight, cell: (row) => store.selection.share(row.weight) },
     { label: 'Best tier', kind: 'mix', cell: (row) => tierLabel(present(tiers, row.mix).reverse()[0]) },
     ...nameColumns((/** @type {Stuck} */ row) => functions[row.fn]),
-  ], { open });
+  ], { open, order: store.orderOf('stuck') });
 
   const picker = h('div', { class: 'legend' });
   /** @type {boolean[]} by tier */
@@ -153,12 +162,12 @@ export function activityView(store) {
       });
       input.checked = charted[tier.index] = compiled(tier) || !used.some(compiled);
       return label;
-    })]);
-    picker.hidden = used.length < 2;
+    }), activity.partial && h('span', {}, 'Code that was read from memory counts only if it was sampled, and from then on.')]);
+    picker.hidden = used.length < (activity.partial ? 1 : 2);
   }
 
   const charts = h('div', { class: 'cards' }, counts.element, sizes.element);
-  const none = empty('No compilations were recorded. They come from a jitdump; a perf map has no times.');
+  const none = empty('No compilations were recorded. An interpreter makes none, and a perf map has no times.');
   /** @type {(title: string, meaning: string, table: HTMLElement) => HTMLElement} */
   const card = (title, meaning, table) => h('div', { class: 'card' }, h('h3', {}, title), h('p', { class: 'hint' }, meaning), table);
   const element = h('section', { class: 'activity' }, none, picker, charts, h('div', { class: 'cards' },

@@ -69,14 +69,15 @@ export class Address {
   }
 
   /** @param {State} state */
-  fields({ filter, span, query, chosen, inverted, zoom, invertedZoom }) {
+  fields({ filter, span, query, chosen, inverted, zoom, invertedZoom, orders, version, onlyVersion }) {
     const { events, functions } = this.profile.data;
     /** @param {number[]} path */
     const spellPath = (path) => path.map((fn) => digest(functions[fn].name)).join('.');
     return Object.entries({
-      event: events[filter.event]?.name ?? '', threads: spellRuns(filter.threads ?? []), program: filter.programOnly ? '1' : '',
+      event: events[filter.event]?.name ?? '', threads: spellRuns(filter.threads ?? []), program: filter.programOnly ? '1' : '0',
       time: `${filter.from}-${filter.to}`, span: `${span.from}-${span.to}`, search: query, function: functions[chosen]?.name ?? '',
       inverted: inverted ? '1' : '', zoom: spellPath(zoom), 'inverted-zoom': spellPath(invertedZoom),
+      sort: Object.entries(orders).map((pair) => pair.join('_')).join('.'), version: String(version + 1), 'only-version': onlyVersion ? '1' : '',
     });
   }
 
@@ -92,7 +93,7 @@ export class Address {
    * @returns {State}
    */
   read() {
-    const { data: { events, event, functions, threads }, end } = this.profile;
+    const { data: { events, event, functions, threads, programFirst }, end } = this.profile;
     const [view, ...rest] = location.hash.slice(1).split('?');
     const fields = new URLSearchParams(rest.join('?'));
     /** @param {string} name */
@@ -105,10 +106,12 @@ export class Address {
       view: /^\w+$/.test(view) ? view : 'flame',
       filter: {
         event: named < 0 ? event : named, threads: readRuns(field('threads'), threads.length),
-        programOnly: field('program') === '1' && functions.some((fn) => fn.program), ...readRange(field('time'), end),
+        programOnly: (field('program') === '1' || (programFirst === true && field('program') !== '0')) && functions.some((fn) => fn.program), ...readRange(field('time'), end),
       },
       span: readRange(field('span'), end), query: field('search'), chosen: functions.findIndex(({ name }) => name === field('function')),
       inverted: field('inverted') === '1', zoom: path('zoom'), invertedZoom: path('inverted-zoom'),
+      orders: Object.fromEntries([...field('sort').matchAll(/([a-z]+)_(-?[a-z]+)/g)].map(([, table, order]) => [table, order])),
+      version: Number(/^\d+$/.exec(field('version'))?.[0] ?? 0) - 1, onlyVersion: field('only-version') === '1',
     };
   }
 

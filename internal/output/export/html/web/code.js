@@ -123,8 +123,8 @@ export function codeView(store) {
   const { profile } = store;
   const { functions, tiers, samples } = profile.data;
   const byName = new Map(functions.map(({ name }, fn) => [name, fn]));
-  /** @type {{fn: number, selection: Selection | null, code: Code, version: number, place: string}} */
-  const shown = { fn: -1, selection: null, code: { excerpts: [], versions: [] }, version: 0, place: '' };
+  /** @type {{fn: number, selection: Selection | null, code: Code, version: number, place: string, wanted: string}} */
+  const shown = { fn: -1, selection: null, code: { excerpts: [], versions: [] }, version: 0, place: '', wanted: '' };
 
   /**
    * @param {string} place
@@ -140,7 +140,7 @@ export function codeView(store) {
   const source = new Listing('source', ['Line', 'Source'], (place) => link(place, machine));
   /** @type {Listing} */
   const machine = new Listing('machine-code', ['Offset', 'Instruction'], (place) => link(place, source));
-  const only = checkbox('only-version', 'Count only the version shown', showSource);
+  const only = checkbox('only-version', 'Count only the version shown', (onlyVersion) => store.change({ onlyVersion }));
   const [heading, versions, about] = [h('div'), h('div', { id: 'versions' }), h('span', { class: 'hint' })];
   const history = new Chart('The samples that hold this function, by its tier, over the selected time');
   const top = h('div', { class: 'code-top' }, h('div', { class: 'heading' }, heading, commandButtons(store, 'code')), h('div', { class: 'history-chart' }, h('small', {}, 'Its tier over the selected time'), history.canvas));
@@ -206,13 +206,17 @@ export function codeView(store) {
       pairsOf(version.frames).map(([frame]) => /** @type {[number, number]} */ ([frame, i]))));
   }
 
-  /** @param {number} index */
-  function chooseVersion(index) {
-    shown.version = index;
-    showVersion();
-    showSource();
-    if (!machine.reveal((row) => shown.place !== '' && row.place === shown.place)) machine.reveal(() => true);
-    /** @type {HTMLElement | null} */ (versions.querySelector('select, [aria-pressed="true"]'))?.focus();
+  /** @param {number} version */
+  function chooseVersion(version) {
+    store.change({ chosen: shown.fn, version }, { gesture: 'version' });
+  }
+
+  /** Returns the version that the reader chose, or else the hottest. */
+  function wantedVersion() {
+    const { chosen, version } = store.state;
+    if (chosen === shown.fn && shown.code.versions[version]) return version;
+    const { self, total } = tallyVersions();
+    return [...self.keys()].sort((a, b) => self[b] - self[a] || total[b] - total[a])[0] ?? 0;
   }
 
   function showVersion() {
@@ -251,18 +255,19 @@ export function codeView(store) {
     focus: () => source.focus() || machine.focus() || top.querySelector('button')?.focus(),
     async render() {
       const listings = /** @type {(Code | null)[]} */ (await unpack('code'));
-      const { fn, selection } = store;
+      const { fn, selection, state } = store;
       top.hidden = panes.hidden = fn < 0;
       nothing.hidden = fn >= 0;
-      if (fn < 0 || (fn === shown.fn && selection === shown.selection)) return;
-      const another = fn !== shown.fn;
-      Object.assign(shown, { fn, selection });
+      const wanted = [fn, state.version, state.onlyVersion].join();
+      if (fn < 0 || (wanted === shown.wanted && selection === shown.selection)) return;
+      const [another, before, focused] = [fn !== shown.fn, shown.version, versions.contains(document.activeElement)];
+      Object.assign(shown, { fn, selection, wanted });
       if (another) {
         shown.code = listings[fn] ?? { note: 'This is a group of samples, not a function.', excerpts: [], versions: [] };
-        const { self, total } = tallyVersions();
-        shown.version = [...self.keys()].sort((a, b) => self[b] - self[a] || total[b] - total[a])[0] ?? 0;
         shown.place = '';
       }
+      shown.version = wantedVersion();
+      only.input.checked = state.onlyVersion;
       fill(heading, functionHeading(store, fn));
       drawHistory();
       showVersion();
@@ -273,7 +278,10 @@ export function codeView(store) {
           if (!listing.reveal((row) => row.place !== '' && row.total > 0) || listing === machine) listing.reveal(() => true);
           listing.follow();
         }
+      } else if (shown.version !== before && !machine.reveal((row) => shown.place !== '' && row.place === shown.place)) {
+        machine.reveal(() => true);
       }
+      if (focused) /** @type {HTMLElement | null} */ (versions.querySelector('select, [aria-pressed="true"]'))?.focus();
     },
   };
 }

@@ -47,7 +47,7 @@ export function functionsView(store) {
     ...weightColumns('Total', (fn) => store.selection.byFunction.total[fn]),
     { label: 'Self by tier', kind: 'mix', cell: (fn) => tierBar(tiers, mixes.get(fn) ?? [], hottest) },
     ...names,
-  ], { select: (fn) => store.choose(fn, { gesture: 'table' }), open: (fn) => store.open(fn) });
+  ], { select: (fn) => store.choose(fn, { gesture: 'table' }), open: (fn) => store.open(fn), order: store.orderOf('functions') });
 
   /**
    * @param {string} id
@@ -56,7 +56,8 @@ export function functionsView(store) {
    */
   function neighbours(id, whenEmpty, pick) {
     let weights = new Float64Array(0);
-    const list = new Table(id, [...weightColumns('Share', (fn) => weights[fn]), names[0]], { select: (fn) => store.choose(fn) });
+    const list = new Table(id, [...weightColumns('Share', (fn) => weights[fn]), names[0]],
+      { select: (fn) => store.choose(fn), order: store.orderOf(id) });
     return {
       element: list.element,
       focus: () => list.focus(),
@@ -75,7 +76,7 @@ export function functionsView(store) {
   const heading = h('div', { class: 'heading' }, about, commandButtons(store, 'functions'));
   const side = h('aside', { class: 'pane' }, heading, h('h3', {}, 'Callers'), callers.element, h('h3', {}, 'Callees'), callees.element);
 
-  /** @type {{selection?: Selection, matches?: Uint8Array | null}} */
+  /** @type {{selection?: Selection, matches?: Uint8Array | null, order?: string}} */
   let listed = {};
   return {
     id: 'functions', label: 'Functions',
@@ -83,8 +84,10 @@ export function functionsView(store) {
     focus: () => callers.focus() || table.focus(),
     render() {
       const { selection, matches, fn } = store;
-      if (listed.selection !== selection || listed.matches !== matches) {
-        listed = { selection, matches };
+      const order = table.order.get();
+      const resorted = listed.order !== undefined && listed.order !== order;
+      if (listed.selection !== selection || listed.matches !== matches || resorted) {
+        listed = { selection, matches, order };
         const { self, total } = selection.byFunction;
         mixes = selection.selfByTier();
         hottest = self.reduce((a, b) => Math.max(a, b), 0);
@@ -92,7 +95,7 @@ export function functionsView(store) {
         table.show(rows.sort((a, b) => total[b] - total[a]), matches ? 'No function matches the search.' : 'No samples are selected.');
       }
       table.mark((row) => row === fn);
-      if (store.chosen >= 0) table.reveal();
+      if (store.chosen >= 0 && !resorted) table.reveal();
       side.hidden = fn < 0;
       if (fn < 0) return;
       fill(about, functionHeading(store, fn));

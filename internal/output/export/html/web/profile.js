@@ -23,6 +23,7 @@ import { lanesOf } from './lanes.js';
  * @property {{fn: number[], tier: number[]}} frames
  * @property {PackedTree} calls whose items are frames
  * @property {number} outside the call for samples without program code
+ * @property {boolean} [programFirst] the page opens with the program's code only
  * @property {{step: number[], call: number[], thread: number[], event: number[], weight?: number[]}} samples
  */
 

@@ -4,6 +4,7 @@ import { Selection } from './profile.js';
 import { findFunctions } from './shell.js';
 
 /** @import { Filter, Profile } from './profile.js' */
+/** @import { Order } from './table.js' */
 
 /**
  * @typedef {object} State all that the address holds
@@ -15,6 +16,9 @@ import { findFunctions } from './shell.js';
  * @property {boolean} inverted
  * @property {number[]} zoom the functions down to the zoomed box. A filter may hide some, and they come back without it
  * @property {number[]} invertedZoom
+ * @property {Record<string, string>} orders of the tables that the reader has sorted
+ * @property {number} version of the chosen function, or -1 for its hottest
+ * @property {boolean} onlyVersion the source counts no other
  */
 
 /**
@@ -31,8 +35,9 @@ import { findFunctions } from './shell.js';
  */
 export function firstState({ data, end }) {
   return {
-    view: 'flame', filter: { event: data.event, threads: null, programOnly: false, from: 0, to: end },
+    view: 'flame', filter: { event: data.event, threads: null, programOnly: Boolean(data.programFirst), from: 0, to: end },
     span: { from: 0, to: end }, query: '', chosen: -1, inverted: false, zoom: [], invertedZoom: [],
+    orders: {}, version: -1, onlyVersion: false,
   };
 }
 
@@ -73,7 +78,8 @@ export class Store {
    */
   change(change, manner = {}) {
     const before = this.state;
-    this.state = { ...before, ...change };
+    const another = change.chosen !== undefined && change.chosen !== before.chosen;
+    this.state = { ...before, version: another ? -1 : before.version, ...change };
     const { filter, query } = this.state;
     if (JSON.stringify(filter) !== JSON.stringify(before.filter)) this.selection = new Selection(this.profile, filter);
     if (query !== before.query) this.matches = findFunctions(this.profile.data.functions, query);
@@ -89,6 +95,18 @@ export class Store {
     const { span } = this.state;
     const inSight = filter.from >= span.from && filter.to <= span.to;
     this.change({ filter, span: inSight ? span : { from: 0, to: this.profile.end } }, manner);
+  }
+
+  /**
+   * Returns where a table keeps its order.
+   * @param {string} table
+   * @returns {Order}
+   */
+  orderOf(table) {
+    return {
+      get: () => this.state.orders[table] ?? '',
+      set: (order) => this.change({ orders: { ...this.state.orders, [table]: order } }),
+    };
   }
 
   /**

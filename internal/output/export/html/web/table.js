@@ -14,7 +14,16 @@ import { count } from './format.js';
  * @property {(row: Row) => number | string} [key] what it sorts by
  */
 
+/**
+ * @typedef {object} Order where a table's order is kept: a column's name, after a minus if it runs downward
+ * @property {() => string} get
+ * @property {(order: string) => void} set must have the table shown anew
+ */
+
 const PAGE = 100;
+
+/** @param {{label: string}} column */
+const nameOf = ({ label }) => label.toLowerCase().replaceAll(' ', '');
 
 /**
  * Returns the columns for a function's name and place.
@@ -41,15 +50,22 @@ export class Table {
    * @param {(row: Row) => void} [actions.select] for a click or an arrow key
    * @param {(row: Row) => void} [actions.open] for a double click or Enter
    * @param {(row: Row) => boolean} [actions.unsampled] such a row has nothing to open
+   * @param {Order} [actions.order] by default, the table keeps its own
    */
   constructor(id, columns, actions = {}) {
     this.columns = columns;
     this.actions = actions;
     /** @type {Row[]} */
     this.rows = [];
-    /** @type {Column<Row> | undefined} Without one, rows keep their order. */
-    this.sortedBy = columns.find((column) => column.key);
-    this.descending = true;
+    let own = '';
+    /** @type {Order} */
+    this.order = actions.order ?? {
+      get: () => own,
+      set: (order) => {
+        own = order;
+        this.show(this.rows, this.whenEmpty);
+      },
+    };
     this.limit = PAGE;
     /** @type {Row[]} The first page, and the current row if it comes later. */
     this.listed = [];
@@ -64,11 +80,18 @@ export class Table {
     this.element = h('div', { id, class: 'scroller' }, this.table, this.foot);
   }
 
+  /** At first it is the first column that has a key. Without one, rows keep their order. */
+  get sorting() {
+    const order = this.order.get();
+    const named = this.columns.find((column) => column.key && nameOf(column) === order.replace('-', ''));
+    return { by: named ?? this.columns.find((column) => column.key), descending: !named || order.startsWith('-') };
+  }
+
   /** @param {Column<Row>} column */
   sortBy(column) {
-    this.descending = column === this.sortedBy ? !this.descending : column.kind.includes('number');
-    this.sortedBy = column;
-    this.show(this.rows, this.whenEmpty);
+    const { by, descending } = this.sorting;
+    const downward = column === by ? !descending : column.kind.includes('number');
+    this.order.set((downward ? '-' : '') + nameOf(column));
   }
 
   /**
@@ -76,15 +99,16 @@ export class Table {
    * @param {string} whenEmpty
    */
   show(rows, whenEmpty) {
-    const key = this.sortedBy?.key;
-    const sign = this.descending ? -1 : 1;
+    const { by, descending } = this.sorting;
+    const key = by?.key;
+    const sign = descending ? -1 : 1;
     this.whenEmpty = whenEmpty;
     this.rows = !key ? rows : rows.sort((a, b) => {
       const [x, y] = [key(a), key(b)];
       return sign * (typeof x === 'number' ? x - Number(y) : x.localeCompare(String(y)));
     });
     this.heads.forEach((head, i) => {
-      head.ariaSort = this.columns[i] !== this.sortedBy ? null : this.descending ? 'descending' : 'ascending';
+      head.ariaSort = this.columns[i] !== by ? null : descending ? 'descending' : 'ascending';
     });
     this.table.hidden = rows.length === 0;
     const focused = this.element.contains(document.activeElement) && !this.table.tHead?.contains(document.activeElement);
