@@ -80,6 +80,7 @@ func fold(counts map[string]int64, request pprofile.Profiles, profile pprofile.P
 		for i, name := range names {
 			names[i] = strings.ReplaceAll(name, ";", ":")
 		}
+		counts[strings.Join(names, ";")] += int64(sample.TimestampsUnixNano().Len())
 		for _, value := range sample.Values().All() {
 			counts[strings.Join(names, ";")] += value
 		}

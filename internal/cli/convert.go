@@ -18,9 +18,9 @@ func newConvert() *cobra.Command {
 		Short: "Turn a perf recording into a named profile",
 		Long: `Reads a recording, prints a summary and writes each output.
 
-INPUT is a perf.data file or directory, a .jitpack, or - for standard input. It
-defaults to perf.data. Jitdumps and perf maps are found by themselves: no perf
-inject is needed.
+INPUT is a perf.data file or directory, a .jitpack, a folder of packs, or - for
+standard input. It defaults to perf.data. Jitdumps and perf maps are found by
+themselves: no perf inject is needed.
 
 The extension of OUT picks its format:
   .html             a report to open in a browser

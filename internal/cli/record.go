@@ -28,13 +28,14 @@ These runtimes need no flags of yours:
 ` + setUpRuntimes() + `.
 Neither perf nor root is needed.
 
-Without -o it writes profile.html and profile.jitpack, and keeps the earlier
-ones as profile.old.*. OUT can be of any format that convert writes, or
-NAME.data for a recording that perf reads too.
+Without -o or --otlp it writes profile.html and profile.jitpack, and keeps the
+earlier ones as profile.old.*. OUT can be of any format that convert writes,
+or NAME.data for a recording that perf reads too.
 The exit status is the command's.`,
 		Example: `  jitscope record -- node app.js
   jitscope record -o tests.html -- python -m pytest
-  jitscope record -p 1234 --duration 30s`,
+  jitscope record -p 1234 --duration 30s
+  jitscope record -F 99 --every 1m --keep 1440 -o 'windows/{time}.jitpack' -- node server.js`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			r.Command, r.Stacks = args, record.Stacks(stacks)
 			if len(args) == 0 && len(r.PIDs) == 0 {
@@ -42,6 +43,9 @@ The exit status is the command's.`,
 			}
 			if err := checkRecordFlags(&r.Options); err != nil {
 				return usageError{err}
+			}
+			if err := r.planService(cmd, write.paths); err != nil {
+				return err
 			}
 			if err := r.plan(write); err != nil {
 				return err
@@ -64,6 +68,7 @@ The exit status is the command's.`,
 	flags.BoolVar(&r.NoReadMemory, "no-read-memory", false, "read no runtime's memory, and use its dump or map instead")
 	flags.BoolVar(&r.JITLogs, "jit-logs", false, "also turn on the dumps and maps of runtimes whose memory is read")
 	flags.Lookup("attach").DefValue = ""
+	r.registerService(cmd)
 	write.register(cmd)
 	r.read.register(cmd)
 	registerShape(cmd, &r.read.Shape)
@@ -102,7 +107,9 @@ func checkRecordFlags(o *record.Options) error {
 
 // plan sorts the recording itself from the other outputs, and checks them all before the command runs.
 func (r *recorder) plan(write outputFlags) (err error) {
-	write.useDefaults("profile.html", "profile.jitpack")
+	if r.collector == nil {
+		write.useDefaults("profile.html", "profile.jitpack")
+	}
 	paths := write.paths
 	write.paths = nil
 	for _, path := range paths {
@@ -113,6 +120,8 @@ func (r *recorder) plan(write outputFlags) (err error) {
 			write.paths = append(write.paths, path)
 		case path == "-":
 			return usageError{errors.New("a recording cannot go to standard output; name a file")}
+		case r.Every > 0:
+			return usageError{errors.New("--every cannot write a .data file; write NAME-{time}.jitpack")}
 		case r.Output != "" && r.Output != path:
 			return usageError{errors.New("only one output can be a .data file")}
 		default:

@@ -24,6 +24,7 @@ type recorder struct {
 	record.Options
 	read    readFlags
 	outputs []output
+	serviceFlags
 	// summaryTo is nil for standard error: standard output is the command's.
 	summaryTo io.Writer
 	recorded  bool // run got as far as a recording
@@ -54,6 +55,17 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	signals, stop := catchSignals()
 	defer stop()
 	r.Signals, r.Runtimes = signals, all.Runtimes()
+	if r.paused {
+		toggles := make(chan os.Signal, 8)
+		catchToggles(toggles)
+		defer signal.Stop(toggles)
+		r.Toggles = toggles
+	}
+	if r.Every > 0 {
+		return r.runWindows(cmd, &warned)
+	}
+	start := time.Now().Add(r.Delay)
+	r.outputs, r.Output = datedOutputs(r.outputs, start), dated(r.Output, start)
 	recording, err := record.Run(r.Options)
 	if err != nil {
 		return err
@@ -125,7 +137,7 @@ func (r *recorder) convert(
 	if kept {
 		err = keep(recording)
 	}
-	if len(r.outputs) > 0 || !r.read.quiet {
+	if len(r.outputs) > 0 || !r.read.quiet || r.collector != nil {
 		err = errors.Join(err, r.readAndDeliver(ctx, cmd, recording, warned))
 	}
 	switch {
@@ -162,5 +174,9 @@ func (r *recorder) readAndDeliver(
 	}
 	defer result.Close()
 	result.Warn(warned...) // They have been printed already.
-	return r.read.deliver(ctx, cmd, result, r.outputs, r.summaryTo)
+	err = r.read.deliver(ctx, cmd, result, r.outputs, r.summaryTo)
+	if r.collector != nil && result.Samples.Len() > 0 {
+		err = errors.Join(err, r.read.send(ctx, cmd, result, r.collector, r.summaryTo))
+	}
+	return err
 }

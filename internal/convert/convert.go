@@ -97,7 +97,7 @@ func (r *Result) build(ctx context.Context) (err error) {
 	}
 	r.names = symbolize.Start(ctx, r.Images, symbolize.Options{
 		NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames, NoSource: o.NoSource,
-		KeepPrivate: r.isPrivate(), Saved: r.Input.saved,
+		KeepPrivate: r.isPrivate(), Saved: r.Input.saved, Excerpt: r.Input.excerpt,
 	})
 	defer r.names.Stop()
 	r.window, err = r.play(ctx, nil, func() { r.names.Prepare(r.Images.Sites) })

@@ -17,6 +17,7 @@ import (
 	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/inject"
+	"github.com/jitscope/jitscope/internal/output/pack"
 )
 
 // An injection is one run of Inject.
@@ -34,6 +35,9 @@ func Inject(ctx context.Context, path, output string, stdout io.Writer, options 
 		return nil, err
 	}
 	defer input.Close()
+	if _, isFolder := input.pack.(*pack.Folder); isFolder {
+		return nil, fmt.Errorf("%s: it is a folder of packs; join them first, with convert -o NAME.jitpack", path)
+	}
 	images := image.NewRegistry(withoutKernel{input.Files}, options.runtimes())
 	j := &injection{Result: Result{Input: input, Images: images, Options: options}}
 	switch info, statErr := os.Stat(output); {

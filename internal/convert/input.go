@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/convert/symbolize"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/pack"
 )
@@ -25,14 +26,15 @@ type Input struct {
 
 	open  []*os.File
 	spool string
-	pack  *pack.Pack // nil for any other input
+	pack  packed // nil for any other input
 	// stdin is the file behind standard input, if the recording came from there.
 	stdin fs.FileInfo
 	// saved is when the recording was last written to, or zero.
-	saved time.Time
+	saved   time.Time
+	excerpt symbolize.Excerpt
 }
 
-// Open opens a recording: a file, a directory of perf record --threads, a pack, or "-".
+// Open opens a recording: a file, a directory of perf record --threads, a pack, a folder of packs, or "-".
 func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	in := &Input{Name: path}
 	host := &locate.Host{Dirs: slices.Clone(options.SymbolDirs)}
@@ -48,6 +50,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 			_ = in.Close()
 			return nil, fmt.Errorf("the symbol folder %s is not a folder", dir)
 		}
+	}
+	if packs := packsIn(path); len(packs) > 0 {
+		return in.asFolder(ctx, packs, host, options)
 	}
 	parts, err := in.openParts(ctx, path, options.Stdin, host)
 	if err == nil && pack.Is(parts[0].Data) {
@@ -124,7 +129,8 @@ func (in *Input) openPart(path string, host *locate.Host) (perfdata.Part, error)
 func (in *Input) openDirectory(dir string, host *locate.Host) ([]perfdata.Part, error) {
 	head, err := in.openPart(filepath.Join(dir, "data"), host)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("it is a folder, but not one that perf record --threads wrote; name the recording in it")
+		return nil, errors.New(
+			"it is a folder with no packs, and not one that perf record --threads wrote; name the recording in it")
 	}
 	if err != nil {
 		return nil, err

@@ -4,10 +4,22 @@ import (
 	"context"
 	"io"
 
+	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/convert/window"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/output/pack"
 )
+
+// packed is a pack, or a folder of them.
+type packed interface {
+	locate.Locator
+	Walked() bool
+	Screened() bool
+	LacksSource() bool
+	Recording() (*perfdata.File, error)
+	Play(context.Context, *perfdata.File, *image.Registry, pack.Playing) (*window.Result, error)
+}
 
 func writePack(ctx context.Context, dst io.Writer, r *Result) error {
 	return pack.Write(ctx, dst, pack.Conversion{
@@ -23,6 +35,10 @@ func (in *Input) openPack(ctx context.Context, part perfdata.Part, host *locate.
 	if err != nil {
 		return err
 	}
+	return in.usePack(p, host, options)
+}
+
+func (in *Input) usePack(p packed, host *locate.Host, options Options) (err error) {
 	host.DirsOnly = true
 	in.pack, in.Files = p, p
 	if len(host.Dirs) > 0 {

@@ -22,6 +22,7 @@ import (
 type attachment struct {
 	*session
 	pids       []int32
+	children   []child
 	done, over chan struct{}
 }
 
@@ -49,18 +50,21 @@ func (a *attachment) follow() error {
 			}
 		}
 	}
+	for _, pid := range a.pids {
+		if err := a.sampler.Attach(pid); err != nil {
+			return err
+		}
+	}
+	a.followChildren()
+	warned := map[*runtimes.Runtime]bool{}
 	for _, p := range a.files.Running() {
-		if p.Runtime != nil && !p.Announces && a.needsSwitch(p.Runtime) {
+		if p.Runtime != nil && !p.Announces && a.needsSwitch(p.Runtime) && !warned[p.Runtime] {
+			warned[p.Runtime] = true
 			a.Warn(model.Diagnostic{
 				Code: "runtime-not-set-up", Fix: "start it again under jitscope record, or " + p.Runtime.Switch,
 				Message: fmt.Sprintf("process %d runs %s without its perf support, so its functions will have no "+
 					"names", p.PID, p.Runtime.Name),
 			})
-		}
-	}
-	for _, pid := range a.pids {
-		if err := a.sampler.Attach(pid); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -87,7 +91,12 @@ func (a *attachment) adopt(pid int32) ([]perfdata.Mmap, error) {
 
 // start describes the processes as they are now that the kernel reports each change.
 func (a *attachment) start() error {
-	for _, pid := range a.pids {
+	pids := slices.Clone(a.pids)
+	for _, c := range a.children {
+		pids = append(pids, c.pid)
+		a.synthesize(func(e *perfdata.Encoder) { e.Descent(c.pid, c.parent) })
+	}
+	for _, pid := range pids {
 		mappings, _ := a.adopt(pid)    // if it has just ended, its samples stay unnamed
 		tids, _ := procfs.Threads(pid) // likewise
 		a.synthesize(func(e *perfdata.Encoder) {
@@ -103,7 +112,7 @@ func (a *attachment) start() error {
 				}
 			}
 		})
-		if len(a.sampler.Events) > 1 {
+		if len(a.sampler.Events) > 1 && !a.startsPaused() {
 			for _, tid := range tids {
 				a.synthesize(func(e *perfdata.Encoder) { sampleBlocked(e, a.sampler.Events[1], pid, tid) })
 			}

@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,6 +14,7 @@ const mostReserve = 1 << 30
 // A diskGuard ends sampling while the program, and the outputs, still have room.
 // On each disk that the recording fills, it keeps half of what was free at first.
 type diskGuard struct {
+	mu       sync.Mutex
 	reserves map[uint64]uint64 // by device
 	// free returns the bytes that are free on a file's disk.
 	free func(*os.File) (uint64, error)
@@ -28,6 +30,8 @@ func newDiskGuard() *diskGuard {
 
 // check fails once the disk of one of the files is down to its reserve.
 func (g *diskGuard) check(files ...*os.File) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	seen := map[uint64]bool{}
 	for _, f := range files {
 		var s unix.Stat_t
@@ -49,9 +53,21 @@ func (g *diskGuard) check(files ...*os.File) error {
 	return nil
 }
 
+// checkFolder is check for a folder. One that cannot be opened fails later, with a better message.
+func (g *diskGuard) checkFolder(path string) error {
+	folder, err := os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	return g.check(folder)
+}
+
 // grace is how much more of a runtime's file is kept after sampling has ended.
 func (g *diskGuard) grace() int64 {
 	const largestBuffer, share = 4 << 20, 8
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	grace := uint64(largestBuffer)
 	for _, reserve := range g.reserves {
 		grace = min(grace, reserve/share)

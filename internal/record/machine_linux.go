@@ -23,6 +23,16 @@ func (s *session) describe() perfdata.Info {
 	for _, pid := range s.PIDs {
 		info.Command = append(info.Command, "-p", fmt.Sprint(pid))
 	}
+	// These tell a reader that the recording shows only a part of the run.
+	if s.Delay > 0 {
+		info.Command = append(info.Command, "--delay", s.Delay.String())
+	}
+	if s.Toggles != nil {
+		info.Command = append(info.Command, "--paused")
+	}
+	if s.Every > 0 {
+		info.Command = append(info.Command, "--every", s.Every.String())
+	}
 	if len(s.Command) > 0 {
 		info.Command = append(append(info.Command, "--"), s.Command...)
 	}

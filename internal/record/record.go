@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/sampler"
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -39,6 +40,12 @@ type Options struct {
 	NoRuntimeSetup bool
 	NoReadMemory   bool
 	JITLogs        bool
+	// Delay is the time before sampling starts. Duration counts from its end.
+	Delay time.Duration
+	// Toggles, if not nil, has the recording start without sampling. Each signal then starts or stops that.
+	Toggles <-chan os.Signal
+	// Every is the length of the windows of RunWindows.
+	Every time.Duration
 	// Runtimes are those that are recognised and set up.
 	Runtimes runtimes.List
 
@@ -55,6 +62,25 @@ type Options struct {
 	// Warn is told of a problem as soon as it is known, and Notify of what the recorder waits for.
 	Warn   func(model.Diagnostic)
 	Notify func(string)
+}
+
+func (o *Options) startsPaused() bool { return o.Delay > 0 || o.Toggles != nil }
+
+// Window is a stretch of a recording that goes on. It is valid until the function that was given it returns.
+type Window struct {
+	Start time.Time
+	// From and To are its ends on the recording's clock.
+	From, To uint64
+	// Data is a perf.data file that needs no other window, and Files finds what it names.
+	Data  perfdata.Part
+	Files locate.Locator
+	// Err is why it has no Data.
+	Err error
+	// Skipped counts the windows just before it that were dropped, because earlier ones were still waiting.
+	Skipped  int
+	Warnings []model.Diagnostic
+	// Room fails if a folder's disk is down to the space that is left to the program.
+	Room func(folder string) error
 }
 
 // DeniedError is the error of a recording that the system does not allow.

@@ -15,5 +15,11 @@ func Run(Options) (*Recording, error) {
 		"record there with -o NAME.jitpack, and read that file here", runtime.GOOS)
 }
 
+// RunWindows fails as Run does.
+func RunWindows(o Options, _ func(*Window)) (status int, err error) {
+	_, err = Run(o)
+	return 0, err
+}
+
 // Orphans finds nothing, since nothing is recorded here.
 func Orphans(string) []model.Diagnostic { return nil }

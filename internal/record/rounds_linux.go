@@ -34,7 +34,7 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 	timer := time.NewTimer(round)
 	for last := false; !last; {
 		s.rings.Lock()
-		timer.Reset(s.pace.wait)
+		timer.Reset(min(s.pace.wait, s.timetable.untilNext()))
 		bell := s.sampler.Bell(s.pace.alert)
 		s.rings.Unlock()
 		select {
@@ -59,6 +59,7 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 
 // emptyRings does one round. The caller holds s.rings.
 func (s *session) emptyRings(rounds chan<- *batch) {
+	windowEnd := s.keepTimetable()
 	s.sampler.Drain(s.spool, func(r *perfdata.Record) {
 		if change, matters := held.ChangeOf(r); matters {
 			s.tap.next.changes = append(s.tap.next.changes, change)
@@ -67,6 +68,9 @@ func (s *session) emptyRings(rounds chan<- *batch) {
 	})
 	s.addCorrections()
 	b, p := s.tap.take(), &s.pace
+	if windowEnd != 0 {
+		b.cut = s.windows.cut(windowEnd)
+	}
 	// A runtime can map memory all the time, and that must not keep the recorder awake.
 	p.alert = len(b.changes) == 0 || slices.ContainsFunc(b.changes, func(c held.Change) bool { return c.MapsFile() })
 	switch {
@@ -160,6 +164,9 @@ func (s *session) followFiles(rounds chan *batch, failed chan<- error) {
 			}
 		}
 		s.follower.Round(b.records, now(unix.CLOCK_MONOTONIC))
+		if s.windows != nil {
+			s.windows.follow(b.cut)
+		}
 		b.recycle()
 		if time.Since(checked) < round/2 {
 			continue

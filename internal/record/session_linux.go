@@ -16,6 +16,7 @@ import (
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/record/held"
+	"github.com/jitscope/jitscope/internal/record/ledger"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/record/reading"
 	"github.com/jitscope/jitscope/internal/record/sampler"
@@ -56,13 +57,21 @@ type session struct {
 	asked       time.Time
 	disks       *diskGuard
 	corrections chan held.Correction
+	timetable   timetable
+	windows     *windows // nil for a recording in one piece
 	// wall and clock are one instant, as a date and on the recording's clock.
 	wall  time.Time
 	clock uint64
 }
 
 // Run records until the command or the processes end, a signal comes or the duration is over.
-func Run(o Options) (*Recording, error) {
+func Run(o Options) (r *Recording, err error) {
+	err = run(o, func(s *session, t target) { r = s.record(t) })
+	return r, err
+}
+
+// run calls record once the target has started.
+func run(o Options, record func(*session, target)) error {
 	// The events are opened on this thread, and the command inherits them from it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -72,6 +81,12 @@ func Run(o Options) (*Recording, error) {
 		wall:        time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
 	}
 	s.tap = tap{read: map[int32]*runtimes.Runtime{}, next: new(batch)}
+	if s.Every > 0 || s.startsPaused() && s.OffCPU {
+		s.tap.ledger = new(ledger.Ledger)
+	}
+	if s.Duration > 0 {
+		s.Duration += s.Delay
+	}
 	if !s.NoReadMemory {
 		s.tap.known = s.Runtimes
 	}
@@ -83,22 +98,24 @@ func Run(o Options) (*Recording, error) {
 	}
 	t, err := s.newTarget()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.openSampler(); err != nil {
-		return nil, err
+		return err
 	}
 	defer s.sampler.Close()
 	s.storage, err = newStorage(s.Output)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_ = s.disks.check(s.storage.file) // The first look only sets the reserve.
 	if err := s.begin(t); err != nil {
 		s.abandon()
-		return nil, err
+		return err
 	}
-	return s.record(t), nil
+	s.startTimetable()
+	record(s, t)
+	return nil
 }
 
 func now(clock int32) uint64 {
@@ -118,7 +135,7 @@ func (s *session) newTarget() (target, error) {
 
 func (s *session) openSampler() (err error) {
 	c := sampler.Config{
-		Event: s.Event, Frequency: cmp.Or(s.Frequency, DefaultFrequency), OffCPU: s.OffCPU,
+		Event: s.Event, Frequency: cmp.Or(s.Frequency, DefaultFrequency), OffCPU: s.OffCPU, Paused: s.startsPaused(),
 		Callchains: s.Stacks != StackCopies, Copies: s.Stacks != FramePointers,
 	}
 	if most := procfs.Sysctl("perf_event_max_sample_rate", c.Frequency); c.Frequency > most {
@@ -136,7 +153,7 @@ func (s *session) begin(t target) (err error) {
 	if err := t.follow(); err != nil {
 		return err
 	}
-	s.spool, err = spool.New(s.storage.file, s.sampler.Events)
+	s.spool, err = spool.New(s.spoolFile(), s.sampler.Events)
 	if err != nil {
 		return fmt.Errorf("cannot write the recording: %w", err)
 	}
@@ -180,14 +197,13 @@ func (s *session) abandon() {
 	s.storage.discard()
 }
 
-func (s *session) record(t target) *Recording {
-	start := now(unix.CLOCK_MONOTONIC)
-	// Either goroutine can find that the recording cannot go on.
-	stopDraining, failed := make(chan struct{}), make(chan error, 2)
+// sample returns once there is a reason to stop, and the spool has every record.
+// Either goroutine can report on failed, unless it is nil, that the recording cannot go on.
+func (s *session) sample(t target, failed chan error) (end uint64, signal os.Signal, failure error) {
+	stopDraining := make(chan struct{})
 	// Opening files can block, and must not hold up the rings.
 	rounds := make(chan *batch, 1024)
 	s.follower = s.newFollower()
-	defer s.host.Close()
 	if len(s.Command) > 0 {
 		s.asked = time.Now().Add(-askingTime / 2) // A runtime takes no requests while it starts.
 	}
@@ -195,15 +211,23 @@ func (s *session) record(t target) *Recording {
 	var work sync.WaitGroup
 	work.Go(func() { s.drain(rounds, stopDraining, failed) })
 	work.Go(func() { s.followFiles(rounds, failed) })
-	signal, failure := s.await(t, failed, nil)
+	signal, failure = s.await(t, failed, nil)
+	s.endTimetable()
 	s.sampler.Stop()
-	end := now(unix.CLOCK_MONOTONIC)
+	end = now(unix.CLOCK_MONOTONIC)
 	close(stopDraining)
 	work.Wait()
 	s.addCorrections()
 	if lost := s.sampler.Unreported(); lost > 0 {
 		s.synthesize(func(e *perfdata.Encoder) { e.Lost(end, lost) })
 	}
+	return end, signal, failure
+}
+
+func (s *session) record(t target) *Recording {
+	start := now(unix.CLOCK_MONOTONIC)
+	end, signal, failure := s.sample(t, make(chan error, 2))
+	defer s.host.Close()
 	r := &Recording{Path: s.storage.file.Name(), Files: s.files}
 	r.Incomplete = s.spool.Finish(s.describe(), s.sampler.CPUs(), start, end)
 	if failure != nil && r.Incomplete == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/held"
+	"github.com/jitscope/jitscope/internal/record/ledger"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/record/reading"
 	"github.com/jitscope/jitscope/internal/record/sampler"
@@ -20,12 +21,14 @@ type batch struct {
 	// records are for the readers. Their data is in arena.
 	records []perfdata.Record
 	arena   []byte
+	// cut is set if a window ends with this round.
+	cut *cut
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (b *batch) recycle() {
-	*b = batch{b.changes[:0], b.records[:0], b.arena[:0]}
+	*b = batch{changes: b.changes[:0], records: b.records[:0], arena: b.arena[:0]}
 	batches.Put(b)
 }
 
@@ -37,9 +40,13 @@ type tap struct {
 	// urgent is the time of the latest sample whose frames have to be read at once.
 	urgent uint64
 	next   *batch
+	ledger *ledger.Ledger // nil unless there are windows, or waits to end at a pause
 }
 
 func (t *tap) add(r *perfdata.Record) {
+	if t.ledger != nil {
+		t.ledger.Add(r)
+	}
 	if t.known == nil {
 		return
 	}
@@ -92,7 +99,7 @@ func (s *session) newFollower() *reading.Follower {
 	s.host = &locate.Host{Machine: func() locate.Machine { return machine }}
 	return reading.New(reading.Options{
 		Runtimes: s.Runtimes, Binaries: locate.Chain{s.files, s.host}, Folder: s.storage.keptFolder(),
-		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory,
+		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory, Windows: s.Every > 0,
 		InnerTID: func(tid int32) int32 {
 			status, _ := procfs.ReadStatus(tid) // It is 0 for a thread that has ended.
 			return status.InnerTID

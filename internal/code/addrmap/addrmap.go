@@ -69,3 +69,8 @@ func (m *Map[V]) Remove(start, end uint64, match func(V) bool) {
 		}
 	}
 }
+
+// All visits the ranges in order.
+func (m *Map[V]) All(visit func(Range[V]) bool) {
+	m.tree.Scan(func(end uint64, e entry[V]) bool { return visit(Range[V]{e.start, end, e.value}) })
+}

@@ -20,12 +20,13 @@ type Binary struct {
 	Request locate.Request
 	Name    string
 
-	number uint64 // its place in Registry.Binaries
+	number uint64 // its place in the Binaries of its first Registry
 	files  locate.Locator
 	once   sync.Once
 	file   *locate.File
 	object *objfile.File
 	err    error
+	isOpen atomic.Bool
 	debug  atomic.Pointer[debugData]
 }
 
@@ -39,7 +40,12 @@ func (r *Registry) Binary(recorded string, buildID []byte, variant string) *Bina
 		key.identity = string(buildID)
 	}
 	if r.binaries[key] == nil {
-		r.binaries[key] = r.AddBinary(recorded, buildID, variant)
+		b := r.AddBinary(recorded, buildID, variant)
+		if r.shelf != nil {
+			b = r.shelf.exchange(key, b)
+			r.Binaries[len(r.Binaries)-1] = b
+		}
+		r.binaries[key] = b
 	}
 	return r.binaries[key]
 }
@@ -62,6 +68,7 @@ func (b *Binary) Open() (*objfile.File, error) {
 		if b.err != nil {
 			b.object = nil
 		}
+		b.isOpen.Store(b.err == nil)
 	})
 	return b.object, b.err
 }

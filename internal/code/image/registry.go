@@ -21,6 +21,7 @@ type Registry struct {
 
 	sites    siteIndex
 	binaries map[binaryKey]*Binary
+	shelf    *Shelf // may be nil
 }
 
 // NewRegistry returns a Registry that opens files through files.

@@ -45,6 +45,22 @@ func NewJournal(earlier *Journal) *Journal {
 	return &Journal{Book: newBook(""), pending: facts.Header(), functions: map[facts.Function]int32{}}
 }
 
+// ResumeJournal returns a Journal whose numbers go on from those in a file. None of that code is in place.
+func ResumeJournal(file []byte) (*Journal, error) {
+	j := NewJournal(nil)
+	if err := facts.Read(file, j.add); err != nil {
+		return nil, err
+	}
+	j.pending, j.states, j.numbers = nil, make([]codeState, len(j.Codes)), map[facts.Call]int32{}
+	for i, call := range j.calls {
+		j.numbers[call] = int32(i + 1)
+	}
+	return j, nil
+}
+
+// Discard frees a journal's memory, even while sites still point into it. None of its code may be used again.
+func (j *Journal) Discard() { *j.Book = Book{} }
+
 // Begin starts a round, whose samples lie between two times.
 func (j *Journal) Begin(first, last uint64) {
 	j.round++

@@ -51,6 +51,9 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 	case feed.Catalog != nil && feed.Catalog.Clock == nil:
 		for i := range feed.Catalog.Codes {
 			code := &feed.Catalog.Codes[i]
+			if o := &s.options; o.To != 0 && (code.Time < o.From || code.Time >= o.To) {
+				continue
+			}
 			name := feed.Parse(code)
 			if code.Details() != nil && name.Tier.Level == model.Interpreted {
 				continue // Bytecode is not compiled.

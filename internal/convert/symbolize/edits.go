@@ -20,13 +20,16 @@ type editClock struct {
 	// date is the one at the time start. It is zero if it is not known.
 	date  time.Time
 	start uint64
+	// recorded is when the recording began if this is only a window of it, and else 0.
+	recorded uint64
 	// firstLoads has, for a feed, when its first code from each file was loaded.
 	firstLoads map[*image.Feed]map[string]uint64
 }
 
-// newEditClock takes the date at which the recording was saved, which may be zero.
-func newEditClock(m *model.Meta, saved time.Time) editClock {
-	c := editClock{date: m.Wall, start: m.Start, firstLoads: map[*image.Feed]map[string]uint64{}}
+// newEditClock falls back on the date at which the recording was saved.
+func newEditClock(m *model.Meta, o *Options) editClock {
+	saved := o.Saved
+	c := editClock{date: m.Wall, start: m.Start, recorded: o.Began, firstLoads: map[*image.Feed]map[string]uint64{}}
 	if c.date.IsZero() && !saved.IsZero() {
 		c.date = saved.Add(guessSlack - time.Duration(m.End-m.Start))
 	}
@@ -43,9 +46,12 @@ func (c *editClock) isAfterLoad(written time.Time, file string, use *sourceUse) 
 	}
 	for feed, sampled := range use.loads {
 		// A program that ran before the recording may have read the file at any time until its first code.
-		began := cmp.Or(feed.Program.Start, min(cmp.Or(sampled, c.start), c.start))
+		began := cmp.Or(feed.Program.Start, c.recorded, min(cmp.Or(sampled, c.start), c.start))
 		if !after(began) {
 			continue
+		}
+		if c.recorded != 0 {
+			return true // A window does not know of the first load.
 		}
 		// The program may have made the file itself, before it loaded it.
 		first := cmp.Or(c.loadsOf(feed)[file], sampled)

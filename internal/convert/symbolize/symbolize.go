@@ -28,6 +28,13 @@ type Options struct {
 	KeepPrivate bool
 	// Saved is when the recording's file was last written to, or zero.
 	Saved time.Time
+	Excerpt
+}
+
+// Excerpt places a window in a recording that goes on. It is zero for a whole recording.
+type Excerpt struct {
+	// Began is the time at which the recording did. From and To are the window's ends.
+	Began, From, To uint64
 }
 
 // A symbol is one compiled version of a function, before it has a row in the profile.
@@ -140,7 +147,7 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 		return err
 	}
 	sources := &sourceReader{
-		Symbolizer: s, edits: newEditClock(&p.Meta, s.options.Saved), read: map[string]sourceResult{},
+		Symbolizer: s, edits: newEditClock(&p.Meta, &s.options), read: map[string]sourceResult{},
 	}
 	mapProblems := s.followMaps(p, sources.edits)
 	s.screenPatterns(sources)

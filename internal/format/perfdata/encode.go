@@ -142,6 +142,14 @@ func (e *Encoder) Task(kind uint32, time uint64, t Task) {
 	e.EndWithTrailer(start, t.PID, t.TID, time)
 }
 
+// Descent appends the RecordFork of a process that began before the recording.
+func (e *Encoder) Descent(pid, parent int32) {
+	start := e.Begin(RecordFork, MiscForkExec)
+	e.U32(uint32(pid), uint32(parent), uint32(pid), uint32(parent))
+	e.U64(0)
+	e.EndWithTrailer(start, pid, pid, 0)
+}
+
 // Lost appends a RecordLost.
 func (e *Encoder) Lost(time, count uint64) {
 	start := e.Begin(RecordLost, 0)

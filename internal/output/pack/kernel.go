@@ -14,6 +14,7 @@ import (
 // Unless a pack is private, the kernel's regions are moved to here, one after another.
 const (
 	madeUpKernel = 0xffff_c000_0000_0000
+	madeUpAnchor = madeUpKernel - 2
 	regionStride = 2 * image.MaxKernelOffset
 )
 
@@ -78,7 +79,7 @@ func (w *writer) addKernel() {
 	w.manifest.Kernel = &k.kernel
 	request := w.View.Images.Kernel.Request()
 	k.BuildID = hex.EncodeToString(request.BuildID)
-	k.Anchor, k.AnchorAddr = text(request.Anchor), madeUpKernel-2
+	k.Anchor, k.AnchorAddr = text(request.Anchor), madeUpAnchor
 	if w.Private {
 		k.AnchorAddr = cmp.Or(address(request.AnchorAddr), k.AnchorAddr)
 	}
@@ -86,18 +87,22 @@ func (w *writer) addKernel() {
 		k.content = missing(err)
 		return
 	}
+	k.Entry = w.addBytes("kallsyms", listSymbols(string(k.Anchor), uint64(k.AnchorAddr), k.symbols))
+}
+
+func listSymbols(anchor string, anchorAddr uint64, symbols map[uint64]kallsyms.Symbol) []byte {
 	// The format has no sizes, so a line that is not code ends each function.
-	list := fmt.Appendf(nil, "%016x A %s\n", uint64(k.AnchorAddr), k.Anchor)
-	for _, addr := range slices.Sorted(maps.Keys(k.symbols)) {
-		s := k.symbols[addr]
+	list := fmt.Appendf(nil, "%016x A %s\n", anchorAddr, anchor)
+	for _, addr := range slices.Sorted(maps.Keys(symbols)) {
+		s := symbols[addr]
 		list = fmt.Appendf(list, "%016x t %s", addr, s.Name)
 		if s.Module != "" {
 			list = fmt.Appendf(list, "\t[%s]", s.Module)
 		}
 		list = append(list, '\n')
-		if _, adjacent := k.symbols[addr+s.Size]; !adjacent {
+		if _, adjacent := symbols[addr+s.Size]; !adjacent {
 			list = fmt.Appendf(list, "%016x a .end\n", addr+s.Size)
 		}
 	}
-	k.Entry = w.addBytes("kallsyms", list)
+	return list
 }

@@ -47,7 +47,10 @@ type manifest struct {
 type recording struct {
 	Entry string `json:"entry"`
 	// Sites is the entry with the table of sites.
-	Sites    string    `json:"sites,omitempty"`
+	Sites string `json:"sites,omitempty"`
+	// Start and End are the times of the first and the last sample.
+	Start    uint64    `json:"start,omitempty,string"`
+	End      uint64    `json:"end,omitempty,string"`
 	Lost     uint64    `json:"lost,omitempty"`
 	Warnings []warning `json:"warnings,omitempty"`
 	// Damage says, in version 1, what was unreadable in the original.

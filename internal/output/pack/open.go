@@ -70,7 +70,7 @@ type Pack struct {
 	manifest       manifest
 	files          map[string]*locate.File // by entry
 	index          map[fileKey][]candidate
-	scratch        store
+	scratch        *store
 }
 
 // Is reports whether a file starts like a pack, or like any other zip archive.
@@ -97,21 +97,26 @@ func Wrote(src io.ReaderAt, size int64) bool {
 
 // Open checks and unpacks an archive. src must stay readable until Close.
 func Open(ctx context.Context, name string, src io.ReaderAt, size int64) (*Pack, error) {
-	archive, err := zip.NewReader(src, size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return nil, damaged("it is cut off, or its list of entries is unreadable (%v)", err)
-	}
-	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	entries, err := checkEntries(archive, uint64(size))
+	p, entries, err := openArchive(name, src, size, &store{})
 	if err != nil {
 		return nil, err
 	}
-	p := &Pack{name: name, size: uint64(size), files: map[string]*locate.File{}}
 	if err := p.load(ctx, src, entries); err != nil {
 		_ = p.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+// openArchive reads only the list of entries.
+func openArchive(name string, src io.ReaderAt, size int64, scratch *store) (*Pack, map[string]*zip.File, error) {
+	archive, err := zip.NewReader(src, size)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return nil, nil, damaged("it is cut off, or its list of entries is unreadable (%v)", err)
+	}
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	entries, err := checkEntries(archive, uint64(size))
+	return &Pack{name: name, size: uint64(size), files: map[string]*locate.File{}, scratch: scratch}, entries, err
 }
 
 // inside reports whether an entry would stay within the folder that it is unpacked to, on any system.
@@ -175,7 +180,7 @@ func (p *Pack) load(ctx context.Context, src io.ReaderAt, entries map[string]*zi
 
 // unpack checks an entry's size and sum. One that is not compressed is then read in place.
 func (p *Pack) unpack(ctx context.Context, src io.ReaderAt, f *zip.File) (*locate.File, error) {
-	inflated := &spool{store: &p.scratch}
+	inflated := &spool{store: p.scratch}
 	file := &locate.File{ReaderAt: inflated, Size: int64(f.UncompressedSize64), Path: p.name + ":" + f.Name}
 	m := &meter{ctx: ctx, dst: inflated}
 	offset, err := f.DataOffset()

@@ -49,12 +49,35 @@ type player struct {
 func (p *Pack) Play(
 	ctx context.Context, file *perfdata.File, images *image.Registry, how Playing,
 ) (*window.Result, error) {
-	r, err := p.restore(images)
-	if err != nil {
+	w := window.New(images, how.Options.Options)
+	defer w.Discard()
+	if err := p.fill(ctx, file, images, how, w, nil); err != nil {
 		return nil, err
 	}
-	pl := &player{restorer: r, window: window.New(images, how.Options.Options), observer: how.Observer}
-	defer pl.window.Discard()
+	result := w.Close(0)
+	result.Profile.Meta.Lost, result.Profile.Diagnostics = p.manifest.Recording.Lost, p.warnings()
+	return result, how.Check(file.Events)
+}
+
+func (p *Pack) warnings() []model.Diagnostic {
+	warnings := diagnosticsOf(p.manifest.Recording.Warnings)
+	for i := range warnings {
+		if d := &warnings[i]; d.Path != "" {
+			d.Path = p.name
+		}
+	}
+	return warnings
+}
+
+// fill adds the pack's samples to a window. The joint is nil unless that has other packs' too.
+func (p *Pack) fill(
+	ctx context.Context, file *perfdata.File, images *image.Registry, how Playing, w *window.Window, j *joint,
+) error {
+	r, err := p.restore(images, j)
+	if err != nil {
+		return err
+	}
+	pl := &player{restorer: r, window: w, observer: how.Observer}
 	if how.Late {
 		pl.machine, pl.processes = machine.New(images, &file.Info), map[*image.Program]*machine.Process{}
 	}
@@ -68,24 +91,15 @@ func (p *Pack) Play(
 		}
 		return pl.observer.Record(record)
 	})
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+		return err
+	case len(file.Damage) > 0:
+		return damaged("its entry %q is unreadable (%s)", p.manifest.Recording.Entry, file.Damage[0].Reason)
+	case pl.malformed > 0:
+		return damaged("%d of its samples do not fit its tables", pl.malformed)
 	}
-	if len(file.Damage) > 0 {
-		return nil, damaged("its entry %q is unreadable (%s)", p.manifest.Recording.Entry, file.Damage[0].Reason)
-	}
-	if pl.malformed > 0 {
-		return nil, damaged("%d of its samples do not fit its tables", pl.malformed)
-	}
-	result := pl.window.Close(0)
-	result.Profile.Meta.Lost = p.manifest.Recording.Lost
-	result.Profile.Diagnostics = diagnosticsOf(p.manifest.Recording.Warnings)
-	for i := range result.Profile.Diagnostics {
-		if d := &result.Profile.Diagnostics[i]; d.Path != "" {
-			d.Path = p.name
-		}
-	}
-	return result, how.Check(file.Events)
+	return nil
 }
 
 // readStack reads a sample's stack into frames. It returns a nil thread if the sample is not sound.
@@ -116,7 +130,8 @@ func (pl *player) add(record *perfdata.Record) (taken bool) {
 		pl.malformed++
 		return false
 	}
-	if !pl.window.Takes(record.Event, t.Program) {
+	pl.sample.Time = pl.joint.time(pl.sample.Time)
+	if !pl.window.Takes(record.Event, t.Program) || !pl.joint.isNew(t, record.Event.Name, pl.sample.Time) {
 		return false
 	}
 	if pl.machine != nil {

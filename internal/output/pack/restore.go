@@ -18,7 +18,10 @@ import (
 type restorer struct {
 	*Pack
 	images *image.Registry
+	joint  *joint // nil for a pack that is read alone
 	err    error
+	// kernel has the pack's own made-up addresses.
+	kernel *image.Kernel
 
 	binaries []*image.Binary
 	regions  []*image.Region
@@ -49,8 +52,11 @@ func (r *restorer) fail(err error) {
 	}
 }
 
-func (p *Pack) restore(images *image.Registry) (*restorer, error) {
-	r := &restorer{Pack: p, images: images}
+func (p *Pack) restore(images *image.Registry, j *joint) (*restorer, error) {
+	r := &restorer{Pack: p, images: images, joint: j, kernel: &images.Kernel}
+	if j != nil {
+		r.kernel = &image.NewRegistry(p, nil).Kernel
+	}
 	for _, step := range []func(){r.addImages, r.addTasks, r.addFeeds, r.addSites} {
 		step()
 		if errors.Is(r.err, ErrDamaged) || errors.Is(r.err, errRefused) {
@@ -77,7 +83,7 @@ func (r *restorer) addImages() {
 	if k == nil {
 		return
 	}
-	r.images.Kernel.Identify(r.buildID(k.BuildID), string(k.Anchor), uint64(k.AnchorAddr))
+	r.kernel.Identify(r.buildID(k.BuildID), string(k.Anchor), uint64(k.AnchorAddr))
 	for _, row := range k.Regions {
 		r.regions = append(r.regions, &image.Region{
 			Path: string(row.Path), Module: string(row.Module), Generated: string(row.Generated),
@@ -89,35 +95,43 @@ func (r *restorer) addImages() {
 func (r *restorer) addTasks() {
 	for _, row := range r.manifest.Processes {
 		p := &image.Program{
-			PID: row.PID, Name: string(row.Name), Start: row.Start, End: row.End,
+			PID: row.PID, Name: string(row.Name), Start: r.joint.time(row.Start), End: r.joint.time(row.End),
 			Runtime: r.images.Runtimes.Named(row.Runtime), Launched: row.Launched,
 		}
 		if row.Parent != nil {
 			p.Parent = pickAt(r, r.programs, row.Parent)
 		}
+		if known := r.joint.program(p); known != p {
+			p = known
+		} else {
+			r.images.AddProgram(p)
+		}
 		for _, m := range row.Mappings {
 			p.Map(image.Mapping{
 				Binary: pick(r, r.binaries, m.Module),
-				Start:  uint64(m.Start), End: uint64(m.End), Offset: uint64(m.Offset), Time: m.Time,
+				Start:  uint64(m.Start), End: uint64(m.End), Offset: uint64(m.Offset), Time: r.joint.time(m.Time),
 			})
 		}
-		r.images.AddProgram(p)
 		r.programs = append(r.programs, p)
 	}
 	for _, row := range r.manifest.Threads {
 		t := &image.Thread{
 			Program: pick(r, r.programs, row.Process), TID: row.TID, Name: string(row.Name),
-			Start: row.Start, End: row.End,
+			Start: r.joint.time(row.Start), End: r.joint.time(row.End),
 		}
 		for _, name := range row.Earlier {
-			t.Earlier = append(t.Earlier, model.FormerName{Until: name.Until, Name: string(name.Name)})
+			t.Earlier = append(t.Earlier, model.FormerName{Until: r.joint.time(name.Until), Name: string(name.Name)})
 		}
-		r.threads = append(r.threads, t)
+		r.threads = append(r.threads, r.joint.thread(t))
 	}
 }
 
 func (r *restorer) addFeeds() {
 	known := r.images.Runtimes
+	earlier := make([][]*image.Feed, len(r.programs))
+	for i, p := range r.programs {
+		earlier[i] = p.Feeds
+	}
 	for i := range r.manifest.Feeds {
 		row := &r.manifest.Feeds[i]
 		f := &image.Feed{
@@ -143,7 +157,7 @@ func (r *restorer) addFeeds() {
 		r.feeds = append(r.feeds, f)
 	}
 	for i, row := range r.manifest.Processes {
-		r.programs[i].Feeds = nil
+		r.programs[i].Feeds = earlier[i]
 		for _, l := range slices.Concat(row.Dumps, row.Maps) {
 			r.programs[i].Feeds = append(r.programs[i].Feeds, pickAt(r, r.feeds, l.Feed))
 		}
@@ -214,7 +228,7 @@ func (r *restorer) readSummary(f *image.Feed, entry string) {
 		time += uint64(load[0])
 		of, tier := pick(r, s.Functions, load[2]), pick(r, s.Tiers, load[3])
 		f.Summary.Loads = append(f.Summary.Loads, model.Compilation{
-			Time: time, Size: uint64(load[1]), Tier: model.Tier{
+			Time: r.joint.time(time), Size: uint64(load[1]), Tier: model.Tier{
 				Name: string(tier.Name), Level: min(tier.Level, model.Stub),
 			},
 			Name: string(of.Name), Variant: string(of.Variant), File: string(of.File), Line: of.Line, Column: of.Column,
@@ -227,7 +241,12 @@ func (r *restorer) addSites() {
 	var rows []site
 	r.fail(r.decode(r.manifest.Recording.Sites, &rows))
 	for i := range rows {
-		r.sites = append(r.sites, r.images.Add(r.site(&rows[i])))
+		site := r.site(&rows[i])
+		if r.joint == nil || r.err != nil {
+			r.sites = append(r.sites, r.images.Add(site))
+		} else {
+			r.sites = append(r.sites, r.images.Intern(r.joint.code.site(site)))
+		}
 	}
 }
 
@@ -242,6 +261,9 @@ func (r *restorer) site(row *site) image.Site {
 		s := image.Site{Kind: model.Kernel, Offset: offset}
 		if row.Region != nil {
 			s.Region = pickAt(r, r.regions, row.Region)
+		}
+		if r.joint != nil {
+			return r.joint.kernel.move(r.kernel, s)
 		}
 		return s
 	case unknownSite:

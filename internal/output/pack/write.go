@@ -62,6 +62,9 @@ func Write(ctx context.Context, dst io.Writer, c Conversion) error {
 		Recording: recording{Entry: "perf.data", Lost: c.Profile.Meta.Lost, Warnings: warningsOf(c.Warnings)},
 		Modules:   []module{}, Processes: []process{}, Sources: []source{},
 	}
+	if times := c.Profile.Samples.Time; len(times) > 0 {
+		w.manifest.Recording.Start, w.manifest.Recording.End = times[0], times[len(times)-1]
+	}
 	w.entries = []*entry{{name: w.manifest.Recording.Entry, inPlace: w.writeSamples}}
 	for _, p := range c.View.Programs {
 		for _, f := range w.feedsOf(p) {

@@ -33,6 +33,11 @@ type Files struct {
 	ended  []*process
 	barred []string
 
+	// ran has the runtimes of the processes that Forget has taken.
+	ran map[*runtimes.Runtime]bool
+	// cuts is the number of windows that have ended.
+	cuts int
+
 	needsTimes atomic.Bool
 }
 
@@ -47,7 +52,7 @@ func New(known runtimes.List, setup *runtimes.Prepared, boot time.Time) *Files {
 	h := &Files{
 		known: known, setup: setup, boot: boot, began: time.Now(),
 		processes: map[int32][]*process{}, living: map[int32]*process{},
-		binaries: map[binaryKey]*file{}, dirs: map[identity]*dir{},
+		binaries: map[binaryKey]*file{}, dirs: map[identity]*dir{}, ran: map[*runtimes.Runtime]bool{},
 		descriptorSet: descriptorSet{opened: map[*os.File]bool{}, spare: spareDescriptors()},
 	}
 	h.ownTmp = h.holdDir("/tmp")

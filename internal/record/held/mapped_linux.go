@@ -5,9 +5,11 @@ import (
 	"io"
 	"math"
 	"path"
+	"sync/atomic"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/jitdump"
@@ -36,6 +38,7 @@ func (h *Files) mapped(p *process, m *perfdata.Mmap) (original *perfdata.Mmap) {
 func (h *Files) holdBinary(m *perfdata.Mmap) *file {
 	key := binaryKey{m.Path, string(m.BuildID), m.Inode}
 	if f, seen := h.binaries[key]; seen {
+		f.used = h.cuts + 1
 		return f
 	}
 	f := h.openMapped(m)
@@ -45,6 +48,7 @@ func (h *Files) holdBinary(m *perfdata.Mmap) *file {
 	if f == nil {
 		return nil
 	}
+	f.used, f.parsed = h.cuts+1, new(atomic.Pointer[objfile.File])
 	h.binaries[key] = f
 	if h.isShort() {
 		h.letGo(f)

@@ -37,7 +37,10 @@ func identify(info fs.FileInfo) identity {
 }
 
 // A dir is an open folder. It stays usable after its mount namespace has gone.
-type dir struct{ fd string }
+type dir struct {
+	open *os.File
+	fd   string
+}
 
 func (d *dir) join(name string) string { return d.fd + "/" + name }
 
@@ -64,8 +67,13 @@ type file struct {
 	limit int64
 	watch watch
 	// start is the first bytes of a map, once it has any.
-	start  string
-	parsed atomic.Pointer[objfile.File]
+	start string
+	// These are the last windows in which a binary was mapped, and for which the file was lent.
+	used, lent int
+	// refusal, if not nil, is why its content is of no use.
+	refusal error
+	// parsed is set for a binary. Those who borrow the file share it.
+	parsed *atomic.Pointer[objfile.File]
 }
 
 // content returns what the file holds by now.
@@ -73,10 +81,13 @@ func (f *file) content() (*locate.File, error) {
 	if f.open == nil && f.stashed == nil {
 		return nil, fs.ErrNotExist
 	}
+	if f.refusal != nil {
+		return nil, locate.Final{Err: f.refusal}
+	}
 	size := max(min(f.size(), cmp.Or(f.limit, math.MaxInt64))-f.skip, 0)
 	content := &locate.File{
 		ReaderAt: io.NewSectionReader(f, f.skip, size), Size: size, Path: f.path, Private: true, Growth: f.watch.growth,
-		Parsed: &f.parsed,
+		Parsed: f.parsed,
 	}
 	if info := f.stat(); info != nil {
 		content.ModTime, content.Private = info.ModTime(), locate.IsPrivate(info)
@@ -132,7 +143,7 @@ func (h *Files) holdDir(name string) *dir {
 	if err != nil {
 		return nil
 	}
-	d := &dir{selfPath(f)}
+	d := &dir{f, selfPath(f)}
 	h.dirs[identify(info)] = d
 	h.opened[f] = true
 	return d

@@ -39,6 +39,8 @@ type process struct {
 	// mapIsOurs is set if the recorder itself asked for the map.
 	mapIsOurs bool
 	nextSweep time.Time
+	// endedAfter is the number of windows that ended before it did.
+	endedAfter int
 }
 
 // A Change is what a record says about a process.
@@ -155,12 +157,12 @@ func (h *Files) exit(p *process, tid int32) {
 		return
 	}
 	// The kernel also ends the events of a thread that executes a program with more privileges.
-	if procfs.RunsOn(tid) {
+	if procfs.RunsOn(tid) && !slices.Contains(h.barred, procfs.Name(tid)) {
 		h.barred = append(h.barred, procfs.Name(tid))
 	}
 	h.lookForMap(p, false)
 	p.tend()
-	p.texts = nil
+	p.texts, p.endedAfter = nil, h.cuts
 	delete(h.living, p.pid)
 	if p.perfMap != nil || len(p.dumps) > 0 {
 		h.ended = append(h.ended, p)

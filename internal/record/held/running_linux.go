@@ -35,7 +35,7 @@ func (h *Files) Running() (list []Running) {
 
 // Ran reports whether a runtime that the set-up concerns was seen.
 func (h *Files) Ran(r *runtimes.Runtime) bool {
-	return slices.ContainsFunc(h.all(), func(p *process) bool {
+	return h.ran[r] || slices.ContainsFunc(h.all(), func(p *process) bool {
 		_, seen := p.blamed[r]
 		return seen
 	})

@@ -44,6 +44,8 @@ type descriptorSet struct {
 	opened map[*os.File]bool
 	spare  int
 	stash  stash
+	// forgotten is the last window whose files are no longer lent.
+	forgotten int
 }
 
 func (h *descriptorSet) isShort() bool { return len(h.opened) > h.spare }
@@ -60,7 +62,7 @@ func (h *descriptorSet) Close() (err error) {
 
 // letGo closes a file that no longer grows. Unless a conversion finds it by its name, it is stashed.
 func (h *descriptorSet) letGo(f *file) {
-	if f == nil || f.open == nil {
+	if f == nil || f.open == nil || f.lent > h.forgotten {
 		return
 	}
 	f.info = f.stat()

@@ -16,14 +16,18 @@ import (
 func (h *Files) Remove(kinds runtimes.Files) {
 	listed := listings{}
 	for _, p := range h.all() {
-		for _, f := range p.caused(kinds) {
-			p.remove(f)
-			h.removeFolders(f)
-		}
-		if kinds&runtimes.Litter != 0 {
-			for _, name := range h.litterOf(p, listed) {
-				_ = syscall.Unlink(name) // One that another user owns has to stay.
-			}
+		h.tidy(p, kinds, listed)
+	}
+}
+
+func (h *Files) tidy(p *process, kinds runtimes.Files, listed listings) {
+	for _, f := range p.caused(kinds) {
+		p.remove(f)
+		h.removeFolders(f)
+	}
+	if kinds&runtimes.Litter != 0 {
+		for _, name := range h.litterOf(p, listed) {
+			_ = syscall.Unlink(name) // One that another user owns has to stay.
 		}
 	}
 }

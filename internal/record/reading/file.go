@@ -12,8 +12,11 @@ import (
 
 // A file has the facts of all programs that had one pid.
 type file struct {
-	path    string
+	path string
+	// journal is nil while no program has the pid.
 	journal *jitcode.Journal
+	// content takes the place of the file under Options.Windows.
+	content []byte
 	written bool
 	// failed is set if a reader has given up, and broken if the file lacks a part.
 	failed, broken bool
@@ -24,8 +27,30 @@ func (f *Follower) fileOf(pid int32) *file {
 		f.files[pid] = &file{path: filepath.Join(f.Folder, runtimes.FactsName(pid))}
 	}
 	found := f.files[pid]
+	if found.journal == nil && found.written {
+		found.resume()
+	}
 	found.journal, found.failed = jitcode.NewJournal(found.journal), false
 	return found
+}
+
+// resume serves a pid that is used again.
+func (f *file) resume() {
+	var err error
+	content := f.content
+	if content == nil {
+		content, err = os.ReadFile(f.path)
+	}
+	if err == nil {
+		f.journal, err = jitcode.ResumeJournal(content)
+	}
+	f.broken = f.broken || err != nil
+}
+
+// release frees the memory of a process that has ended.
+func (f *file) release() {
+	f.journal.Discard()
+	f.journal = nil
 }
 
 // save appends what is new, so that a recorder that is killed leaves its facts too.
@@ -38,7 +63,9 @@ func (f *Follower) save(p *process) {
 	if len(encoded) == 0 {
 		return
 	}
-	if err := appendTo(file.path, encoded); err != nil {
+	if f.Windows {
+		file.content = append(file.content, encoded...)
+	} else if err := appendTo(file.path, encoded); err != nil {
 		file.broken = true
 		f.warn(model.Diagnostic{
 			Code: "spool-failed", Message: "later code has no names: " + err.Error(),

@@ -40,6 +40,9 @@ type process struct {
 	names    map[int32]threadName
 
 	samples, tooDeep int
+	// since is when the reader began, and firstSize that of its facts at the end of that window.
+	since     uint64
+	firstSize int
 }
 
 type threadName struct {
@@ -62,12 +65,18 @@ func (f *Follower) start(program *machine.Process, tid int32) *process {
 	if err != nil {
 		return p // It has ended.
 	}
-	p.memory = memory.New(p.opened)
+	p.startReader()
+	return p
+}
+
+func (p *process) startReader() {
+	f := p.follower
+	p.memory, p.since = memory.New(p.opened), f.now
 	target := &runtimes.Process{
 		PID: p.PID, Memory: p.memory, Journal: p.file.journal, Addresses: p.addresses, InnerTID: f.InnerTID,
 		SymbolSize: p.symbolSize, HasCopies: f.HasCopies, Warn: f.warn,
 	}
-	target.IsGenerated = func(addr uint64) bool { return f.images.Sites[program.Site(addr)].Anonymous }
+	target.IsGenerated = func(addr uint64) bool { return f.images.Sites[p.Process.Site(addr)].Anonymous }
 	if f.SetUp {
 		target.SetUp = func(addr uint64, value []byte) error {
 			_, err := p.opened.WriteAt(value, int64(addr))
@@ -75,7 +84,6 @@ func (f *Follower) start(program *machine.Process, tid int32) *process {
 		}
 	}
 	p.reader = p.Runtime.NewReader(target)
-	return p
 }
 
 func (f *Follower) end(p *process) {

@@ -42,6 +42,8 @@ type Options struct {
 	Binaries locate.Locator
 	// Folder is where the facts go. It is made when the first are written.
 	Folder string
+	// Windows keeps the facts in memory instead, for Cut.
+	Windows bool
 	// SetUp allows writes, for a command that jitscope has launched.
 	SetUp     bool
 	HasCopies bool
@@ -56,6 +58,7 @@ type Follower struct {
 	// Warnings has what the readers have found wrong so far.
 	Warnings []model.Diagnostic
 
+	shelf   *image.Shelf
 	images  *image.Registry
 	machine *machine.Machine
 	walker  *walk.Walker
@@ -70,12 +73,17 @@ type Follower struct {
 
 // New returns a Follower.
 func New(o Options) *Follower {
-	info := &perfdata.Info{Arch: locate.HostArch()}
 	f := &Follower{Options: o, living: map[int32]*process{}, files: map[int32]*file{}}
-	f.images = image.NewRegistry(onlyBinaries{o.Binaries}, o.Runtimes)
+	f.shelf = image.NewShelf(onlyBinaries{o.Binaries})
+	f.newMachine()
+	return f
+}
+
+func (f *Follower) newMachine() {
+	info := &perfdata.Info{Arch: locate.HostArch()}
+	f.images = f.shelf.NewRegistry(onlyBinaries{f.Binaries}, f.Runtimes)
 	f.machine, f.walker = machine.New(f.images, info), walk.New(f.images, info)
 	f.splicer = walk.NewSplicer(f.walker)
-	return f
 }
 
 // Round takes the records that have come since the last one. now is on their clock.
@@ -105,6 +113,7 @@ func (f *Follower) Round(records []perfdata.Record, now uint64) {
 	for pid, p := range f.living {
 		if p.End != 0 {
 			f.end(p)
+			p.file.release()
 			delete(f.living, pid)
 			continue
 		}

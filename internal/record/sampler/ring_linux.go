@@ -63,6 +63,9 @@ type ring struct {
 	memory  []byte
 	control *unix.PerfEventMmapPage
 	data    []byte
+	// If stops is set, the next drain ends at stop.
+	stop  uint64
+	stops bool
 }
 
 func newRing(c cpu, size int) (*ring, error) {
@@ -76,12 +79,16 @@ func newRing(c cpu, size int) (*ring, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &ring{fd, memory, (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0])), memory[page:]}, nil
+	control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
+	return &ring{fd: fd, memory: memory, control: control, data: memory[page:]}, nil
 }
 
 // drain visits the records that the ring holds now. One that wraps around is put together in scratch.
 func (r *ring) drain(scratch []byte, visit func(record []byte)) {
 	head, tail := atomic.LoadUint64(&r.control.Data_head), r.control.Data_tail
+	if r.stops {
+		head, r.stops = r.stop, false
+	}
 	for tail < head {
 		at := int(tail & uint64(len(r.data)-1))
 		size := int(spool.Order.U16(r.data[at+6:])) // records are aligned, so a header never wraps

@@ -23,6 +23,8 @@ type Config struct {
 	// Callchains has the kernel follow frame pointers in user code, and Copies has it copy the stack.
 	Callchains, Copies bool
 	OffCPU             bool
+	// Paused leaves sampling off until Sample is called.
+	Paused bool
 }
 
 // Sampler has one ring for each CPU, which all its events write to.
@@ -38,6 +40,9 @@ type Sampler struct {
 	bell     *bell
 	fds      []int
 	counters []int // those of fds that are of the sampled event
+	paused   bool
+	gated    []int // those of fds that Sample switches
+	own      int32 // this process, whose events Sample switches on too
 	byID     map[uint64]*perfdata.Event
 	scratch  []byte
 	record   perfdata.Record
@@ -58,6 +63,7 @@ type source struct {
 // calling thread, which must be locked and must outlive the Sampler.
 func New(c Config) (*Sampler, error) {
 	s := &Sampler{cpus: usableCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
+	s.paused, s.own = c.Paused, int32(os.Getpid())
 	event, err := s.negotiate(c)
 	if err != nil {
 		return nil, err
@@ -148,28 +154,38 @@ func (s *Sampler) Attach(pid int32) error {
 }
 
 func (s *Sampler) follow(tid int32, flags uint64) error {
+	if s.paused {
+		return s.followPaused(tid, flags)
+	}
 	for _, event := range s.Events {
 		attr := event.Attr
 		attr.Flags |= flags
-		for i, c := range s.cpus {
-			fd, err := open(attr, 0, tid, c)
-			if err != nil {
-				return err
-			}
-			s.fds = append(s.fds, fd)
-			if event == s.Events[0] {
-				s.counters = append(s.counters, fd)
-			}
-			var id uint64
-			if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID,
-				uintptr(unsafe.Pointer(&id))); errno != 0 {
-				return errno
-			}
-			event.IDs = append(event.IDs, id)
-			s.byID[id] = event
-			if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, s.rings[i].fd); err != nil {
-				return err
-			}
+		if err := s.openOnEachCPU(event, attr, tid); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sampler) openOnEachCPU(event *perfdata.Event, attr perfdata.Attr, tid int32) error {
+	for i, c := range s.cpus {
+		fd, err := open(attr, 0, tid, c)
+		if err != nil {
+			return err
+		}
+		s.fds = append(s.fds, fd)
+		if event == s.Events[0] {
+			s.counters = append(s.counters, fd)
+		}
+		var id uint64
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID,
+			uintptr(unsafe.Pointer(&id))); errno != 0 {
+			return errno
+		}
+		event.IDs = append(event.IDs, id)
+		s.byID[id] = event
+		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, s.rings[i].fd); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -216,6 +232,9 @@ func (s *Sampler) note(r *perfdata.Record) {
 
 // addSample returns the sample's event, or nil for a double.
 func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) *perfdata.Event {
+	if s.paused && int32(spool.Order.U32(data[sampleTID-4:])) == s.own {
+		return nil
+	}
 	id := spool.Order.U64(data[sampleID:])
 	event := cmp.Or(s.byID[id], s.Events[0])
 	if s.sources != nil {

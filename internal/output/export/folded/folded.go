@@ -38,7 +38,11 @@ func Write(dst io.Writer, p *model.Profile) error {
 	}
 	w := bufio.NewWriterSize(dst, 256<<10)
 	var path []int32
-	for i, count := range apportion(lines, weights, &p.Events[p.Meta.Event]) {
+	inOrder := make([]int64, len(lines))
+	for i, l := range lines {
+		inOrder[i] = weights[l]
+	}
+	for i, count := range p.Events[p.Meta.Event].Apportion(inOrder) {
 		l := lines[i]
 		if count == 0 {
 			continue
@@ -57,33 +61,6 @@ func Write(dst io.Writer, p *model.Profile) error {
 		}
 	}
 	return w.Flush()
-}
-
-// apportion returns each line's weight in samples of the mean period. The largest
-// remainders are rounded up, so that the counts add up to the number of samples.
-func apportion(lines []line, weights map[line]int64, event *model.Event) []int64 {
-	counts := make([]int64, len(lines))
-	var whole int64
-	for i, l := range lines {
-		counts[i] = weights[l]
-		whole += weights[l]
-	}
-	if !event.Varies {
-		return counts
-	}
-	remainders, order := make([]float64, len(lines)), make([]int, len(lines))
-	left := int64(event.Samples)
-	for i, weight := range counts {
-		exact := float64(weight) / float64(whole) * float64(event.Samples)
-		counts[i], order[i] = int64(exact), i
-		remainders[i] = exact - float64(counts[i])
-		left -= counts[i]
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(remainders[b], remainders[a]) })
-	for _, i := range order[:min(max(left, 0), int64(len(order)))] {
-		counts[i]++
-	}
-	return counts
 }
 
 func field(name string) string { return strings.ReplaceAll(model.Printable(name), ";", ":") }

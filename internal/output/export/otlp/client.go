@@ -52,13 +52,20 @@ type client struct {
 	receipt Receipt
 }
 
-// Push sends a profile. With an error, the receipt tells what was sent before it.
-func (c *Config) Push(ctx context.Context, p Profile) (Receipt, error) {
+var errAllRejected = errors.New("the collector rejected every profile")
+
+func (c *Config) newClient() *client {
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.tls.Clone(), ForceAttemptHTTP2: true,
+		IdleConnTimeout: 30 * time.Second,
 	}
-	defer transport.CloseIdleConnections()
-	s := &client{Config: c, http: http.Client{Transport: transport, CheckRedirect: sameServer}}
+	return &client{Config: c, http: http.Client{Transport: transport, CheckRedirect: sameServer}}
+}
+
+// Push sends a profile. With an error, the receipt tells what was sent before it.
+func (c *Config) Push(ctx context.Context, p Profile) (Receipt, error) {
+	s := c.newClient()
+	defer s.http.CloseIdleConnections()
 	err := c.eachRequest(&p, time.Now(), func(r request) error { return s.send(ctx, r) })
 	switch r := &s.receipt; {
 	case err != nil && r.Samples > 0:
@@ -67,7 +74,7 @@ func (c *Config) Push(ctx context.Context, p Profile) (Receipt, error) {
 	case err != nil:
 		err = fmt.Errorf("%s: %w", c.Endpoint(), err)
 	case r.Rejected > 0 && r.Rejected == r.Profiles:
-		err = fmt.Errorf("%s: the collector rejected every profile", c.Endpoint())
+		err = fmt.Errorf("%s: %w", c.Endpoint(), errAllRejected)
 	}
 	return s.receipt, err
 }
@@ -103,7 +110,7 @@ func (c *client) send(parent context.Context, r request) error {
 		}
 		r.body = packed.Bytes()
 	}
-	last := errors.New("it did not answer")
+	last := transient{error: errors.New("it did not answer")}
 	for backoff := firstBackoff; ctx.Err() == nil; backoff = min(2*backoff, longestBackoff) {
 		var failure transient
 		if err := c.try(ctx, r); !errors.As(err, &failure) {
@@ -112,7 +119,7 @@ func (c *client) send(parent context.Context, r request) error {
 		if ctx.Err() != nil {
 			break
 		}
-		last = failure.error
+		last = failure
 		wait := max(failure.wait, backoff*3/4+rand.N(backoff/2))
 		if deadline, limited := ctx.Deadline(); limited && time.Until(deadline) < wait {
 			break
@@ -188,11 +195,24 @@ var advice = map[int]string{
 	http.StatusRequestEntityTooLarge: "; lower --max-request-size",
 }
 
+// limits has the advice for each of Pyroscope's limits, by a part of its refusal.
+var limits = []struct{ sign, advice string }{
+	{"outside of ingestion window", "; Pyroscope takes none older than an hour, unless reject_older_than is raised"},
+	{"max_profile_stacktrace_samples", "; raise that limit in Pyroscope, or lower --max-request-size"},
+	{"max_profile_size_byte", "; raise that limit in Pyroscope, or lower --max-request-size"},
+	{"push rate limit", "; raise Pyroscope's ingestion_rate_mb and ingestion_burst_size_mb, or send less"},
+}
+
 func (c *client) refusal(response *http.Response, body []byte) error {
 	code := response.StatusCode
 	message := strings.TrimSpace(fmt.Sprintf("it answered %d %s", code, http.StatusText(code)))
 	if detail := c.redact(explanation(response.Header.Get("Content-Type"), body)); detail != "" {
 		message += ": " + detail
+	}
+	for _, limit := range limits {
+		if bytes.Contains(body, []byte(limit.sign)) {
+			message += limit.advice
+		}
 	}
 	if code/100 == 3 {
 		message += "; only a redirect that keeps the request, on the same server, is followed"

@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// DefaultMaxRequestSize is far below the specification's 20 MiB, because
-	// a collector that forwards over gRPC meets a limit of 4 MiB there.
-	DefaultMaxRequestSize = 4 << 20
+	// DefaultMaxRequestSize is far below the specification's 20 MiB. Pyroscope takes bursts
+	// of 2 MB, and counts them after it has written out each sample's stack.
+	DefaultMaxRequestSize = 1 << 20
 
 	profilesPath   = "v1development/profiles"
 	defaultTimeout = 10 * time.Second

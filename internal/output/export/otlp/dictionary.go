@@ -39,14 +39,14 @@ type function struct {
 	line               int32
 }
 
-func newDictionary(p *Profile, measure func(proto.Message) int) *dictionary {
+func newDictionary(p *Profile, measure func(proto.Message) int, noLink *profiles.Link) *dictionary {
 	// Each table starts with its zero value, which index 0 stands for.
 	return &dictionary{
 		Profile: p, measure: measure,
 		tables: &profiles.ProfilesDictionary{
 			MappingTable: []*profiles.Mapping{{}}, LocationTable: []*profiles.Location{{}},
 			FunctionTable: []*profiles.Function{{}},
-			LinkTable:     []*profiles.Link{{}}, StringTable: []string{""},
+			LinkTable:     []*profiles.Link{noLink}, StringTable: []string{""},
 			AttributeTable: []*profiles.KeyValueAndUnit{{}},
 			StackTable:     []*profiles.Stack{{}},
 		},

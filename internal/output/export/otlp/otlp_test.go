@@ -29,7 +29,6 @@ import (
 	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/output/export/folded"
 	"github.com/jitscope/jitscope/internal/testkit"
-	"github.com/jitscope/jitscope/internal/testkit/converted"
 )
 
 const secret = "s3cr3t-t0ken"
@@ -190,7 +189,7 @@ func addStacks(t *testing.T, counts map[string]int64, request *collector.ExportP
 	d := request.Dictionary
 	if d.StringTable[0] != "" ||
 		proto.Size(d.StackTable[0])+proto.Size(d.LocationTable[0])+proto.Size(d.MappingTable[0])+
-			proto.Size(d.FunctionTable[0])+proto.Size(d.AttributeTable[0])+proto.Size(d.LinkTable[0]) != 0 {
+			proto.Size(d.FunctionTable[0])+proto.Size(d.AttributeTable[0]) != 0 {
 		t.Error("a table does not start with its zero value")
 	}
 	used := map[int32]bool{0: true}
@@ -210,8 +209,11 @@ func addStacks(t *testing.T, counts map[string]int64, request *collector.ExportP
 					t.Fatalf("location %v in %v", l, m)
 				}
 			}
-			for i, at := range sample.TimestampsUnixNano {
-				counts[d.AttributeTable[sample.AttributeIndices[1]].Value.GetStringValue()+stack] += sample.Values[i]
+			if len(sample.Values) > 0 {
+				t.Errorf("a sample has the values %v besides its times", sample.Values)
+			}
+			for _, at := range sample.TimestampsUnixNano {
+				counts[d.AttributeTable[sample.AttributeIndices[1]].Value.GetStringValue()+stack]++
 				if p.TimeUnixNano != 17e17+3e6 || at-p.TimeUnixNano >= p.DurationNano {
 					t.Fatalf("a sample at %d in a profile from %d for %d", at, p.TimeUnixNano, p.DurationNano)
 				}
@@ -382,24 +384,5 @@ func TestCertificate(t *testing.T) {
 	if _, err := configure(t, s.URL, "OTEL_EXPORTER_OTLP_CERTIFICATE="+path).Push(t.Context(), p); err != nil ||
 		len(s.requests) != 1 {
 		t.Errorf("a trusted certificate: %d requests, %v", len(s.requests), err)
-	}
-}
-
-func TestVaryingPeriodsAreSentAsValues(t *testing.T) {
-	var values []int64
-	var unit string
-	err := configure(t, "http://collector.invalid").eachRequest(&Profile{Profile: converted.Profile(t)}, time.Now(),
-		func(r request) error {
-			var sent collector.ExportProfilesServiceRequest
-			err := proto.Unmarshal(r.body, &sent)
-			for _, resource := range sent.ResourceProfiles {
-				p := resource.ScopeProfiles[0].Profiles[0]
-				values = append(values, p.Samples[0].Values...)
-				unit = sent.Dictionary.StringTable[p.SampleType.UnitStrindex]
-			}
-			return err
-		})
-	if err != nil || unit != "nanoseconds" || !slices.Equal(values, []int64{250_000, 250_000, 1_000_000}) {
-		t.Errorf("got %v %s, %v", values, unit, err)
 	}
 }

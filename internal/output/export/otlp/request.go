@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -39,8 +40,10 @@ func (p *Profile) address(site *model.Site) uint64 {
 // A series is the samples of one thread, under one name, at one node of Calls.
 type series struct {
 	seriesKey
-	times  []uint64 // Unix nanoseconds
-	values []int64
+	samples int
+	// It has either the Unix time of each sample, or one value for all. Pyroscope refuses more values.
+	times []uint64
+	value int64
 }
 
 type seriesKey struct {
@@ -50,7 +53,7 @@ type seriesKey struct {
 
 // series returns the main event's samples, by process.
 func (p *Profile) series(start uint64) (all []series) {
-	index := map[seriesKey]int{}
+	index, main := map[seriesKey]int{}, &p.Events[p.Meta.Event]
 	for i, event := range p.Samples.Event {
 		if int(event) != p.Meta.Event {
 			continue
@@ -63,17 +66,36 @@ func (p *Profile) series(start uint64) (all []series) {
 			index[key] = len(all)
 			all = append(all, series{seriesKey: key})
 		}
-		all[row].times = append(all[row].times, start+at-p.Meta.Start)
-		value := int64(1)
-		if p.Events[event].Varies {
-			value = int64(min(p.Samples.Period[i], math.MaxInt64))
+		s := &all[row]
+		s.samples++
+		switch {
+		case main.OffCPU:
+			s.value += int64(min(p.Samples.Period[i], uint64(math.MaxInt64-s.value)))
+		case main.Varies:
+			s.value += p.Weight(i)
+		default:
+			s.times = append(s.times, start+at-p.Meta.Start)
 		}
-		all[row].values = append(all[row].values, value)
+	}
+	if main.Varies && !main.OffCPU {
+		all = inMeanSamples(all, main)
 	}
 	slices.SortStableFunc(all, func(a, b series) int {
 		return cmp.Compare(p.Threads[a.thread].Process, p.Threads[b.thread].Process)
 	})
 	return all
+}
+
+// inMeanSamples turns weights into counts of samples of the mean period, as folded stacks have them.
+func inMeanSamples(all []series, event *model.Event) []series {
+	weights := make([]int64, len(all))
+	for i := range all {
+		weights[i] = all[i].value
+	}
+	for i, count := range event.Apportion(weights) {
+		all[i].value, all[i].samples = count, int(count)
+	}
+	return slices.DeleteFunc(all, func(s series) bool { return s.value == 0 })
 }
 
 // A request is an encoded body, and what it holds.
@@ -98,8 +120,21 @@ type batcher struct {
 // A rowKey is a sample's identity within a profile.
 type rowKey struct{ stack, thread, name int32 }
 
-// envelope is more than the bytes of a request that has no items.
-const envelope = 400
+const (
+	// envelope is more than the bytes of a request that has no items.
+	envelope = 500
+	// maxRows is the most samples, as the protocol counts them, that Pyroscope takes in a profile.
+	maxRows = 16_000
+)
+
+// id returns the bytes to encode for an id. OTLP's JSON has ids in
+// hexadecimal, so there they are the bytes whose base64 spells that.
+func (c *Config) id(raw []byte) []byte {
+	if c.json {
+		raw, _ = base64.StdEncoding.DecodeString(hex.EncodeToString(raw)) // Its length is a multiple of four.
+	}
+	return raw
+}
 
 func (c *Config) marshal(m proto.Message) ([]byte, error) {
 	if c.json {
@@ -132,9 +167,13 @@ func (c *Config) eachRequest(p *Profile, now time.Time, send func(request) error
 	b.reset(p)
 	const mostPerSample = 32
 	for _, s := range p.series(b.start) {
-		for from, step := 0, max(c.MaxRequestSize/mostPerSample/4, 1); from < len(s.times); from += step {
-			to := min(from+step, len(s.times))
-			if err := b.add(series{s.seriesKey, s.times[from:to:to], s.values[from:to:to]}); err != nil {
+		if s.times == nil {
+			if err := b.add(s); err != nil {
+				return err
+			}
+		}
+		for times := range slices.Chunk(s.times, max(c.MaxRequestSize/mostPerSample/4, 1)) {
+			if err := b.add(series{seriesKey: s.seriesKey, samples: len(times), times: times}); err != nil {
 				return err
 			}
 		}
@@ -143,7 +182,8 @@ func (c *Config) eachRequest(p *Profile, now time.Time, send func(request) error
 }
 
 func (b *batcher) reset(p *Profile) {
-	b.dictionary, b.resources, b.process, b.samples = newDictionary(p, b.config.measure), nil, model.None, 0
+	noLink := &profiles.Link{TraceId: b.config.id(make([]byte, 16)), SpanId: b.config.id(make([]byte, 8))}
+	b.dictionary, b.resources, b.process, b.samples = newDictionary(p, b.config.measure, noLink), nil, model.None, 0
 }
 
 func (b *batcher) add(s series) error {
@@ -154,7 +194,10 @@ func (b *batcher) add(s series) error {
 		b.resources = append(b.resources, b.newResource(thread.Process))
 	}
 	key := rowKey{stack: b.stack(s.call)}
-	row := &profiles.Sample{StackIndex: key.stack, TimestampsUnixNano: s.times, Values: s.values}
+	row := &profiles.Sample{StackIndex: key.stack, TimestampsUnixNano: s.times}
+	if s.times == nil {
+		row.Values = []int64{s.value}
+	}
 	if thread.TID >= 0 {
 		key.thread = b.attribute("thread.id", int64(thread.TID))
 		row.AttributeIndices = append(row.AttributeIndices, key.thread)
@@ -164,7 +207,7 @@ func (b *batcher) add(s series) error {
 		row.AttributeIndices = append(row.AttributeIndices, key.name)
 	}
 	b.size += b.measure(row)
-	if b.size+envelope > b.config.MaxRequestSize {
+	if b.size+envelope > b.config.MaxRequestSize || len(b.rows) == maxRows {
 		if b.samples == 0 {
 			return fmt.Errorf("one stack alone takes %d bytes; raise --max-request-size", b.size+envelope)
 		}
@@ -174,15 +217,16 @@ func (b *batcher) add(s series) error {
 		return b.add(s)
 	}
 	if same := b.rows[key]; same != nil {
-		same.TimestampsUnixNano = append(same.TimestampsUnixNano,
-			s.times...)
-		same.Values = append(same.Values, row.Values...)
+		same.TimestampsUnixNano = append(same.TimestampsUnixNano, s.times...)
+		if s.times == nil {
+			same.Values[0] += min(s.value, math.MaxInt64-same.Values[0])
+		}
 	} else {
 		profile := b.resources[len(b.resources)-1].ScopeProfiles[0].Profiles[0]
 		b.rows[key] = row
 		profile.Samples = append(profile.Samples, row)
 	}
-	b.samples += len(s.times)
+	b.samples += s.samples
 	return nil
 }
 
@@ -208,23 +252,17 @@ func (b *batcher) newResource(process int32) *profiles.ResourceProfiles {
 		TimeUnixNano: b.start, DurationNano: b.Meta.End - b.Meta.Start + 1, ProfileId: make([]byte, 16),
 	}
 	switch {
-	case !event.IsTime:
-		profile.PeriodType = b.valueType(event.Name, "count")
 	case event.OffCPU:
-		profile.PeriodType = b.valueType("off_cpu", "nanoseconds")
+		// Pyroscope knows blocked time by this type without a period.
+		profile.SampleType, profile.Period = b.valueType("off_cpu", "nanoseconds"), 0
+	case event.IsTime:
+		profile.SampleType, profile.PeriodType = b.valueType("samples", "count"), b.valueType("cpu", "nanoseconds")
 	default:
-		profile.PeriodType = b.valueType("cpu", "nanoseconds")
-	}
-	// A count of samples of different periods would give wrong shares.
-	profile.SampleType = profile.PeriodType
-	if !event.Varies {
 		profile.SampleType = b.valueType("samples", "count")
+		profile.PeriodType = b.valueType(typeName(event.Name), "count")
 	}
 	_, _ = rand.Read(profile.ProfileId) // It cannot fail.
-	if b.config.json {
-		// OTLP's JSON has ids in hexadecimal, so these are the bytes whose base64 spells that.
-		profile.ProfileId, _ = base64.StdEncoding.DecodeString(hex.EncodeToString(profile.ProfileId))
-	}
+	profile.ProfileId = b.config.id(profile.ProfileId)
 	r := &profiles.ResourceProfiles{
 		Resource: &resource.Resource{Attributes: b.describe(&b.Processes[process])},
 		ScopeProfiles: []*profiles.ScopeProfiles{{
@@ -234,6 +272,21 @@ func (b *batcher) newResource(process int32) *profiles.ResourceProfiles {
 	}
 	b.size += b.measure(r) + 16 // three lengths grow with the samples
 	return r
+}
+
+var (
+	modifiers = regexp.MustCompile(`[:/][ukhIGHpPSDWebR]*$`)
+	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// typeName spells an event as backends take it: without its modifiers, and in [a-z0-9_].
+func typeName(event string) string {
+	name := notInName.ReplaceAllString(strings.ToLower(modifiers.ReplaceAllString(event, "")), "_")
+	name = strings.Trim(name, "_")
+	if name == "" || name[0] <= '9' {
+		name = strings.TrimSuffix("event_"+name, "_")
+	}
+	return name
 }
 
 var architectures = map[string]string{
