@@ -38,6 +38,7 @@ func newEditClock(m *model.Meta, o *Options) editClock {
 
 func (c *editClock) isAfterLoad(written time.Time, file string, use *sourceUse) bool {
 	after := func(at uint64) bool { return written.After(c.date.Add(time.Duration(at - c.start))) }
+	isLate := func(load uint64) bool { return load < compileTime || after(load-compileTime) }
 	if c.date.IsZero() || written.IsZero() {
 		return false
 	}
@@ -53,9 +54,8 @@ func (c *editClock) isAfterLoad(written time.Time, file string, use *sourceUse) 
 		if c.recorded != 0 {
 			return true // A window does not know of the first load.
 		}
-		// The program may have made the file itself, before it loaded it.
-		first := cmp.Or(c.loadsOf(feed)[file], sampled)
-		if first < compileTime || after(first-compileTime) {
+		// The program may have made the file itself, before it loaded it. Only then are all names read.
+		if sampled != 0 && isLate(sampled) || isLate(cmp.Or(c.loadsOf(feed)[file], sampled)) {
 			return true
 		}
 	}

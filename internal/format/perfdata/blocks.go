@@ -15,12 +15,15 @@ const (
 
 // A block is a run of whole, uncompressed records.
 type block struct {
-	buf    []byte // the storage, for reuse
-	data   []byte // nil once evicted
-	src    io.ReaderAt
-	offset int64 // of data in src; src is nil for decompressed records
-	queued int   // records that wait in the reorder window
-	size   int   // of data, once that is evicted
+	buf  []byte // the storage, for reuse
+	data []byte // nil once evicted
+	// mapped is the mapping that buf is a part of, or nil.
+	mapped  mapping
+	dropped bool // its pages have been given back, and come again when they are touched
+	src     io.ReaderAt
+	offset  int64 // of data in src; src is nil for decompressed records
+	queued  int   // records that wait in the reorder window
+	size    int   // of data, once that is evicted
 	// reload is not nil once the block is being read again, and tells when that has ended.
 	reload chan error
 }
@@ -44,9 +47,13 @@ func (p *producer) buffer() []byte {
 }
 
 func (p *producer) recycle(b *block) {
-	select {
-	case p.free <- b.buf:
-	default:
+	if b.mapped != nil {
+		b.mapped.drop(b.offset, len(b.buf))
+	} else {
+		select {
+		case p.free <- b.buf:
+		default:
+		}
 	}
 	b.buf, b.data = nil, nil
 }
@@ -61,7 +68,7 @@ func (p *producer) send(b *block) error {
 }
 
 // eachBlock calls visit on this goroutine for every block of every part.
-func (f *File) eachBlock(ctx context.Context, visit func(*producer, *block) error) error {
+func (f *File) eachBlock(ctx context.Context, mappings []mapping, visit func(*producer, *block) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	f.consumed.Store(0)
@@ -73,11 +80,11 @@ func (f *File) eachBlock(ctx context.Context, visit func(*producer, *block) erro
 	go func() {
 		defer close(p.blocks)
 		for i, part := range f.Parts {
-			s := &splitter{p: p, part: part, end: part.Size}
+			s := &splitter{p: p, part: part, mapped: mappings[i], end: part.Size}
 			if i == 0 {
 				s.offset, s.end = int64(f.data.Offset), int64(f.data.Offset+f.data.Size)
 			}
-			if err := errors.Join(s.run(), s.skipped); err != nil {
+			if err := errors.Join(surviving(s.run), s.skipped); err != nil {
 				p.damage[i] = err.Error()
 			}
 		}
@@ -85,7 +92,7 @@ func (f *File) eachBlock(ctx context.Context, visit func(*producer, *block) erro
 	var err error
 	for b := range p.blocks {
 		if err == nil {
-			err = visit(p, b)
+			err = surviving(func() error { return visit(p, b) })
 			if err != nil {
 				cancel()
 			}
@@ -109,6 +116,7 @@ func (f *File) eachBlock(ctx context.Context, visit func(*producer, *block) erro
 type splitter struct {
 	p           *producer
 	part        Part
+	mapped      mapping
 	offset, end int64
 	skipped     error
 	searching   bool // for sound records, after damage
@@ -130,16 +138,11 @@ func (s *splitter) run() error {
 }
 
 // next returns the next run of records, and whether any of them is compressed.
-func (s *splitter) next() (b *block, compressed bool, err error) {
+func (s *splitter) next() (_ *block, compressed bool, _ error) {
 	for s.offset < s.end && s.p.ctx.Err() == nil {
-		b = &block{buf: s.p.buffer(), src: s.part.Data, offset: s.offset}
-		want := min(blockSize, s.end-s.offset)
-		n, err := s.part.Data.ReadAt(b.buf[:want], s.offset)
-		if int64(n) < want {
-			if !errors.Is(err, io.EOF) {
-				return nil, false, err
-			}
-			s.end = s.offset + int64(n)
+		b, n, err := s.read()
+		if err != nil {
+			return nil, false, err
 		}
 		used, skip, compressed := s.wholeRecords(b.buf[:n])
 		if used > 0 && !s.searching {
@@ -167,6 +170,26 @@ func (s *splitter) next() (b *block, compressed bool, err error) {
 		s.advance(int64(lost))
 	}
 	return nil, false, nil
+}
+
+// read returns a block whose buffer starts with the next n bytes.
+func (s *splitter) read() (b *block, n int, err error) {
+	want := min(blockSize, s.end-s.offset)
+	b = &block{src: s.part.Data, offset: s.offset}
+	if s.offset+want <= int64(len(s.mapped)) {
+		b.buf, b.mapped = s.mapped[s.offset:][:want], s.mapped
+		return b, int(want), nil
+	}
+	b.buf = s.p.buffer()
+	n, err = s.part.Data.ReadAt(b.buf[:want], s.offset)
+	if int64(n) == want {
+		return b, n, nil
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, 0, err
+	}
+	s.end = s.offset + int64(n)
+	return b, n, nil
 }
 
 func (s *splitter) advance(n int64) {
@@ -200,9 +223,11 @@ func (s *splitter) wholeRecords(b []byte) (used int, skip uint64, compressed boo
 // Records calls visit for every record in file order, with compressed ones unpacked.
 func (f *File) Records(ctx context.Context, visit func(*Record) error) error {
 	var r Record
-	return f.eachBlock(ctx, func(p *producer, b *block) error {
-		defer p.recycle(b)
-		return f.walk(b, &r, func(int) error { return visit(&r) })
+	return f.withMappings(func(mappings []mapping) error {
+		return f.eachBlock(ctx, mappings, func(p *producer, b *block) error {
+			defer p.recycle(b)
+			return f.walk(b, &r, func(int) error { return visit(&r) })
+		})
 	})
 }
 
@@ -210,8 +235,11 @@ func (f *File) Records(ctx context.Context, visit func(*Record) error) error {
 func (f *File) walk(b *block, r *Record, visit func(at int) error) error {
 	data := b.data
 	for at := 0; at < len(data); {
-		size := int(f.Order.U16(data[at+6:]))
-		f.frame(r, data[at:at+size])
+		record := recordAt(data, uint32(at), f.Order)
+		if record == nil {
+			return errChanged
+		}
+		f.frame(r, record)
 		r.Offset = -1
 		if b.src != nil {
 			r.Offset = b.offset + int64(at)
@@ -225,7 +253,7 @@ func (f *File) walk(b *block, r *Record, visit func(at int) error) error {
 		if err := visit(at); err != nil {
 			return err
 		}
-		at += size
+		at += len(record)
 	}
 	return nil
 }

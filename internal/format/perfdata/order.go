@@ -31,12 +31,16 @@ type sorter struct {
 // come as soon as they are read, and one that the recorder wrote more than a
 // round late comes late. The ends of rounds mean nothing in this order.
 func (f *File) Ordered(ctx context.Context, visit func(*Record) error) error {
+	return f.withMappings(func(mappings []mapping) error { return f.sort(ctx, mappings, visit) })
+}
+
+func (f *File) sort(ctx context.Context, mappings []mapping, visit func(*Record) error) error {
 	s := &sorter{f: f, visit: visit}
 	defer s.window.close()
 	// One part's rounds say nothing about the others.
 	rounds := len(f.Parts) == 1
 	var r Record
-	err := f.eachBlock(ctx, func(p *producer, b *block) error {
+	err := f.eachBlock(ctx, mappings, func(p *producer, b *block) error {
 		index, err := s.window.add(p, b)
 		if err != nil {
 			return err

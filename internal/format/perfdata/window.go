@@ -63,6 +63,12 @@ func (w *window) add(p *producer, b *block) (uint32, error) {
 }
 
 func (w *window) evict(b *block) (err error) {
+	if b.mapped != nil {
+		b.mapped.drop(b.offset, len(b.buf))
+		b.dropped = true
+		w.resident--
+		return nil
+	}
 	if b.src == nil {
 		if w.spill == nil {
 			w.spill, err = os.CreateTemp("", "jitscope-sort-*")
@@ -108,7 +114,7 @@ func (w *window) release(index uint32) {
 	}
 	if b.reload != nil {
 		w.reloads--
-	} else if b.data != nil {
+	} else if b.data != nil && !b.dropped {
 		w.resident--
 	}
 	if b.data != nil {
