@@ -2,6 +2,8 @@ package cli
 
 import (
 	"os"
+	"runtime"
+	"runtime/debug"
 	"sync"
 )
 
@@ -11,11 +13,20 @@ const smallInput = 4 << 20
 var heapOnce sync.Once
 
 // tuneHeap prepares for a large conversion. It affects the whole process, so the library does not do it.
-func tuneHeap(input string) {
+// It reports whether the input is large.
+func tuneHeap(input string) bool {
 	if info, err := os.Stat(input); err != nil || (!info.IsDir() && info.Size() < smallInput) {
-		return
+		return false
 	}
-	heapOnce.Do(func() {
-		preferHugePages()
-	})
+	heapOnce.Do(preferHugePages)
+	return true
+}
+
+// tightenHeap is for the stages after the replay. They reuse its memory, and keep most of what they allocate.
+func tightenHeap() {
+	const growthPercent = 50
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(growthPercent)
+	}
+	runtime.GC()
 }

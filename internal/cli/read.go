@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -43,11 +42,11 @@ func (f *readFlags) read(ctx context.Context, cmd *cobra.Command, path string) (
 	if path == "-" && isTerminal(options.Stdin) {
 		return nil, usageError{errors.New("standard input is a terminal; pipe a recording into it, or name a file")}
 	}
-	tuneHeap(path)
+	if tuneHeap(path) {
+		options.Replayed = tightenHeap
+	}
 	line := f.startProgress(cmd, "Reading")
 	options.Watch = line.watch
-	// The reorder window is much of the heap. Once it is collected, the later stages reuse its memory.
-	options.Replayed = runtime.GC
 	result, err := convert.Run(ctx, path, options)
 	line.stop()
 	if err != nil {

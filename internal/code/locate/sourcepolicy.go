@@ -168,10 +168,11 @@ func mentions(text []byte, word string) bool {
 	return false
 }
 
-// mentionsAny tries only a few names, so that a recording cannot offer a dictionary.
+// MostFunctions is how many names of a Request are tried, so that a recording cannot offer a dictionary.
+const MostFunctions = 8
+
 func mentionsAny(content []byte, functions []string) bool {
-	const tries = 8
-	return slices.ContainsFunc(functions[:min(len(functions), tries)], func(f string) bool {
+	return slices.ContainsFunc(functions[:min(len(functions), MostFunctions)], func(f string) bool {
 		return mentions(content, SourceWord(f))
 	})
 }

@@ -19,10 +19,10 @@ type originals struct {
 	// uses is what the samples say about the scripts.
 	uses    map[string]*sourceUse
 	scripts map[string]*script
-	// generated has the functions that were looked up, as the runtime knows them.
+	// generated has the functions that were looked up in a map, as the runtime knows them.
 	generated map[*function]identity
 	// codes has the sampled code of scripts.
-	codes map[*jitcode.Code]bool
+	codes []*jitcode.Code
 	// mappedBy has, for each original file with samples, the first script whose map names it.
 	mappedBy map[string]*script
 }
@@ -33,7 +33,7 @@ func hasMaps(sym *symbol) bool { return sym != nil && sym.runtime != nil && sym.
 func (s *Symbolizer) followMaps(p *model.Profile, edits editClock) []model.Diagnostic {
 	o := &originals{
 		images: s.images, edits: edits, scripts: map[string]*script{}, generated: map[*function]identity{},
-		codes: map[*jitcode.Code]bool{}, mappedBy: map[string]*script{},
+		mappedBy: map[string]*script{},
 	}
 	s.originals = o
 	if !slices.ContainsFunc(slices.Collect(maps.Values(s.codes.byCode)), hasMaps) {
@@ -53,7 +53,10 @@ func (s *Symbolizer) followMaps(p *model.Profile, edits editClock) []model.Diagn
 		if !hasMaps(n.symbol) {
 			continue
 		}
-		o.codes[n.symbol.code] = true
+		if !n.symbol.followed {
+			n.symbol.followed = true
+			o.codes = append(o.codes, n.symbol.code)
+		}
 		problemOf[row] = d.add(o.follow(&n.symbol.function, &n.position).problem)
 		for i := range n.inlined {
 			in := &n.inlined[i]
@@ -85,8 +88,10 @@ func (o *originals) rename(f *function) *script {
 	if before, seen := o.generated[f]; seen {
 		return o.script(before.file)
 	}
-	o.generated[f] = f.identity
 	from := o.script(f.file)
+	if from.origins != nil || from.problem.Code != "" {
+		o.generated[f] = f.identity
+	}
 	if from.origins == nil {
 		return from
 	}
@@ -166,7 +171,7 @@ func (s *Symbolizer) SourceMaps() map[string]*sourcemap.Excerpt {
 			}
 		}
 	}
-	for code := range o.codes {
+	for _, code := range o.codes {
 		for _, at := range allPositions(code) {
 			point := sourcemap.Point{Line: at.line, Column: at.column}
 			if from := o.script(at.file); from.origins != nil {

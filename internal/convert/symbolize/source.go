@@ -31,7 +31,7 @@ type sourceReader struct {
 
 // A sourceUse is what the samples say about a file.
 type sourceUse struct {
-	// functions has the names of those that it defines.
+	// functions has the names of the first that it defines.
 	functions []string
 	// starts has where they start.
 	starts []sourcemap.Point
@@ -57,16 +57,16 @@ func (s *sourceReader) sampled() map[string]*sourceUse {
 
 func (s *sourceReader) gatherUses() map[string]*sourceUse {
 	s.uses = map[string]*sourceUse{}
-	defined := map[[2]string]bool{}
 	// A function that was only inlined from a file says nothing about what the file holds.
 	define := func(f *function) {
-		if key := [2]string{f.file, f.name}; f.file != "" && !defined[key] {
-			defined[key] = true
-			use := s.use(f.file)
-			use.starts = append(use.starts, sourcemap.Point{Line: f.line, Column: f.column})
-			if locate.SourceWord(f.name) != "" {
-				use.functions = append(use.functions, f.name)
-			}
+		use := s.use(f.file)
+		start := sourcemap.Point{Line: f.line, Column: f.column}
+		if n := len(use.starts); n == 0 || use.starts[n-1] != start {
+			use.starts = append(use.starts, start)
+		}
+		isWanted := len(use.functions) < locate.MostFunctions && !slices.Contains(use.functions, f.name)
+		if isWanted && f.file != "" && locate.SourceWord(f.name) != "" {
+			use.functions = append(use.functions, f.name)
 		}
 	}
 	for row, n := range s.namings {

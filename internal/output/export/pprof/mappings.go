@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/jitscope/jitscope/internal/model"
 )
 
@@ -18,10 +16,15 @@ const (
 	slotSize  = 1 << 24
 )
 
+type mapping struct {
+	id, start, limit, offset uint64
+	file, buildID            string
+}
+
 // A placement is where a module lies in the one address space that pprof knows. It finds
 // a function's samples by address alone, so no two modules may overlap.
 type placement struct {
-	mapping *profile.Mapping
+	mapping *mapping
 	slide   uint64
 }
 
@@ -49,13 +52,9 @@ func rank(m *model.Module) int {
 // extents returns a mapping for each module, at the module's own addresses.
 func extents(p *model.Profile) (placed []placement) {
 	for _, m := range p.Modules {
-		mapping := &profile.Mapping{
-			Start: math.MaxUint64, File: text(m.Path), BuildID: hex.EncodeToString(m.BuildID),
-			// These keep pprof from naming the code again, from whatever file is at that path now.
-			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
-		}
+		mapping := &mapping{start: math.MaxUint64, file: m.Path, buildID: hex.EncodeToString(m.BuildID)}
 		if m.Code.Size > 0 {
-			mapping.Start, mapping.Limit, mapping.Offset = m.Code.Addr, m.Code.Addr+m.Code.Size, m.Code.Offset
+			mapping.start, mapping.limit, mapping.offset = m.Code.Addr, m.Code.Addr+m.Code.Size, m.Code.Offset
 		}
 		placed = append(placed, placement{mapping: mapping})
 	}
@@ -65,16 +64,16 @@ func extents(p *model.Profile) (placed []placement) {
 			continue
 		}
 		mapping, addr := placed[site.Module].mapping, ownAddress(p, site)
-		mapping.Limit = max(mapping.Limit, addr+1)
+		mapping.limit = max(mapping.limit, addr+1)
 		if p.Modules[site.Module].Code.Size == 0 {
-			mapping.Start = min(mapping.Start, addr)
+			mapping.start = min(mapping.start, addr)
 		}
 	}
 	return placed
 }
 
 // place returns each module's placement, and the mappings in the order of the file.
-func place(p *model.Profile) (placed []placement, mappings []*profile.Mapping) {
+func place(p *model.Profile) (placed []placement, mappings []*mapping) {
 	placed = extents(p)
 	order := make([]int, len(placed))
 	for i := range order {
@@ -85,16 +84,16 @@ func place(p *model.Profile) (placed []placement, mappings []*profile.Mapping) {
 	for _, i := range order {
 		m, mapping := &p.Modules[i], placed[i].mapping
 		if m.Kind == model.Native && m.Code.Size == 0 {
-			mapping.Offset = mapping.Start // The sites of a missing file have offsets in it.
+			mapping.offset = mapping.start // The sites of a missing file have offsets in it.
 		}
 		// A fixed executable and the kernel keep their true addresses, where these are known.
 		if m.Base == 0 || len(mappings) > 0 && m.Kind != model.Kernel {
-			placed[i].slide = next - mapping.Start&^(slotSize-1)
-			next = (mapping.Limit+placed[i].slide)&^(slotSize-1) + slotSize
+			placed[i].slide = next - mapping.start&^(slotSize-1)
+			next = (mapping.limit+placed[i].slide)&^(slotSize-1) + slotSize
 		}
-		mapping.Start += placed[i].slide
-		mapping.Limit += placed[i].slide
-		mapping.ID = uint64(len(mappings) + 1)
+		mapping.start += placed[i].slide
+		mapping.limit += placed[i].slide
+		mapping.id = uint64(len(mappings) + 1)
 		mappings = append(mappings, mapping)
 	}
 	return placed, mappings

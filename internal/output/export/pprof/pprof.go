@@ -1,113 +1,166 @@
 // Package pprof writes the format of go tool pprof.
+//
+// Each row is written when it is first needed, since a message's fields may come in any order.
+// pprof's own library wants the whole profile as objects first, which takes many times its size.
 package pprof
 
 import (
 	"io"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-type builder struct {
-	p         *model.Profile
-	out       *profile.Profile
-	placed    []placement         // by module
-	locations []*profile.Location // by site
-	functions map[functionKey]*profile.Function
+// The fields of profile.proto's Profile.
+const (
+	sampleTypeField = 1
+	sampleField     = 2
+	mappingField    = 3
+	locationField   = 4
+	functionField   = 5
+	stringField     = 6
+	timeField       = 9
+	durationField   = 10
+	periodTypeField = 11
+	periodField     = 12
+)
+
+type writer struct {
+	*stream
+	p      *model.Profile
+	placed []placement // by module
+	// These hold ids, by site and by function. They are 0 until the row has been written.
+	locations, functions []uint64
+	// visitors has the functions whose lines lie in another file than their own. pprof has no file on a line.
+	visitors                     map[visitor]uint64
+	locationCount, functionCount uint64
+	sample, location, row        message
 }
 
-// pprof has no file on a line, so a function with lines from several files needs an entry for each.
-type functionKey struct {
+type visitor struct {
 	function int32
 	file     string
 }
 
 // Write writes the profile's main event, uncompressed.
 func Write(dst io.Writer, p *model.Profile) error {
-	event := p.Events[p.Meta.Event]
-	period := &profile.ValueType{Type: event.Name, Unit: "count"}
-	if event.IsTime {
-		period.Unit = "nanoseconds"
+	w := &writer{
+		stream: newStream(dst), p: p, visitors: map[visitor]uint64{},
+		locations: make([]uint64, len(p.Sites)), functions: make([]uint64, len(p.Functions)),
 	}
-	b := builder{
-		p: p, locations: make([]*profile.Location, len(p.Sites)),
-		functions: map[functionKey]*profile.Function{},
-		out: &profile.Profile{
-			SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, period},
-			PeriodType: period, Period: int64(event.Period / uint64(max(event.Samples, 1))),
-			DurationNanos: int64(p.Meta.End - p.Meta.Start),
-		},
-	}
-	b.placed, b.out.Mapping = place(p)
-	if !p.Meta.Wall.IsZero() {
-		b.out.TimeNanos = p.Meta.Wall.UnixNano()
+	w.writeHead()
+	var mappings []*mapping
+	w.placed, mappings = place(p)
+	for _, m := range mappings {
+		w.writeMapping(m)
 	}
 	for _, t := range p.Tallies(p.Meta.Event) {
-		b.addSample(t)
+		w.writeSample(t)
 	}
-	return b.out.WriteUncompressed(dst)
+	return w.out.Flush()
 }
 
 // text makes a name fit for a protobuf string, and for the terminal that pprof prints it on.
 func text(s string) string { return strings.ToValidUTF8(model.Printable(s), "\uFFFD") }
 
-func (b *builder) addSample(t model.Tally) {
-	p, thread := b.p, &b.p.Threads[t.Thread]
-	s := &profile.Sample{
-		Value:    []int64{t.Samples, int64(t.Period)},
-		Label:    map[string][]string{},
-		NumLabel: map[string][]int64{"pid": {int64(p.Processes[thread.Process].PID)}, "tid": {int64(thread.TID)}},
+func (w *writer) writeHead() {
+	meta, event, unit := &w.p.Meta, w.p.Events[w.p.Meta.Event], "count"
+	if event.IsTime {
+		unit = "nanoseconds"
+	}
+	w.write(sampleTypeField, message{}.numbers(w.shared("samples"), w.shared("count")))
+	period := message{}.numbers(w.shared(event.Name), w.shared(unit))
+	w.write(sampleTypeField, period)
+	w.write(periodTypeField, period)
+	head := message{}.number(periodField, event.Period/uint64(max(event.Samples, 1)))
+	head = head.number(durationField, meta.End-meta.Start)
+	if !meta.Wall.IsZero() {
+		head = head.number(timeField, uint64(meta.Wall.UnixNano()))
+	}
+	_, _ = w.out.Write(head) // Flush has the error.
+}
+
+func (w *writer) writeMapping(m *mapping) {
+	// This keeps pprof from naming the code again, from whatever file is at that path now.
+	const has = 1 // functions, files, lines and inlined frames
+	file, buildID := w.shared(m.file), w.shared(m.buildID)
+	w.write(mappingField, w.row[:0].numbers(m.id, m.start, m.limit, m.offset, file, buildID, has, has, has, has))
+}
+
+func (w *writer) writeSample(t model.Tally) {
+	const locationsField, valuesField, labelField = 1, 2, 3
+	p, thread := w.p, &w.p.Threads[t.Thread]
+	ids := w.sample[:0]
+	for site := range p.SitesOf(t.Call) {
+		ids = ids.packed(w.locationOf(site))
+	}
+	w.sample = ids
+	var room [32]byte
+	row := w.row[:0].inner(locationsField, ids)
+	row = row.inner(valuesField, message(room[:0]).packed(uint64(t.Samples)).packed(t.Period))
+	label := func(key string, text, number uint64) {
+		row = row.inner(labelField, message(room[:0]).numbers(w.shared(key), text, number))
 	}
 	if t.Name != "" {
-		s.Label["thread"] = []string{text(t.Name)}
+		label("thread", w.shared(t.Name), 0)
 	}
 	if t.Call != model.None {
-		s.Label["tier"] = []string{text(p.Category(p.Frames[p.Calls.Item[t.Call]].Site).Name)}
+		label("tier", w.shared(p.Category(p.Frames[p.Calls.Item[t.Call]].Site).Name), 0)
 	}
-	for site := range p.SitesOf(t.Call) {
-		s.Location = append(s.Location, b.location(site))
-	}
-	b.out.Sample = append(b.out.Sample, s)
+	label("pid", 0, uint64(p.Processes[thread.Process].PID))
+	label("tid", 0, uint64(thread.TID))
+	w.write(sampleField, row)
+	w.row = row
 }
 
-func (b *builder) location(id int32) *profile.Location {
-	if l := b.locations[id]; l != nil {
-		return l
+func (w *writer) locationOf(row int32) uint64 {
+	const lineField = 4
+	if w.locations[row] != 0 {
+		return w.locations[row]
 	}
-	site := &b.p.Sites[id]
-	l := &profile.Location{ID: uint64(len(b.out.Location) + 1)}
+	site := &w.p.Sites[row]
+	w.locationCount++
+	var mapping, addr uint64
 	if site.Module != model.None {
-		placed := b.placed[site.Module]
-		l.Mapping, l.Address = placed.mapping, ownAddress(b.p, site)+placed.slide
+		placed := w.placed[site.Module]
+		mapping, addr = placed.mapping.id, ownAddress(w.p, site)+placed.slide
 	}
+	w.location = w.location[:0].numbers(w.locationCount, mapping, addr)
 	for i := site.Frame + site.FrameCount - 1; i >= site.Frame; i-- {
-		f := &b.p.Frames[i]
-		l.Line = append(l.Line, profile.Line{Function: b.function(f), Line: int64(f.Line), Column: int64(f.Column)})
+		var room [40]byte
+		f := &w.p.Frames[i]
+		line := message(room[:0]).numbers(w.functionOf(f), uint64(f.Line), uint64(f.Column))
+		w.location = w.location.inner(lineField, line)
 	}
-	b.locations[id] = l
-	b.out.Location = append(b.out.Location, l)
-	return l
+	w.write(locationField, w.location)
+	w.locations[row] = w.locationCount
+	return w.locationCount
 }
 
-func (b *builder) function(frame *model.Frame) *profile.Function {
-	f := &b.p.Functions[frame.Function]
-	key := functionKey{frame.Function, frame.File}
-	if key.file == "" {
-		key.file = f.File
-	}
-	if b.functions[key] == nil {
-		// With a SystemName equal to its Name, pprof would shorten the name as if it were C++.
-		out := &profile.Function{ID: uint64(len(b.out.Function) + 1), Name: text(f.Label), Filename: text(key.file)}
-		if frame.Symbol != f.Label {
-			out.SystemName = text(frame.Symbol)
+func (w *writer) functionOf(frame *model.Frame) uint64 {
+	f := &w.p.Functions[frame.Function]
+	if frame.File == "" || frame.File == f.File {
+		if w.functions[frame.Function] == 0 {
+			w.functions[frame.Function] = w.writeFunction(frame, f.File, f.Line)
 		}
-		if key.file == f.File {
-			out.StartLine = int64(f.Line)
-		}
-		b.functions[key] = out
-		b.out.Function = append(b.out.Function, out)
+		return w.functions[frame.Function]
 	}
-	return b.functions[key]
+	key := visitor{frame.Function, frame.File}
+	if w.visitors[key] == 0 {
+		w.visitors[key] = w.writeFunction(frame, frame.File, 0)
+	}
+	return w.visitors[key]
+}
+
+func (w *writer) writeFunction(frame *model.Frame, file string, start int32) uint64 {
+	label := w.p.Functions[frame.Function].Label
+	// With a system name equal to its name, pprof would shorten the name as if it were C++.
+	var symbol uint64
+	if frame.Symbol != label {
+		symbol = w.fresh(frame.Symbol)
+	}
+	w.functionCount++
+	w.row = w.row[:0].numbers(w.functionCount, w.fresh(label), symbol, w.shared(file), uint64(start))
+	w.write(functionField, w.row)
+	return w.functionCount
 }
