@@ -22,7 +22,7 @@ type originals struct {
 	// generated has the functions that were looked up in a map, as the runtime knows them.
 	generated map[*function]identity
 	// codes has the sampled code of scripts.
-	codes []*jitcode.Code
+	codes map[*jitcode.Code]bool
 	// mappedBy has, for each original file with samples, the first script whose map names it.
 	mappedBy map[string]*script
 }
@@ -33,7 +33,7 @@ func hasMaps(sym *symbol) bool { return sym != nil && sym.runtime != nil && sym.
 func (s *Symbolizer) followMaps(p *model.Profile, edits editClock) []model.Diagnostic {
 	o := &originals{
 		images: s.images, edits: edits, scripts: map[string]*script{}, generated: map[*function]identity{},
-		mappedBy: map[string]*script{},
+		codes: map[*jitcode.Code]bool{}, mappedBy: map[string]*script{},
 	}
 	s.originals = o
 	if !slices.ContainsFunc(slices.Collect(maps.Values(s.codes.byCode)), hasMaps) {
@@ -53,10 +53,7 @@ func (s *Symbolizer) followMaps(p *model.Profile, edits editClock) []model.Diagn
 		if !hasMaps(n.symbol) {
 			continue
 		}
-		if !n.symbol.followed {
-			n.symbol.followed = true
-			o.codes = append(o.codes, n.symbol.code)
-		}
+		o.codes[n.symbol.code] = true
 		problemOf[row] = d.add(o.follow(&n.symbol.function, &n.position).problem)
 		for i := range n.inlined {
 			in := &n.inlined[i]
@@ -171,7 +168,7 @@ func (s *Symbolizer) SourceMaps() map[string]*sourcemap.Excerpt {
 			}
 		}
 	}
-	for _, code := range o.codes {
+	for code := range o.codes {
 		for _, at := range allPositions(code) {
 			point := sourcemap.Point{Line: at.line, Column: at.column}
 			if from := o.script(at.file); from.origins != nil {

@@ -49,7 +49,6 @@ type symbol struct {
 	binary   *image.Binary
 	row      int32 // one past its index in the profile; 0 until it has one
 	counted  bool
-	followed bool   // through its source map
 	hasLines bool   // for JIT code
 	file     string // of JIT code, as its name gives it
 	unit     string // of native code, as its symbol table gives it

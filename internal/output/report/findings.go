@@ -50,28 +50,51 @@ type versionKey struct {
 	tier             string
 }
 
-// find takes each sample's part, and each call's innermost frame of the program.
-func find(o *overview, parts []model.Part, innermost []int32) []finding {
+// find takes each sample's part, each call's innermost frame of the program, and the weight at each such frame.
+func find(o *overview, parts []model.Part, innermost []int32, byFrame []int64) []finding {
 	r := &running{
 		overview: o, own: map[int32]*[model.Stub + 1]int64{}, collected: map[int32]int64{},
 		versions: map[versionKey]map[int32]bool{}, compiled: map[int32]int64{},
 	}
 	r.optimizes = slices.ContainsFunc(o.p.Symbols, func(s model.Symbol) bool { return s.Tier.Level == model.Optimized })
+	// Few functions have enough samples for any finding, and only those are looked into.
+	weights := make([]int64, len(o.p.Functions))
+	for i, weight := range byFrame {
+		frame := &o.p.Frames[i]
+		weights[frame.Function] += weight
+		if host := r.hostOf(frame); host != frame.Function {
+			weights[host] += weight
+		}
+	}
+	matters := make([]bool, len(byFrame))
+	for i, weight := range byFrame {
+		frame := &o.p.Frames[i]
+		matters[i] = weight > 0 && r.reaches(max(weights[frame.Function], weights[r.hostOf(frame)]), recompiledPercent)
+	}
 	// Most samples repeat an earlier one.
 	type key struct {
 		frame, thread int32
 		part          model.Part
 	}
-	weights := map[key]int64{}
+	sums := map[key]int64{}
 	for i, part := range parts {
-		if call := o.p.Call(i); o.shows(i) && call != model.None && innermost[call] != model.None {
-			weights[key{innermost[call], o.p.Samples.Thread[i], part}] += o.p.Weight(i)
+		call := o.p.Call(i)
+		if o.shows(i) && call != model.None && innermost[call] != model.None && matters[innermost[call]] {
+			sums[key{innermost[call], o.p.Samples.Thread[i], part}] += o.p.Weight(i)
 		}
 	}
-	for k, weight := range weights {
+	for k, weight := range sums {
 		r.add(&o.p.Frames[k.frame], k.thread, k.part, weight)
 	}
 	return slices.Concat(r.overheads(), worst(r.slow()), worst(r.recompiled()))
+}
+
+// hostOf returns the function whose code holds a frame.
+func (r *running) hostOf(frame *model.Frame) int32 {
+	if symbol := r.p.Sites[frame.Site].Symbol; symbol != model.None {
+		return r.p.Symbols[symbol].Function
+	}
+	return frame.Function
 }
 
 func (r *running) add(frame *model.Frame, thread int32, part model.Part, weight int64) {

@@ -76,7 +76,7 @@ func newOverview(p *model.Profile, shape Shape, usual int) *overview {
 	if !p.Meta.ProgramOnly && !o.event.OffCPU {
 		parts := p.Parts()
 		o.addParts(parts)
-		o.findings = find(o, parts, innermost)
+		o.findings = find(o, parts, innermost, byProgramFrame)
 	}
 	return o
 }
