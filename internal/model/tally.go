@@ -24,7 +24,7 @@ func (p *Profile) Tallies(event int) []Tally {
 		if !seen || rows[at].Name != name {
 			at = len(rows)
 			index[[2]int32{thread, call}] = at
-			rows = append(rows, Tally{Thread: thread, Name: name, Call: call})
+			rows = Append(rows, Tally{Thread: thread, Name: name, Call: call})
 		}
 		rows[at].Samples++
 		rows[at].Weight += p.Weight(i)

@@ -39,7 +39,7 @@ type entry struct {
 
 // Read parses lines of the form "ADDRESS TYPE NAME", and skips any other.
 func Read(src io.Reader) (*Table, error) {
-	const typicalCount = 160_000
+	const typicalCount = 128_000
 	t := &Table{text: make([]byte, 0, 24*typicalCount), entries: make([]entry, 0, typicalCount)}
 	lines := bufio.NewScanner(src)
 	lines.Buffer(make([]byte, maxLine), maxLine)

@@ -46,7 +46,8 @@ func rankedRows(p *model.Profile, byFrame, self []int64, shape Shape, shows func
 	// Totals cost far less for a few functions, so those that cannot make the table are left out.
 	var least int64
 	if !shape.ByTotal && shape.Rows != AllRows && len(own) > 0 {
-		sorted := slices.Sorted(slices.Values(own))
+		sorted := slices.Clone(own)
+		slices.Sort(sorted)
 		least = sorted[max(len(sorted)-shape.Rows, 0)]
 	}
 	rowOf := make([]int32, len(own))
@@ -54,7 +55,7 @@ func rankedRows(p *model.Profile, byFrame, self []int64, shape Shape, shows func
 		rowOf[function] = model.None
 		if count >= least && shows(int32(function)) {
 			rowOf[function] = int32(len(rows))
-			rows = append(rows, Row{Function: int32(function), Self: count})
+			rows = model.Append(rows, Row{Function: int32(function), Self: count})
 		}
 	}
 	if len(rows) == 0 {
