@@ -88,14 +88,15 @@ func TestEveryShareWeighsByPeriod(t *testing.T) {
 	d := r.Runtime()
 	d.Load(1, code, 0x10, "often")
 	d.Load(1, code+0x10, 0x10, "heavy")
+	r.Map(1, pid, 0x1000, 0x1000, "/no/such/gone.so", 0)
 	for ms := range 70 {
 		r.HitFor(3, 2+float64(ms), pid, code)
 	}
 	for ms := range 30 {
-		r.HitFor(693, 100+float64(ms), pid, code+0x10, code+0x1001)
+		r.HitFor(693, 100+float64(ms), pid, code+0x10, 0x1001)
 	}
 	result := runWith(t, r, convert.Options{})
-	expectFolded(t, result, "vm;often 1", "vm;[unknown];heavy 99")
+	expectFolded(t, result, "vm;often 1", "vm;[gone.so];heavy 99")
 	var text strings.Builder
 	runs := []*model.Profile{result.Profile}
 	err := errors.Join(report.Summary(&text, result.Profile, report.Shape{}), report.Warnings(&text, result.Profile),

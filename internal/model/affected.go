@@ -36,10 +36,16 @@ func (p *Profile) Affected(among func(sample int) bool) Extents {
 		}
 		return p.CauseOf[site]
 	}
-	counts, weights = p.Stacks.Totals(counts, causes, causeOf), p.Stacks.Totals(weights, causes, causeOf)
+	counts, ownCounts := p.CauseTotals(counts, causes, causeOf)
+	weights, ownWeights := p.CauseTotals(weights, causes, causeOf)
 	all := make(Extents, causes)
 	for cause := range all {
 		all[cause] = Extent{int(counts[cause]), weights[cause]}
+	}
+	for _, d := range p.Diagnostics {
+		if d.Innermost && int(d.Cause) < causes {
+			all[d.Cause] = Extent{int(ownCounts[d.Cause]), ownWeights[d.Cause]}
+		}
 	}
 	return all
 }

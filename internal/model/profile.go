@@ -55,6 +55,8 @@ type Meta struct {
 	// Event is the one that outputs show when they show only one.
 	Event int
 	Lost  uint64
+	// Stacks is that of the Event.
+	Stacks StackData
 	// ProgramOnly is set if Select has left out the frames that are not the program's.
 	ProgramOnly bool
 }

@@ -71,7 +71,7 @@ func (a *attachment) follow() error {
 }
 
 func (a *attachment) needsSwitch(r *runtimes.Runtime) bool {
-	return (r.NewReader == nil || a.NoReadMemory) && (r.Asking == nil || a.NoRuntimeSetup)
+	return !r.MostlyNative && (r.NewReader == nil || a.NoReadMemory) && (r.Asking == nil || a.NoRuntimeSetup)
 }
 
 // adopt holds a process's files, and returns its code.

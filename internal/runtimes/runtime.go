@@ -4,8 +4,11 @@
 package runtimes
 
 import (
+	"io"
+
 	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/code/locate"
+	"github.com/jitscope/jitscope/internal/model"
 )
 
 // Runtime describes one runtime. It needs a Name, and any other field may be zero.
@@ -19,6 +22,8 @@ type Runtime struct {
 	FrameType string
 	// Switch tells a user how to make it announce its code.
 	Switch string
+	// MostlyNative is set if it often runs no generated code, so that only samples show whether the Switch is needed.
+	MostlyNative bool
 	// Precompiled tells a user how to get names for its files of code that are not ELF.
 	Precompiled string
 
@@ -41,6 +46,8 @@ type Runtime struct {
 	// Command is the grammar of its command line.
 	Command Command
 
+	// TranslateMap returns the lines of a perf map for a log that it wrote in a map's place, or nil for any other file.
+	TranslateMap func(io.Reader) []byte
 	// Dumps is what sets its jitdumps apart.
 	Dumps Dumps
 	// SetUp is nil if no environment variable turns its output on.
@@ -51,6 +58,10 @@ type Runtime struct {
 	NewReader func(*Process) Reader
 	// Step finds the callers of the frames that its reader has described.
 	Step Stepper
+	// Infer steps out of its generated code where no unwind table does. It needs no facts.
+	Infer Inference
+	// Engine is set if it is a part of other programs, and lists no code.
+	Engine *Engine
 	// OffStack is set if its frames are not on the thread's stack. Its reader is then a Teller.
 	OffStack bool
 	// ThreadRole returns what one of its own threads does, or "" for any other name.
@@ -63,7 +74,7 @@ type Runtime struct {
 }
 
 // NeedsStackCopies can end a Switch. It is left out for jitscope record, which copies stacks anyway.
-const NeedsStackCopies = ", and record with --call-graph dwarf"
+const NeedsStackCopies = ", and record with " + model.CopyFlag
 
 // Dumps describes a runtime's jitdumps.
 type Dumps struct {

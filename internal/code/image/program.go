@@ -20,6 +20,8 @@ type Program struct {
 	Parent     *Program
 	Start, End uint64            // 0 if outside the recording
 	Runtime    *runtimes.Runtime // nil if none was recognised
+	// Engines has the runtimes that it has mapped as libraries, whether it uses them or not.
+	Engines runtimes.List
 	// Launched marks the one that the recorder started.
 	Launched bool
 	// Feeds holds what it made or inherited, in order.
@@ -33,7 +35,7 @@ const maxInherited = 16
 
 // Inherit gives a forked program what its parent has.
 func (p *Program) Inherit(parent *Program) {
-	p.Runtime, p.latest = parent.Runtime, parent.latest
+	p.Runtime, p.Engines, p.latest = parent.Runtime, parent.Engines, parent.latest
 	p.Feeds = slices.Clip(parent.Feeds[max(len(parent.Feeds)-maxInherited, 0):])
 }
 

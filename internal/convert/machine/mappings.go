@@ -67,6 +67,9 @@ func (p *Process) mapCode(m *perfdata.Mmap, isFile bool, time uint64) {
 		p.mappings.Remove(m.Addr, m.End(), nil)
 	}
 	p.machine.cache.invalidate(&p.space, m.Addr, m.End())
+	if next.binary != nil {
+		p.AddEngine(p.machine.images.Runtimes.OfLibrary(next.binary.Name))
+	}
 	if next.binary != nil && p.Runtime == nil {
 		p.Runtime = p.machine.images.Runtimes.OfBinary(next.binary.Name)
 		p.openCode()

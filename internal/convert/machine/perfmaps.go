@@ -84,10 +84,22 @@ func (p *Process) findMap() (_ *image.Feed, written time.Time) {
 	if err == nil {
 		feed.Request.Path, written = file.Path, file.ModTime
 		if known := m.maps[p.PID]; known == nil || known.catalog.Path != file.Path {
-			m.maps[p.PID] = &pidMap{catalog: jitcode.ReadMap(file)}
+			m.maps[p.PID] = &pidMap{catalog: jitcode.ReadMap(p.translated(file))}
 		}
 		feed.Catalog = m.maps[p.PID].catalog
 	}
 	m.images.AddFeed(feed)
 	return feed, written
+}
+
+// translated returns a perf map for a log that the runtime wrote in its place. When that grew says
+// nothing, since logs are buffered.
+func (p *Process) translated(file *locate.File) *locate.File {
+	if p.Runtime == nil || p.Runtime.TranslateMap == nil {
+		return file
+	}
+	if lines := p.Runtime.TranslateMap(file.Reader()); lines != nil {
+		return locate.InMemory(file.Path, lines)
+	}
+	return file
 }

@@ -222,6 +222,9 @@ func (r *Replay) explain(result *window.Result) {
 		warn("throttled", name, fmt.Sprintf("the kernel paused sampling %d times, because samples came too fast", n),
 			"sample less often (-F), since the shares leave out what ran meanwhile")
 	}
+	if len(result.Events) > 0 {
+		p.Meta.Stacks = walk.DataOf(result.Events[p.Meta.Event])
+	}
 	const stacks = perfdata.SampleCallchain | perfdata.SampleStackUser
 	if len(result.Events) > 0 && result.Events[p.Meta.Event].SampleType&stacks == 0 {
 		warn("no-stacks", name, "it was recorded without call stacks, so each sample has one frame",

@@ -47,7 +47,7 @@ func diagnose(p *model.Profile, view *image.View, namings []*naming) {
 	seen := map[*image.Binary]bool{nil: true}
 	for row := range problemOf {
 		site := view.Site(row)
-		problemOf[row] = d.add(siteProblem(view.Images, site, namings[row]))
+		problemOf[row] = d.add(siteProblem(view.Images, &p.Meta, site, namings[row]))
 		if !seen[site.Binary] {
 			seen[site.Binary] = true
 			for _, problem := range site.Binary.DebugProblems() {
@@ -97,16 +97,22 @@ func (d *diagnosis) count(p *model.Profile, problemOf func(site int32) int32) {
 			weights[stack] += p.FineWeight(i)
 		}
 	}
-	for i, samples := range p.Stacks.Totals(counts, len(d.found), problemOf) {
-		d.found[i].Samples = int(samples)
-	}
-	for i, weight := range p.Stacks.Totals(weights, len(d.found), problemOf) {
-		d.found[i].Weight = weight
+	counts, ownCounts := p.CauseTotals(counts, len(d.found), problemOf)
+	weights, ownWeights := p.CauseTotals(weights, len(d.found), problemOf)
+	for i := range d.found {
+		problem := &d.found[i]
+		problem.Samples, problem.Weight = int(counts[i]), weights[i]
+		if problem.Innermost {
+			problem.Samples, problem.Weight = int(ownCounts[i]), ownWeights[i]
+		}
+		if problem.Innermost && problem.Samples == 0 {
+			problem.Message += "; it only called other code"
+		}
 	}
 	slices.SortStableFunc(d.found, func(a, b model.Diagnostic) int { return cmp.Compare(b.Weight, a.Weight) })
 }
 
-func siteProblem(images *image.Registry, site *image.Site, n *naming) (none model.Diagnostic) {
+func siteProblem(images *image.Registry, m *model.Meta, site *image.Site, n *naming) (none model.Diagnostic) {
 	switch {
 	case site.Kind == model.JIT:
 		return jitProblem(site, n)
@@ -122,7 +128,7 @@ func siteProblem(images *image.Registry, site *image.Site, n *naming) (none mode
 			}
 		}
 	case site.Anonymous:
-		return unnamedJITProblem(site.Program)
+		return unnamedJITProblem(site.Program, m)
 	}
 	return none
 }
@@ -227,37 +233,6 @@ func jitProblem(site *image.Site, n *naming) (none model.Diagnostic) {
 		problem.Fix = "let the program exit normally; if the name is whole, end its line"
 	default:
 		return none
-	}
-	return problem
-}
-
-func unnamedJITProblem(program *image.Program) model.Diagnostic {
-	for _, feed := range program.Feeds {
-		if problem := feedProblem(feed); problem.Code != "" {
-			return problem
-		}
-	}
-	if len(program.Feeds) > 0 && program.Feeds[0].Request.Kind == locate.Facts {
-		return model.Diagnostic{
-			Code:    "unread-code",
-			Message: "some sampled code was gone, or its process had ended, before it could be read",
-			Fix:     "nothing, for a few samples; for many, record for longer, with a free CPU, or with --jit-logs",
-		}
-	}
-	if len(program.Feeds) > 0 {
-		return model.Diagnostic{
-			Code: "unlisted-code", Path: program.Feeds[0].Request.Path, Message: "some sampled JIT code is not in it",
-			Fix: "turn the runtime's output on from its start, let it exit normally, and keep the file of the " +
-				"recorded run",
-		}
-	}
-	problem := model.Diagnostic{
-		Code: "no-jit-names", Message: "JIT code has no names, since its process left no jitdump or /tmp/perf-PID.map",
-		Fix: "turn on the runtime's perf support, or put its map beside the recording",
-	}
-	if r := program.Runtime; r != nil {
-		problem.Message = r.Name + "'s " + problem.Message
-		problem.Fix = r.Switch
 	}
 	return problem
 }

@@ -53,6 +53,9 @@ type recording struct {
 	End      uint64    `json:"end,omitempty,string"`
 	Lost     uint64    `json:"lost,omitempty"`
 	Warnings []warning `json:"warnings,omitempty"`
+	// These say what the stacks were walked from, which decides the advice for truncated ones.
+	Chain    bool   `json:"chain,omitempty"`
+	CopySize uint32 `json:"copySize,omitempty"`
 	// Damage says, in version 1, what was unreadable in the original.
 	Damage []string `json:"damage,omitempty"`
 }
@@ -94,6 +97,9 @@ type moduleParts struct {
 	Debug    string    `json:"debug,omitempty"`
 	Lines    string    `json:"lines,omitempty"`
 	Warnings []warning `json:"warnings,omitempty"`
+	// These say what the stacks were walked from, which decides the advice for truncated ones.
+	Chain    bool   `json:"chain,omitempty"`
+	CopySize uint32 `json:"copySize,omitempty"`
 	// Omitted holds the ranges of code that are zeros in the module's entry.
 	Omitted []span `json:"omitted,omitempty"`
 }
@@ -108,6 +114,7 @@ type process struct {
 	End      uint64    `json:"end,omitempty,string"`
 	Parent   *int      `json:"parent,omitempty"`
 	Runtime  string    `json:"runtime,omitempty"`
+	Engines  []string  `json:"engines,omitempty"`
 	Launched bool      `json:"launched,omitempty"`
 	Mappings []mapping `json:"mappings"`
 	Dumps    []feedUse `json:"dumps"`

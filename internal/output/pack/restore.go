@@ -98,6 +98,9 @@ func (r *restorer) addTasks() {
 			PID: row.PID, Name: string(row.Name), Start: r.joint.time(row.Start), End: r.joint.time(row.End),
 			Runtime: r.images.Runtimes.Named(row.Runtime), Launched: row.Launched,
 		}
+		for _, name := range row.Engines {
+			p.AddEngine(r.images.Runtimes.Named(name))
+		}
 		if row.Parent != nil {
 			p.Parent = pickAt(r, r.programs, row.Parent)
 		}

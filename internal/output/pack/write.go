@@ -65,6 +65,8 @@ func Write(ctx context.Context, dst io.Writer, c Conversion) error {
 	if times := c.Profile.Samples.Time; len(times) > 0 {
 		w.manifest.Recording.Start, w.manifest.Recording.End = times[0], times[len(times)-1]
 	}
+	stacks := c.Profile.Meta.Stacks
+	w.manifest.Recording.Chain, w.manifest.Recording.CopySize = stacks.Chain, stacks.CopySize
 	w.entries = []*entry{{name: w.manifest.Recording.Entry, inPlace: w.writeSamples}}
 	for _, p := range c.View.Programs {
 		for _, f := range w.feedsOf(p) {
@@ -156,6 +158,9 @@ func (w *writer) addTasks() {
 			PID: p.PID, Name: text(p.Name), Start: p.Start, End: p.End, Parent: optional(p.Parent),
 			Runtime: runtimeName(program), Mappings: w.mappingRows(mappings[i]), Dumps: []feedUse{}, Maps: []feedUse{},
 			Launched: program.Launched,
+		}
+		for _, engine := range program.Engines {
+			row.Engines = append(row.Engines, engine.Name)
 		}
 		for _, f := range w.feedsOf(program) {
 			index := w.feed(f).row

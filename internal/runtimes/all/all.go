@@ -11,10 +11,14 @@ import (
 	"github.com/jitscope/jitscope/internal/runtimes/jitlog"
 	"github.com/jitscope/jitscope/internal/runtimes/julia"
 	"github.com/jitscope/jitscope/internal/runtimes/mono"
+	"github.com/jitscope/jitscope/internal/runtimes/pcre"
 	"github.com/jitscope/jitscope/internal/runtimes/php"
+	"github.com/jitscope/jitscope/internal/runtimes/postgres"
+	"github.com/jitscope/jitscope/internal/runtimes/pypy"
 	"github.com/jitscope/jitscope/internal/runtimes/ruby"
 	"github.com/jitscope/jitscope/internal/runtimes/spidermonkey"
 	v8 "github.com/jitscope/jitscope/internal/runtimes/v8"
+	"github.com/jitscope/jitscope/internal/runtimes/wasmer"
 	"github.com/jitscope/jitscope/internal/runtimes/wazero"
 )
 
@@ -22,6 +26,7 @@ import (
 func Runtimes() runtimes.List {
 	return runtimes.List{
 		v8.Runtime, cpython.Runtime, spidermonkey.Runtime, javascriptcore.Runtime, php.Runtime, julia.Runtime,
+		pcre.Runtime, postgres.Runtime, pypy.Runtime, wasmer.Runtime,
 		ruby.Runtime, wazero.Runtime, dotnet.Runtime, erlang.Runtime, mono.Runtime, hotspot.Runtime, jitlog.Runtime,
 	}
 }

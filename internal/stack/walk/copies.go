@@ -27,7 +27,11 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 	book := w.rulesFor(event)
 	w.loadRegisters(book.arch, event.RegsUser)
 	firstFP, _ := w.cursor.Register(uint64(book.arch.FP))
+	w.shortCopy = w.isCopyShort(event)
 	cut := w.unwind(book)
+	if cut == model.CutStackCopy && w.shortCopy {
+		cut = model.CutShortCopy
+	}
 	site, found := w.last().Site, w.rebuilt()
 	if w.brokenChain && w.images.Sites[site].Kind == model.JIT {
 		return cut
@@ -50,7 +54,7 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 		return cmp.Or(cut, end)
 	}
 	w.keepFrames(found)
-	if cut == model.NotCut || cut == model.CutStackCopy {
+	if cut == model.NotCut || cut == model.CutStackCopy || cut == model.CutShortCopy {
 		return cut
 	}
 	// A rule has led astray. The callchain alone is better, if it is whole.
@@ -106,6 +110,17 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 			}
 		}
 		rule := book.rule(site)
+		if rule.Method != unwind.Table {
+			cut, isOwn := w.infer(site, addr)
+			if cut != model.NotCut {
+				return cut
+			}
+			if isOwn {
+				addr, byFP = c.PC()-1, false
+				site = w.space.Site(addr)
+				continue
+			}
+		}
 		if rule.Method == unwind.FramePointer && w.inUnreadVDSO(book, site) && c.AtSignalFrame() {
 			rule = arch.SignalFrame()
 		}
@@ -196,13 +211,13 @@ func (w *Walker) whyStopped(book *ruleBook, site int32, rule *unwind.Rule, resul
 	switch {
 	case result == unwind.AtRoot, guessed && byFP && hasFP && fp == 0:
 		return model.NotCut
-	case guessed && (result != unwind.PastCopy || book.whyNoRule(site) == model.CutMissingFile):
+	case guessed && (result != unwind.PastCopy || w.shortCopy || book.whyNoRule(site) == model.CutMissingFile):
 		return book.whyNoRule(site)
 	case result == unwind.PastCopy:
 		return model.CutStackCopy
 	case result == unwind.OtherStack:
 		return model.CutOtherStack
-	case rule.Method == unwind.MachineCode:
+	case rule.Method == unwind.MachineCode, w.images.Sites[site].Kind == model.JIT:
 		return book.whyNoRule(site)
 	}
 	return model.CutWrongRule

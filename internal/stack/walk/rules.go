@@ -22,6 +22,7 @@ type ruleBook struct {
 	bySite   []*unwind.Rule
 	endings  map[int32]ending
 	calls    map[int32]bool
+	callCode map[int32][]byte
 	binaries map[*image.Binary]*binaryRules // nil for a file that is of no use
 	codes    map[*jitcode.Code]*codeRules
 }
@@ -42,6 +43,7 @@ type codeRules struct {
 func newRuleBook(arch *unwind.Arch, images *image.Registry) *ruleBook {
 	return &ruleBook{
 		arch: arch, images: images, endings: map[int32]ending{}, calls: map[int32]bool{},
+		callCode: map[int32][]byte{},
 		binaries: map[*image.Binary]*binaryRules{}, codes: map[*jitcode.Code]*codeRules{},
 	}
 }
@@ -184,6 +186,14 @@ func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {
 // whyNoRule explains why a site has only the frame pointer to go by.
 func (b *ruleBook) whyNoRule(site int32) model.Cut {
 	s := &b.images.Sites[site]
+	switch {
+	case s.Anonymous:
+		return model.CutUnnamedCode
+	case s.Kind == model.JIT && s.Feed.Catalog.NamesOnly:
+		return model.CutMapOnly
+	case s.Kind == model.JIT:
+		return model.CutRuntimeLimit
+	}
 	if rules, _ := b.locate(s); s.Kind == model.Native && rules == nil {
 		if _, err := s.Binary.Open(); !errors.Is(err, objfile.ErrNotELF) {
 			return model.CutMissingFile

@@ -63,6 +63,8 @@ type Walker struct {
 	tail         []uint64
 	// brokenChain is set once the stack has shown that a callchain cannot be followed through it.
 	brokenChain bool
+	// shortCopy is set if a larger copy would have held no more.
+	shortCopy bool
 	// splicer is set while one is walking.
 	splicer *Splicer
 }

@@ -87,13 +87,19 @@ func (s *scene) hit(regs, stack []uint64, chain ...uint64) {
 	})
 }
 
-func (s *scene) expect(t *testing.T, cut model.Cut, want ...string) {
+func (s *scene) convert(t *testing.T) *convert.Result {
 	t.Helper()
 	result, err := convert.Run(t.Context(), s.Save(), convert.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer result.Close()
+	t.Cleanup(func() { _ = result.Close() })
+	return result
+}
+
+func (s *scene) expect(t *testing.T, cut model.Cut, want ...string) {
+	t.Helper()
+	result := s.convert(t)
 	if got := testkit.Stacks(result.Profile); !slices.Equal(got, want) {
 		t.Errorf("\n got %q\nwant %q", got, want)
 	}
@@ -163,10 +169,10 @@ func TestCauses(t *testing.T) {
 	}{
 		"a short copy":             {list{junk, sp, leaf}, list{0, leaf + 8, 0}, model.CutStackCopy, "leaf < leaf"},
 		"no copy":                  {list{junk, sp, leaf}, nil, model.CutEmptyCopy, "leaf"},
-		"a return to no code":      {list{junk, sp, leaf}, list{0, 0x1234}, model.CutWrongRule, "leaf"},
-		"no frame pointer":         {list{junk, sp, leaf}, list{0, caller + 8}, model.CutNoUnwindInfo, "leaf < caller"},
-		"a zero in its register":   {list{0, sp, leaf}, list{0, caller + 8}, model.CutNoUnwindInfo, "leaf < caller"},
-		"frame pointers that loop": {list{sp, sp, caller}, list{sp, root + 8}, model.CutNoUnwindInfo, "caller < root"},
+		"a return to no code":      {list{junk, sp, leaf}, list{0, 0x1234}, model.CutRuntimeLimit, "leaf"},
+		"no frame pointer":         {list{junk, sp, leaf}, list{0, caller + 8}, model.CutRuntimeLimit, "leaf < caller"},
+		"a zero in its register":   {list{0, sp, leaf}, list{0, caller + 8}, model.CutRuntimeLimit, "leaf < caller"},
+		"frame pointers that loop": {list{sp, sp, caller}, list{sp, root + 8}, model.CutRuntimeLimit, "caller < root"},
 		"a missing file":           {list{junk, sp, leaf}, list{0, library + 8}, model.CutMissingFile, "leaf < ?"},
 		"another stack":            {list{sp - 1<<30, sp, leaf + 0x100}, list{0}, model.CutOtherStack, "framed"},
 	} {
@@ -310,5 +316,5 @@ func TestFrameWhoseSizeDependsOnTheVectorLength(t *testing.T) {
 	s.add(perfdata.ModeUser, perfdata.Sample{
 		IP: leaf + 0x100, RegsABI: 2, Regs: list{junk, 0, sp, leaf + 0x100, 2}, Stack: words(1, 2, 3, root+8),
 	})
-	s.expect(t, model.CutNoUnwindInfo, "vectors < root < ...")
+	s.expect(t, model.CutRuntimeLimit, "vectors < root < ...")
 }
