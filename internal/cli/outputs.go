@@ -103,13 +103,14 @@ func (f *readFlags) deliver(
 		summing.Go(func() { _ = report.Summary(&summary, result.Profile, f.Shape) }) // a buffer takes all
 	}
 	line := f.startProgress(cmd, "Writing")
-	for _, o := range outputs {
+	started := startWriting(ctx, result, outputs)
+	for i, o := range outputs {
 		if o.path == "-" {
 			summaryTo = cmd.ErrOrStderr()
 			err = errors.Join(err, unlessClosed(result.Write(ctx, cmd.OutOrStdout(), o.format)))
 			continue
 		}
-		path, failure := o.write(ctx, result)
+		path, failure := started[i]()
 		if failure != nil {
 			err = errors.Join(err, failure)
 			continue
@@ -136,4 +137,17 @@ func (f *readFlags) deliver(
 		return err
 	}
 	return errors.Join(err, failure)
+}
+
+// startWriting returns a function for each output that waits until it is written. Files are written side by side.
+func startWriting(ctx context.Context, result *convert.Result, outputs []output) (waits []func() (string, error)) {
+	for _, o := range outputs {
+		write := sync.OnceValues(func() (string, error) { return o.write(ctx, result) })
+		waits = append(waits, write)
+		// What goes to a pipe or a terminal keeps its order.
+		if info, err := os.Stat(o.path); o.path != "-" && (err != nil || info.Mode().IsRegular()) {
+			go func() { _, _ = write() }() // The caller gets the outcome.
+		}
+	}
+	return waits
 }

@@ -133,7 +133,7 @@ type Position struct {
 	Line int32
 }
 
-// Code reads more about sampled symbols than the tables hold. It is not safe for concurrent use.
+// Code reads more about sampled symbols than the tables hold. It is safe for concurrent use.
 type Code interface {
 	// Bytes returns a symbol's machine code, or an error that says why there is none.
 	Bytes(symbol int32) ([]byte, error)

@@ -9,7 +9,7 @@ type SourceFile struct {
 	Private bool
 }
 
-// Sources reads the source of sampled functions. It is not safe for concurrent use.
+// Sources reads the source of sampled functions. It is safe for concurrent use.
 type Sources interface {
 	// Paths lists the files that sampled functions name, as recorded.
 	Paths() []string

@@ -16,6 +16,8 @@ func unitOfName(name runtimes.Name) model.Compilation {
 
 // sampledUnits returns what outputs show of each sampled function. A pack lists its loads by that.
 func (s *Symbolizer) sampledUnits() map[model.Compilation]model.Compilation {
+	s.caches.Lock()
+	defer s.caches.Unlock()
 	if s.units == nil {
 		s.units = map[model.Compilation]model.Compilation{}
 		for _, sym := range s.symbols {
@@ -36,10 +38,11 @@ func (s *Symbolizer) sampledUnits() map[model.Compilation]model.Compilation {
 
 // Loads visits the loads of a feed, if it has times. Functions that were never sampled get no names.
 func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
+	units := s.sampledUnits()
 	show := func(c model.Compilation) {
 		time, size, tier := c.Time, c.Size, c.Tier
 		c.Process, c.Time, c.Size, c.Tier = 0, 0, 0, model.Tier{}
-		c = s.sampledUnits()[c]
+		c = units[c]
 		c.Process, c.Time, c.Size, c.Tier = s.view.Row(feed.Program), time, size, tier
 		visit(c)
 	}
@@ -59,7 +62,7 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 				continue // Bytecode is not compiled.
 			}
 			c := unitOfName(name)
-			_, sampled := s.sampledUnits()[c]
+			_, sampled := units[c]
 			c.Time, c.Size, c.Tier = code.Time, code.Size, name.Tier
 			if sampled && code.Tier() == "" && isForLoop(code, name.Tier, s.arch) {
 				c.Tier.Name += model.OSRSuffix

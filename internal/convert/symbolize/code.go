@@ -42,6 +42,8 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 		}
 		return positions
 	}
+	c.caches.Lock()
+	defer c.caches.Unlock()
 	if s.code.Details() != nil {
 		return c.positionsIn(s.code, offset)
 	}

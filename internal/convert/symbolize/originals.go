@@ -152,6 +152,8 @@ func (o *originals) isNewerThanMap(file string, written time.Time) bool {
 
 // SourceMaps returns, by script, what its map says of the sampled code.
 func (s *Symbolizer) SourceMaps() map[string]*sourcemap.Excerpt {
+	s.caches.Lock()
+	defer s.caches.Unlock()
 	o, excerpts := s.originals, map[string]*sourcemap.Excerpt{}
 	excerpt := func(file string) *sourcemap.Excerpt {
 		if excerpts[file] == nil {

@@ -111,9 +111,15 @@ func (s *sourceReader) noteLoad(file string, sym *symbol) {
 	}
 }
 
-func (s *sourceReader) Paths() []string { return slices.Sorted(maps.Keys(s.sampled())) }
+func (s *sourceReader) Paths() []string {
+	s.caches.Lock()
+	defer s.caches.Unlock()
+	return slices.Sorted(maps.Keys(s.sampled()))
+}
 
 func (s *sourceReader) Read(path string) (*model.SourceFile, error) {
+	s.caches.Lock()
+	defer s.caches.Unlock()
 	result, known := s.read[path]
 	if !known {
 		result.file, result.err = s.find(path)

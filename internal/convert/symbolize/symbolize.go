@@ -99,6 +99,8 @@ type Symbolizer struct {
 	units     map[model.Compilation]model.Compilation
 	originals *originals
 	arch      string
+	// caches guards what is filled in after Finish, since outputs are written side by side.
+	caches sync.Mutex
 }
 
 // Start returns a Symbolizer. The caller must call Stop.

@@ -79,6 +79,8 @@ func (s *Symbolizer) Callee(feed *image.Feed, from *jitcode.Code, addr uint64) s
 	if feed.Summary != nil {
 		return feed.Summary.Callees[image.Call{From: from, To: addr}]
 	}
+	s.caches.Lock()
+	defer s.caches.Unlock()
 	t := &s.targets
 	if t.indexes == nil {
 		t.indexes, t.names = map[*jitcode.Catalog]*placeIndex{}, map[*jitcode.Code]string{}
