@@ -30,7 +30,9 @@ type layout struct {
 	baselineKind              uint64
 	// positionFlags is the number of flag bits below each code offset in a position table.
 	positionFlags uint
-	wasm          wasmLayout
+	// readsExits is set if Maglev keeps no positions, and its exits have the form that addExits knows.
+	readsExits bool
+	wasm       wasmLayout
 }
 
 var layouts = map[version]layout{
@@ -56,7 +58,7 @@ var layouts = map[version]layout{
 		library: "libnode.so.137", functionShared: 32, sharedScope: 24, sharedScript: 40,
 		bytecodePositions: 24, bytecodes: 64, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
 		streamHeader: 32, literals: 3, owner: 7, inlinings: 8, scopeStartsFirst: true,
-		functionScope: 4, classScope: 2, baselineKind: 10, positionFlags: 1,
+		functionScope: 4, classScope: 2, baselineKind: 10, positionFlags: 1, readsExits: true,
 		wasm: wasmLayout{
 			instance: 152, moduleObject: 32, wireBytes: 240, ownedCode: 328,
 			size: 32, index: 56, flags: 96, kindBits: 2,

@@ -11,6 +11,13 @@ import (
 // A source is V8's packed position: an offset in a script, and the inlined call that it belongs to.
 type source int64
 
+// mostInlinings is as many as a source can tell apart.
+const mostInlinings = 0xffff
+
+func newSource(offset int32, inlining int) source {
+	return source(offset+1)<<1 | source(inlining+1)<<31
+}
+
 // offset is negative if there is none.
 func (s source) offset() int32 {
 	const external = 1 // It is a line of V8's own source.
@@ -21,7 +28,7 @@ func (s source) offset() int32 {
 }
 
 // inlining is negative for the code's own function.
-func (s source) inlining() int { return int(s>>31&0xffff) - 1 }
+func (s source) inlining() int { return int(s>>31&mostInlinings) - 1 }
 
 // A position holds from an offset in some code up to the next one.
 type position struct {
@@ -139,6 +146,10 @@ func (l *library) optimizedTable(code object) (t table, ok bool) {
 		return t, false
 	}
 	t.positions = l.positions(l.field(code, l.codePositions))
+	if len(t.positions) == 0 && l.readsExits {
+		l.addExits(&t, code)
+		return t, true
+	}
 	literals, callees := l.element(data, l.literals), map[int32]function{itself: t.own}
 	for rest := l.byteArray(l.element(data, l.inlinings)); len(rest) >= inliningSize; rest = rest[inliningSize:] {
 		index := int32(binary.LittleEndian.Uint32(rest[8:]))
