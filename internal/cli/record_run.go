@@ -54,7 +54,7 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	}
 	signals, stop := catchSignals()
 	defer stop()
-	r.Signals, r.Runtimes = signals, all.Runtimes()
+	r.Signals, r.Runtimes, r.NoSource = signals, all.Runtimes(), r.read.NoSource
 	if r.paused {
 		toggles := make(chan os.Signal, 8)
 		catchToggles(toggles)

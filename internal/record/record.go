@@ -40,6 +40,7 @@ type Options struct {
 	NoRuntimeSetup bool
 	NoReadMemory   bool
 	JITLogs        bool
+	NoSource       bool
 	// Delay is the time before sampling starts. Duration counts from its end.
 	Delay time.Duration
 	// Toggles, if not nil, has the recording start without sampling. Each signal then starts or stops that.

@@ -100,6 +100,7 @@ func (s *session) newFollower() *reading.Follower {
 	return reading.New(reading.Options{
 		Runtimes: s.Runtimes, Binaries: locate.Chain{s.files, s.host}, Folder: s.storage.keptFolder(),
 		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory, Windows: s.Every > 0,
+		NoSource: s.NoSource,
 		InnerTID: func(tid int32) int32 {
 			status, _ := procfs.ReadStatus(tid) // It is 0 for a thread that has ended.
 			return status.InnerTID

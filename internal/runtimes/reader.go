@@ -28,7 +28,9 @@ type Process struct {
 	SetUp func(addr uint64, value []byte) error
 	// HasCopies is set if samples have stack copies.
 	HasCopies bool
-	Warn      func(model.Diagnostic)
+	// NoSource is set if no source text may be written down.
+	NoSource bool
+	Warn     func(model.Diagnostic)
 }
 
 // Reader turns the memory of one process into facts, for the samples of each round. It only reads, and takes

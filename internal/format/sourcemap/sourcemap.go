@@ -77,6 +77,21 @@ type section struct {
 // Parse decodes a map. Relative sources count from location, the path or URL of the map itself.
 // Its errors quote nothing of the data.
 func Parse(data []byte, location string) (*Map, error) {
+	d, err := parseDocument(data)
+	if err != nil {
+		return nil, err
+	}
+	m := &Map{}
+	if err := m.add(d, location, segment{}, 0); err != nil {
+		return nil, err
+	}
+	if !slices.IsSortedFunc(m.segments, segment.compare) {
+		slices.SortStableFunc(m.segments, segment.compare)
+	}
+	return m, nil
+}
+
+func parseDocument(data []byte) (*document, error) {
 	data = bytes.TrimPrefix(data, []byte(bom))
 	if bytes.HasPrefix(data, []byte(")]}")) { // Servers add this line so that the map cannot be run.
 		_, data, _ = bytes.Cut(data, []byte("\n"))
@@ -91,14 +106,7 @@ func Parse(data []byte, location string) (*Map, error) {
 		}
 		return nil, errors.New("its fields are not those of a source map")
 	}
-	m := &Map{}
-	if err := m.add(&d, location, segment{}, 0); err != nil {
-		return nil, err
-	}
-	if !slices.IsSortedFunc(m.segments, segment.compare) {
-		slices.SortStableFunc(m.segments, segment.compare)
-	}
-	return m, nil
+	return &d, nil
 }
 
 // countEntries counts the commas between JSON values, before decoding makes each value many times as large.

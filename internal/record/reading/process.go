@@ -74,7 +74,7 @@ func (p *process) startReader() {
 	p.memory, p.since = memory.New(p.opened), f.now
 	target := &runtimes.Process{
 		PID: p.PID, Memory: p.memory, Journal: p.file.journal, Addresses: p.addresses, InnerTID: f.InnerTID,
-		SymbolSize: p.symbolSize, HasCopies: f.HasCopies, Warn: f.warn,
+		SymbolSize: p.symbolSize, HasCopies: f.HasCopies, NoSource: f.NoSource, Warn: f.warn,
 	}
 	target.IsGenerated = func(addr uint64) bool { return f.images.Sites[p.Process.Site(addr)].Anonymous }
 	if f.SetUp {

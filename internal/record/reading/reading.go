@@ -47,6 +47,7 @@ type Options struct {
 	// SetUp allows writes, for a command that jitscope has launched.
 	SetUp     bool
 	HasCopies bool
+	NoSource  bool
 	// Open opens the memory of a process, through one of its threads.
 	Open     func(tid int32, writable bool) (Memory, error)
 	InnerTID func(tid int32) int32

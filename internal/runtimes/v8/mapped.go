@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/jitscope/jitscope/internal/format/facts"
+	"github.com/jitscope/jitscope/internal/format/sourcemap"
 )
 
 // The limits on the texts that are kept for their source maps: in units for one, and in bytes for a process.
@@ -42,6 +43,8 @@ func (f *markFinder) add(run []byte, width int) {
 type mappedTexts struct {
 	seen  map[[sha256.Size]byte]bool
 	total int
+	// blank is set if no text may be kept, but only positions.
+	blank bool
 }
 
 // keepMapped notes the text of a script with an inline source map, which may be in no file.
@@ -73,5 +76,11 @@ func (l *library) keepMapped(o object, s *script) {
 		l.mapped.seen = map[[sha256.Size]byte]bool{}
 	}
 	l.mapped.seen[sum], l.mapped.total = true, l.mapped.total+len(text)
-	l.journal.AddScript(facts.Script{File: s.name, Text: []byte(text)})
+	kept := []byte(text)
+	if l.mapped.blank {
+		kept = sourcemap.Blank(kept)
+	}
+	if kept != nil {
+		l.journal.AddScript(facts.Script{File: s.name, Text: kept})
+	}
 }

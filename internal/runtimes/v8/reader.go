@@ -2,8 +2,10 @@ package v8
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"runtime"
+	"slices"
 
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/runtimes"
@@ -23,6 +25,8 @@ type reader struct {
 	// searches and doubts count the rounds without symbols, and with those of no known V8.
 	searches, doubts uint
 	known            map[int32]*known // by the journal's number
+	// swept is the size of known after the last sweep.
+	swept int
 	// barren has the round in which a search for code, back from an address's block, found nothing.
 	barren map[uint64]int
 	// modules has those of WebAssembly, the latest first.
@@ -37,6 +41,9 @@ func newReader(p *runtimes.Process) runtimes.Reader {
 func (r *reader) Begin() error {
 	// The loader may not have mapped the binary's data yet.
 	const patience = 20
+	if r.library != nil {
+		r.sweep()
+	}
 	if r.library != nil || !isReadable {
 		return nil
 	}
@@ -54,6 +61,7 @@ func (r *reader) Begin() error {
 	m := r.Memory
 	if h := newHeap(m, r.symbols); h != nil {
 		r.library = &library{heap: h, journal: r.Journal, scripts: map[scriptIdentity]*script{}}
+		r.mapped.blank = r.NoSource
 		return nil
 	}
 	major, minor := m.Uint(r.symbols[majorSymbol], 4), m.Uint(r.symbols[minorSymbol], 4)
@@ -82,6 +90,26 @@ func (r *reader) confirm(addr uint64) int32 {
 	r.Journal.Free(id)
 	delete(r.known, id)
 	return -1
+}
+
+// sweep lets go of the code that is gone, whenever what is known has doubled. Most is never asked for again.
+func (r *reader) sweep() {
+	const fewest = 1 << 13
+	if len(r.known) < max(2*r.swept, fewest) {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.known)) {
+		k := r.known[id]
+		if placed, _ := r.Journal.Placed(r.Journal.Codes[id].Addr); placed == id && r.markOf(k) == k.mark {
+			continue
+		}
+		if hasEnded := r.Uint(r.symbols[majorSymbol], 4) == 0; hasEnded {
+			break // The last samples still need their code.
+		}
+		r.Journal.Free(id)
+		delete(r.known, id)
+	}
+	r.swept = len(r.known)
 }
 
 // Code implements runtimes.Reader.
