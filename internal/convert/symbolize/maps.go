@@ -16,7 +16,7 @@ import (
 
 // A script is a file that a runtime compiled, with what became of its source map.
 type script struct {
-	origins sourcemap.Origins // nil without a usable map
+	origins sourcemap.Origins // nil if the script or its map is not usable
 	problem model.Diagnostic
 	// texts has the originals that its map holds. private and built describe the map's file.
 	texts   map[string]string
@@ -117,7 +117,10 @@ func (o *originals) withMap(file string, f *locate.File, edited bool) *script {
 	case link == "" && errors.Is(err, fs.ErrNotExist) && edited:
 		return &script{}
 	case link == "" && errors.Is(err, fs.ErrNotExist):
-		return &script{problem: lostMap(file, text, cmp.Or(o.uses[file], &sourceUse{}).starts)}
+		if lost := lostMap(file, text, cmp.Or(o.uses[file], &sourceUse{}).starts); lost.Code != "" {
+			return &script{problem: lost}
+		}
+		return &script{origins: sourcemap.Unmapped(file, text)}
 	}
 	return &script{problem: mapProblem(file, subject, err)}
 }

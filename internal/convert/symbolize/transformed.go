@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -69,14 +70,22 @@ func (o *originals) fromMemory(request locate.Request, use *sourceUse) *script {
 
 var compiledExtensions = []string{".ts", ".mts", ".cts", ".tsx", ".jsx"}
 
-// lostMap warns of a file that a loader has compiled, as a function's start outside of its text shows.
+var inWord = regexp.MustCompile(`^[[:ascii:]]*\w\w$`)
+
+// lostMap warns of a file that a loader has compiled, as a function's start outside its text or inside a word shows.
 func lostMap(file string, text []byte, starts []sourcemap.Point) model.Diagnostic {
 	if !slices.Contains(compiledExtensions, path.Ext(file)) {
 		return model.Diagnostic{}
 	}
+	const longestLine = 1000
 	lines := splitLines(string(text), "\r\u2028\u2029")
 	outside := func(p sourcemap.Point) bool {
-		return p.Line > 0 && (int(p.Line) > len(lines) || int(p.Column) > len(lines[p.Line-1])+1)
+		if p.Line <= 0 || int(p.Line) > len(lines) {
+			return p.Line > 0
+		}
+		line, at := lines[p.Line-1], int(p.Column)-1
+		// A column is an offset only after ASCII. No function starts in the middle of a word.
+		return at > len(line) || at > 0 && at < min(len(line), longestLine) && inWord.MatchString(line[:at+1])
 	}
 	if !slices.ContainsFunc(starts, outside) {
 		return model.Diagnostic{}

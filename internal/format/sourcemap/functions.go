@@ -2,9 +2,12 @@ package sourcemap
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/jitscope/jitscope/internal/format/outline"
 )
 
 // reach is how far before a function its names are looked for. That of its class can be far.
@@ -29,18 +32,70 @@ func (s *Script) Function(f Function) (Origin, bool) {
 		if len(s.sources) != 1 || s.sources[0].path == "" {
 			return Origin{}, false
 		}
-		return Origin{File: s.sources[0].path, Line: 1, Column: 1, Name: f.Name}, true
+		return Origin{File: s.sources[0].path, Line: 1, Column: 1, Name: s.name(f)}, true
 	}
 	o, found := s.Position(f.Point)
 	if !found {
 		return o, false
 	}
-	o.Name = f.Name
-	if start, inside := s.offset(f.Line-1, f.Column-1); inside && len(s.names) > 0 {
-		// The name at the start itself is often a parameter's. And a name can have parts, as "t.run" has.
-		o.Name = word.ReplaceAllStringFunc(f.Name, func(part string) string { return s.original(part, start) })
-	}
+	o.Name = s.name(f)
 	return o, true
+}
+
+// These are the names of functions that have none.
+const anonymous, topLevel = "(anonymous)", "(top level)"
+
+// name returns what a person would call a function of the original.
+func (s *Script) name(f Function) string {
+	start, inside := s.offset(f.Line-1, f.Column-1)
+	switch {
+	case !inside || f.Name == topLevel:
+		return f.Name
+	case f.Name == anonymous && start == 0 && !s.outline().IsStart(0):
+		return topLevel // Node wraps a module in a function.
+	case f.Name == anonymous:
+		return cmp.Or(s.outline().Describe(start), f.Name)
+	}
+	name := f.Name
+	if len(s.names) > 0 {
+		// The name at the start itself is often a parameter's. And a name can have parts, as "t.run" has.
+		name = word.ReplaceAllStringFunc(name, func(part string) string { return s.original(part, start) })
+	}
+	if bytes.HasSuffix(s.text[:start], []byte("function "+f.Name)) {
+		return name // It is no member, so the text need not be scanned.
+	}
+	if class := s.outline().Class(start, f.Name); class != "" {
+		return class + "." + name
+	}
+	return name
+}
+
+func (s *Script) newOutline() *outline.Outline {
+	o := outline.New(s.text)
+	if o != nil && len(s.names) > 0 {
+		o.Spell = func(offset int, word string) string {
+			if slices.Contains(fixedWords, word) {
+				return word
+			}
+			return cmp.Or(s.nameAt(offset), word)
+		}
+	}
+	return o
+}
+
+// Unmapped returns the Origins of a script without a map. They change only the names of its functions.
+func Unmapped(file string, text []byte) Origins { return unmapped{file, newScript(text, &Map{})} }
+
+type unmapped struct {
+	file   string
+	script *Script
+}
+
+func (unmapped) Position(Point) (Origin, bool) { return Origin{}, false }
+
+func (u unmapped) Function(f Function) (Origin, bool) {
+	name := u.script.name(f)
+	return Origin{File: u.file, Line: f.Line, Column: f.Column, Name: name}, name != f.Name
 }
 
 // original returns the map's name for a word in the definition that holds start, or else the word.

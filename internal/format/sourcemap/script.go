@@ -3,8 +3,11 @@ package sourcemap
 import (
 	"bytes"
 	"fmt"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/jitscope/jitscope/internal/format/outline"
 )
 
 // Script is a generated script with a map that fits it. It implements Origins.
@@ -14,6 +17,8 @@ type Script struct {
 	text []byte
 	// lines has the offset of each line, and then one past the end.
 	lines []int32
+	// outline is made when a name first needs it. It is nil for a text that is not understood.
+	outline func() *outline.Outline
 }
 
 // foreign stands for a unit that is not ASCII.
@@ -21,9 +26,28 @@ const foreign = 0x80
 
 // NewScript returns an error if the map was made for another text.
 func NewScript(text []byte, m *Map) (*Script, error) {
+	s := newScript(text, m)
+	// Sound maps have a few such segments.
+	const oneIn = 50
+	if n := s.misfits(); n*oneIn > len(m.segments) {
+		return nil, fmt.Errorf("%d of its %d positions are inside a word or past a line's end", n, len(m.segments))
+	}
+	return s, nil
+}
+
+func newScript(text []byte, m *Map) *Script {
 	text = bytes.TrimPrefix(text, []byte(bom))
 	s := &Script{Map: m, text: make([]byte, 0, len(text)), lines: []int32{0}}
+	s.outline = sync.OnceValue(s.newOutline)
 	for at := 0; at < len(text); {
+		run := at
+		for at < len(text) && text[at]-' ' < utf8.RuneSelf-' ' {
+			at++
+		}
+		s.text = append(s.text, text[run:at]...)
+		if at == len(text) {
+			break
+		}
 		r, size := rune(text[at]), 1
 		if r >= utf8.RuneSelf {
 			r, size = utf8.DecodeRune(text[at:])
@@ -41,12 +65,7 @@ func NewScript(text []byte, m *Map) (*Script, error) {
 		}
 	}
 	s.lines = append(s.lines, int32(len(s.text)+1))
-	// Sound maps have a few such segments.
-	const oneIn = 50
-	if n := s.misfits(); n*oneIn > len(m.segments) {
-		return nil, fmt.Errorf("%d of its %d positions are inside a word or past a line's end", n, len(m.segments))
-	}
-	return s, nil
+	return s
 }
 
 // offset takes a line and a column that count from 0. The end of a line is on it.

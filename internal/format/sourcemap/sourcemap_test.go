@@ -117,7 +117,7 @@ func TestFunctionsGetTheNamesOfTheirDefinitions(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{"t", "(e)", "Parser"}, {"t.run", "(a)", "Parser.run"}, {"c", "n=>", "double"}, {"d", "async", "later"},
-		{"p", "(o)", "render"}, {"(anonymous)", "i=>", "(anonymous)"}, {"callback in p", "i=>", "callback in render"},
+		{"p", "(o)", "render"}, {"(anonymous)", "i=>", "callback in render"}, {"run", "(a)", "Parser.run"},
 		{"g", "(){};", "g"}, {"c", "x=>", "c"},
 	} {
 		at := sourcemap.Point{Line: 1, Column: int32(strings.Index(script, c[1]) + 1)}
