@@ -76,7 +76,9 @@ func TestOverwrittenScriptNamesAreRestored(t *testing.T) {
 	files := []string{own, inlined, "node:internal/util", short, unknown, own}
 	var entries []jitdump.DebugEntry
 	for i, file := range files {
-		entries = append(entries, entry(code+0x40+uint64(i)*0x10, int32(10+i), file))
+		// The last line before another file is in doubt.
+		at := code + 0x40 + uint64(i)*0x10
+		entries = append(entries, entry(at, int32(10+i), file), entry(at+8, int32(10+i), file))
 		r.Hit(2, pid, code+uint64(i)*0x10)
 	}
 	d.Lines(1, code, entries...)

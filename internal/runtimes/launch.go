@@ -66,6 +66,25 @@ func (l *Launch) Program(name string) string {
 	return RealPath(name)
 }
 
+// Likely is Program, if the launch mentions that name or is a script, which may run it. Otherwise it returns "".
+func (l *Launch) Likely(name string) string {
+	if l.Mentions(name) || isScript(RealPath(l.Args[0])) {
+		return l.Program(name)
+	}
+	return ""
+}
+
+func isScript(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var start [2]byte
+	_, _ = f.Read(start[:]) // An error leaves zeros.
+	return string(start[:]) == "#!"
+}
+
 // RealPath returns the absolute path, without links, of a program, or "".
 func RealPath(program string) string {
 	path, err := exec.LookPath(program)

@@ -80,6 +80,15 @@ func (l List) IsPlumbing(binary, symbol string) bool {
 	return r != nil && r.Plumbing != nil && r.Plumbing(symbol)
 }
 
+// Generated returns the name of a native symbol that its runtime's dumps list too, so that both are one function.
+func (l List) Generated(binary, symbol string) (Name, bool) {
+	r := l.OfBinary(binary)
+	if r == nil || r.Generated == nil {
+		return Name{}, false
+	}
+	return r.Parse(r.Generated(symbol))
+}
+
 // KnownCode returns the machine code behind a symbol of a given size, or nil if no runtime knows it.
 func (l List) KnownCode(symbol, arch string, size uint64) []byte {
 	for _, r := range l {

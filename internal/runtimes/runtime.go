@@ -32,6 +32,8 @@ type Runtime struct {
 	// Plumbing reports whether a symbol in one of its binaries belongs to the interpreter.
 	// The symbol is empty if it is not known.
 	Plumbing func(symbol string) bool
+	// Generated returns the name that its dumps have for a symbol in one of its binaries, or "".
+	Generated func(symbol string) string
 	// KnownCode returns the machine code behind a symbol, if the runtime always emits the same.
 	KnownCode func(symbol, arch string, size uint64) []byte
 

@@ -60,6 +60,9 @@ func ReadDump(f *locate.File, dialectOf func(mark uint32) Dialect) (*Dump, error
 	d.Catalog = Catalog{
 		Source: d, Rank: RankDump, Path: f.Path, Machine: h.Machine, BigEndian: h.BigEndian, Writer: h.PID,
 	}
+	if d.dialect.NewScreen != nil {
+		d.screen = d.dialect.NewScreen(&d.Catalog, d.writtenLines)
+	}
 	if d.dialect.NewRepairer != nil {
 		d.repairer = d.dialect.NewRepairer(&d.Catalog)
 	}

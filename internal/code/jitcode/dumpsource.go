@@ -29,7 +29,12 @@ type Dialect struct {
 	Columns bool
 	// NewRepairer is set for a writer that garbles its line tables.
 	NewRepairer func(*Catalog) Repairer
+	// NewScreen is set for one whose tables are sound but partly wrong. tableOf gives them as they were written.
+	NewScreen func(dump *Catalog, tableOf func(*Code) Lines) Screen
 }
+
+// Screen returns what is right of a line table, which it may change. It is safe for concurrent use.
+type Screen func(*Code, Lines) Lines
 
 // Repairer reads one dump's garbled line tables. It is safe for concurrent use.
 type Repairer interface {
@@ -45,6 +50,7 @@ type Dump struct {
 	file     *locate.File
 	dialect  Dialect
 	repairer Repairer // nil without one
+	screen   Screen   // nil without one
 	bias     uint64
 	notes    map[int64]noted // by the offset of the load
 	readers  sync.Pool

@@ -30,8 +30,17 @@ func (l Lines) At(offset uint64) (Line, bool) {
 	return l[i], true
 }
 
-// Lines implements Source. It removes the writer's bias.
+// Lines implements Source.
 func (d *Dump) Lines(c *Code) Lines {
+	lines := d.writtenLines(c)
+	if d.screen == nil || len(lines) == 0 {
+		return lines
+	}
+	return d.screen(c, lines)
+}
+
+// writtenLines removes the writer's bias.
+func (d *Dump) writtenLines(c *Code) Lines {
 	entries := d.entries(c)
 	lines := make(Lines, len(entries))
 	for i, e := range entries {

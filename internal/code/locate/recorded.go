@@ -2,7 +2,9 @@ package locate
 
 import (
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/format/perfdata"
@@ -33,13 +35,23 @@ var (
 	kernelPages    = []string{VDSOPath, "[vsyscall]", "[uprobes]"}
 )
 
+// temporaryDump is JavaScriptCore's name for a dump: a thread, its process, and random letters.
+var temporaryDump = regexp.MustCompile(`^jit-\d+-(\d+)-[0-9A-Za-z]{6}$`)
+
+// IsDumpOf reports whether a base name is one that runtimes give to the dump of a process.
+func IsDumpOf(base string, pid int32) bool {
+	number := strconv.Itoa(int(pid))
+	parts := temporaryDump.FindStringSubmatch(base)
+	return base == "jit-"+number+".dump" || parts != nil && parts[1] == number
+}
+
 // BackingOf tells what lies behind a mapping.
 func BackingOf(m *perfdata.Mmap) Backing {
 	recorded := m.Path
 	base := path.Base(Undeleted(recorded))
 	starts := func(prefix string) bool { return strings.HasPrefix(recorded, prefix) }
 	switch {
-	case strings.HasPrefix(base, "jit-") && strings.HasSuffix(base, ".dump"):
+	case strings.HasPrefix(base, "jit-") && (strings.HasSuffix(base, ".dump") || temporaryDump.MatchString(base)):
 		return ByDump
 	case slices.Contains(kernelPages, recorded):
 		return ByKernel

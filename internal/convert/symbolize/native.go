@@ -103,7 +103,13 @@ func (n *nativeNamer) merge(sites []*naming) {
 		sortByOffset(sites)
 	}
 	for _, site := range sites {
-		if s := site.symbol; s != nil && s.function.kind != model.Native {
+		s := site.symbol
+		if s == nil || s.function.name != "" {
+			continue
+		}
+		if name, isListed := n.runtimes.Generated(n.binary.Name, s.Name); isListed {
+			s.function, s.Tier = jitFunction(name, nil), name.Tier
+		} else {
 			s.function = n.outOfLine(objfile.Symbol{Name: s.Name, Unit: s.unit}, site.frames)
 		}
 	}

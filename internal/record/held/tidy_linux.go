@@ -1,13 +1,13 @@
 package held
 
 import (
-	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/record/procfs"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
@@ -42,7 +42,7 @@ func (p *process) caused(kinds runtimes.Files) (files []*file) {
 		}
 		for _, dump := range p.dumps {
 			isOfRuntime := r.IsLibrary() && dump.obeyed || !r.IsLibrary() && !dump.writer.IsLibrary()
-			if isOfRuntime && path.Base(dump.path) == fmt.Sprintf("jit-%d.dump", p.inner) {
+			if isOfRuntime && locate.IsDumpOf(path.Base(dump.path), p.inner) {
 				files = append(files, dump)
 			}
 		}

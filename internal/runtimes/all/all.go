@@ -28,5 +28,6 @@ func Runtimes() runtimes.List {
 		v8.Runtime, cpython.Runtime, spidermonkey.Runtime, javascriptcore.Runtime, php.Runtime, julia.Runtime,
 		pcre.Runtime, postgres.Runtime, pypy.Runtime, wasmer.Runtime,
 		ruby.Runtime, wazero.Runtime, dotnet.Runtime, erlang.Runtime, mono.Runtime, hotspot.Runtime, jitlog.Runtime,
+		v8.Deno,
 	}
 }

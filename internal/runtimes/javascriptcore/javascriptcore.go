@@ -12,11 +12,27 @@ import (
 // Runtime is the description.
 var Runtime = &runtimes.Runtime{
 	Name:     "JavaScriptCore",
-	Binaries: []string{"bun", "jsc", "libjavascriptcoregtk"},
+	Binaries: []string{"bun", "bunx", "jsc", "libjavascriptcoregtk"},
 	Switch:   "run it with JSC_useJITDump=1 (for Bun, BUN_JSC_useJITDump=1)",
+	SetUp:    &setUp,
 	Parse:    parse,
 	LineEnds: "\r\u2028\u2029",
 	Command:  runtimes.Command{Verbs: "run test", Inline: "-e --eval -p --print"},
+}
+
+const option, bunSwitch = "useJITDump", "BUN_JSC_" + option
+
+// Bun refuses to start with an option that it does not know, and aborts if it cannot make its dump.
+var setUp = runtimes.SetUp{
+	Settings: func(l *runtimes.Launch, _ string) []runtimes.Setting {
+		if !runtimes.FileContains(l.Likely("bun"), option) || !runtimes.CanWriteIn(cmp.Or(l.Get("TMPDIR"), "/tmp")) {
+			return nil
+		}
+		return []runtimes.Setting{{Name: bunSwitch, Value: "1"}}
+	},
+	Writes: func(l *runtimes.Launch) runtimes.Files {
+		return runtimes.FilesIf(runtimes.IsOn(l.Get(bunSwitch)), runtimes.Dump)
+	},
 }
 
 var (

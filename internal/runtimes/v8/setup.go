@@ -51,8 +51,7 @@ var setUp = runtimes.SetUp{
 	Writes: func(l *runtimes.Launch) runtimes.Files {
 		return runtimes.FilesIf(hasFlag(l, "perf-prof"), runtimes.Dump|runtimes.Litter) |
 			runtimes.FilesIf(writesMap(l), runtimes.Map|runtimes.Litter) |
-			runtimes.FilesIf(hasFlag(l, "prof", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"),
-				runtimes.Litter)
+			runtimes.FilesIf(hasFlag(l, logFlags...), runtimes.Litter)
 	},
 	LitterOwner: func(name string) (pid int32) {
 		if rest, ok := strings.CutSuffix(name, "-v8.log"); ok && strings.HasPrefix(name, "isolate-0x") {
@@ -68,11 +67,17 @@ func needsLogs(l *runtimes.Launch) bool {
 }
 
 func lacksMap(l *runtimes.Launch) bool {
-	return !writesMap(l) && !hasFlag(l, "no-perf-basic-prof") && canWriteMaps()
+	return !writesMap(l) && !hasFlag(l, "no-perf-basic-prof") && canWriteInTmp()
 }
 
-func hasFlag(l *runtimes.Launch, names ...string) bool {
-	text := strings.ReplaceAll(strings.Join(l.Args, " ")+" "+l.Get("NODE_OPTIONS"), "_", "-")
+// logFlags are those with which the user wants V8's log.
+var logFlags = []string{"prof", "log-all", "log-code", "log-deopt", "log-ic", "log-maps"}
+
+func hasFlag(l *runtimes.Launch, names ...string) bool { return mentions(l, "NODE_OPTIONS", names...) }
+
+// mentions reports whether one of some flags is in the arguments or in a variable.
+func mentions(l *runtimes.Launch, variable string, names ...string) bool {
+	text := strings.ReplaceAll(strings.Join(l.Args, " ")+" "+l.Get(variable), "_", "-")
 	parts := func(c rune) bool { return strings.ContainsRune(" \t\n\"'=,;", c) }
 	for word := range strings.FieldsFuncSeq(text, parts) {
 		if name, ok := strings.CutPrefix(word, "--"); ok && slices.Contains(names, name) {
@@ -86,13 +91,15 @@ func writesMap(l *runtimes.Launch) bool {
 	return hasFlag(l, "perf-basic-prof", "perf-basic-prof-only-functions")
 }
 
-// canWriteMaps reports whether the next processes can create their maps. V8 aborts if it cannot.
-func canWriteMaps() bool {
+// canWriteInTmp reports whether the next processes can create their files there. V8 aborts if it cannot.
+func canWriteInTmp() bool {
 	const nextPIDs = 200
 	for pid := os.Getpid(); pid < os.Getpid()+nextPIDs; pid++ {
-		info, err := os.Lstat(fmt.Sprintf("/tmp/perf-%d.map", pid))
-		if err == nil && (!info.Mode().IsRegular() || !locate.IsOwn(info)) {
-			return false
+		for _, name := range []string{"/tmp/perf-%d.map", "/tmp/jit-%d.dump"} {
+			info, err := os.Lstat(fmt.Sprintf(name, pid))
+			if err == nil && (!info.Mode().IsRegular() || !locate.IsOwn(info)) {
+				return false
+			}
 		}
 	}
 	return runtimes.CanWriteIn("/tmp")

@@ -3,6 +3,7 @@ package v8
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -32,11 +33,12 @@ var Runtime = &runtimes.Runtime{
 	},
 	Dumps: runtimes.Dumps{
 		Mark:    0xDEADBEEF,
-		Dialect: jitcode.Dialect{Biased: true, Columns: true, NewRepairer: newRepairer},
+		Dialect: jitcode.Dialect{Biased: true, Columns: true, NewRepairer: newRepairer, NewScreen: newScreen},
 		GarbledNames: "this is Node 20 overwriting the start of a script's name; " +
 			"use a later Node, or jitscope inject in place of perf inject",
 	},
 	Parse:     parse,
+	Generated: generated,
 	NewReader: newReader,
 	OpenCode:  runtimes.OpenFacts,
 	Step:      step,
@@ -113,7 +115,7 @@ func parseFunction(tag, rest string) runtimes.Name {
 			return name
 		}
 	}
-	text, line, column, positioned := runtimes.CutPosition(name.Function)
+	text, line, column, positioned := cutPosition(name.Function)
 	if at := fileStart(text); at >= 0 && (positioned || at == 0 || at == len(text)-1) {
 		name.Function, name.File, name.Line, name.Column = text[:at], text[at+1:], line, column
 	}
@@ -124,11 +126,49 @@ func parseFunction(tag, rest string) runtimes.Name {
 	return name
 }
 
+// cutPosition allows for a function in a loader's wrapper, which lies before the file's first column or line.
+func cutPosition(s string) (text string, line, column int32, ok bool) {
+	if at := strings.LastIndex(s, ":-"); at >= 0 && inWrapper.MatchString(s[at:]) {
+		if isLine := strings.Count(s[at:], ":") > 1; isLine {
+			return s[:at], 0, 0, true
+		}
+		text, line, _ = runtimes.CutNumber(s[:at], ':')
+		return text, line, 0, true
+	}
+	return runtimes.CutPosition(s)
+}
+
+var inWrapper = regexp.MustCompile(`^:-\d+(:\d+)?$`)
+
+// generated returns the name that a dump has for a builtin, given its symbol.
+func generated(symbol string) string {
+	name, isBuiltin := strings.CutPrefix(symbol, "Builtins_")
+	if !isBuiltin {
+		return ""
+	}
+	name, isHandler := strings.CutSuffix(name, "Handler")
+	if !isHandler {
+		return "Builtin:" + name
+	}
+	if name == "ShortStar" { // It serves Star0 to Star15.
+		name = "Star0"
+	}
+	for _, width := range []string{"ExtraWide", "Wide"} {
+		if narrow, isWide := strings.CutSuffix(name, width); isWide {
+			if narrow != "" && narrow != "DebugBreak" {
+				name = narrow + "." + width
+			}
+			break
+		}
+	}
+	return "BytecodeHandler:" + name
+}
+
 // fileStart finds the space before the script's name. Both sides may hold
 // spaces, as in "get size /my app/a.js" and "GET /users /app.js".
 func fileStart(text string) int {
 	last := -1
-	for _, start := range []string{" /", " file:", " node:", " http:", " https:", " data:", " ./", " ../"} {
+	for _, start := range []string{" /", " file:", " node:", " ext:", " http:", " https:", " data:", " ./", " ../"} {
 		last = max(last, strings.LastIndex(text, start))
 	}
 	switch {
