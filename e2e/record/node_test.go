@@ -4,6 +4,7 @@ package record_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -74,4 +75,52 @@ func TestAttachToNodeWithoutSwitches(t *testing.T) {
 			wantPricing(t, samples, "turbofan")
 		})
 	}
+}
+
+// server has its hot line, the fifth, under a route.
+const server = `class Parser {
+  run(text) {
+    let h = 0;
+    for (let i = 0; i < 1e6; i++) {
+      h = (h * 33 + text.charCodeAt(i & 3)) % 999331;
+    }
+    return h;
+  }
+}
+function render(items) { return items.map((item) => new Parser().run(item)); }
+exports.load = function () { return render(['text']); };
+const http = require('http'), app = http.createServer();
+app.get = (path, handler) => app.on('request', handler);
+app.get('/users', (request, response) => response.end(String(exports.load())));
+app.listen(0, '127.0.0.1', function ask() {
+  if (process.cpuUsage().user > 700e3) process.exit();
+  http.get({ host: '127.0.0.1', port: app.address().port }, (response) => response.resume().on('end', ask));
+});
+`
+
+func TestNodesFunctionsHaveTheNamesThatPeopleUse(t *testing.T) {
+	const want = "Parser.run:5 callback in render:10 render:10 exports.load:11 GET /users:14 "
+	s := newSession(t)
+	s.check(os.WriteFile(s.Path("server.js"), []byte(server), 0o600))
+	s.record("-o", "run.jitpack", "--", harness.Need(t, nodes[1]), "server.js")
+	s.check(os.Remove(s.Path("server.js")))
+	stacks := map[string]int{}
+	for _, sample := range s.Convert("run.jitpack") {
+		stack := ""
+		for _, f := range sample.Frames {
+			if strings.HasSuffix(f.File, "server.js") {
+				stack += fmt.Sprint(f.Function, ":", f.Line, " ")
+			}
+		}
+		stacks[stack]++
+	}
+	if stacks[want] < enough {
+		t.Errorf("too few stacks are %s: %v", want, stacks)
+	}
+}
+
+func TestNode24sMaglevHasInlinedFunctions(t *testing.T) {
+	samples, _ := newSession(t).record(
+		"--", harness.Need(t, "node24/bin/node"), "--no-turbofan", harness.Workload("checkout.js"), "300")
+	wantPricing(t, samples, "maglev")
 }

@@ -3,6 +3,10 @@
 package record_test
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/jitscope/jitscope/e2e/harness"
@@ -40,5 +44,25 @@ func TestNodeFollowsAMapThatIsOnlyInMemory(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestNoSourceKeepsScriptsOutOfTheRecordingsFolder(t *testing.T) {
+	s := newSession(t)
+	samples, _ := s.record("--no-source", "-o", "run.data", "--", harness.Need(t, nodes[0]), "-e", loader, "--", "1")
+	isMapped := func(sample harness.Sample) bool {
+		return len(sample.Frames) > 0 && sample.Frames[0].File == "/loaded/spin.ts" && sample.Frames[0].Line == 7
+	}
+	if !slices.ContainsFunc(samples, isMapped) {
+		t.Error("no sample is on line 7")
+	}
+	kept, _ := filepath.Glob(s.Path("run.data.files/*.facts"))
+	if len(kept) != 1 {
+		t.Fatalf("the facts are in %v", kept)
+	}
+	content, err := os.ReadFile(kept[0])
+	s.check(err)
+	if bytes.Contains(content, []byte("%1000003")) {
+		t.Error("the facts hold the script's text")
 	}
 }

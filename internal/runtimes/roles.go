@@ -13,8 +13,6 @@ type Roles struct {
 	// Scope comes before each of the starts.
 	Scope               string
 	Collector, Compiler []string
-	// Handler, if not nil, reports whether a symbol is one of the interpreter's, which runs one kind of bytecode.
-	Handler func(symbol string) bool
 }
 
 // NativeRole returns model.Collector, model.Compiler or "" for a function in a binary with this base name.
@@ -32,12 +30,4 @@ func (l List) NativeRole(binary, function string) string {
 		return model.Compiler
 	}
 	return ""
-}
-
-// NativeTier returns Interpreter for a bytecode handler in a binary with this base name, and else no tier.
-func (l List) NativeTier(binary, symbol string) model.Tier {
-	if r := l.OfBinary(binary); r != nil && r.NativeRoles.Handler != nil && r.NativeRoles.Handler(symbol) {
-		return Interpreter
-	}
-	return model.Tier{}
 }

@@ -138,6 +138,7 @@ func (j *Journal) Confirm(id int32) { j.states[id].round, j.states[id].seen = j.
 func (j *Journal) Free(id int32) {
 	if !j.states[id].freed {
 		j.states[id].freed = true
+		j.details[id].Bytes, j.details[id].Spans = nil, nil // Only a replay needs them now.
 		j.write(facts.Free{Time: max(j.first, j.Codes[id].Time), Code: id})
 	}
 }

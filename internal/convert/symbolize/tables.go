@@ -101,9 +101,6 @@ func (t *tables) symbol(s *symbol, module int32) int32 {
 			s.function.tier = s.Tier.Name
 		}
 		s.Function, s.Module = t.function(&s.function, module), module
-		if s.binary != nil {
-			s.Tier = t.view.Images.Runtimes.NativeTier(s.binary.Name, s.Name)
-		}
 		t.p.Symbols = model.Append(t.p.Symbols, s.Symbol)
 		t.symbols = append(t.symbols, s)
 		s.row = int32(len(t.symbols))

@@ -54,3 +54,13 @@ func TestDenoAndBunGetOnlyWhatTheyAccept(t *testing.T) {
 		}
 	}
 }
+
+func TestNodeGetsNoSwitchThatIsKnownToBreakIt(t *testing.T) {
+	isolate(t)
+	for flag, harmful := range map[string]string{"--snapshot-blob=a": "--", "--cpu-prof": "native-stack"} {
+		launch := runtimes.Launch{Args: []string{"node", flag}, JITLogs: true}
+		if got := known.Prepare(launch, t.TempDir()).Get("NODE_OPTIONS"); strings.Contains(got, harmful) {
+			t.Errorf("with %s, it gets %q", flag, got)
+		}
+	}
+}

@@ -1,10 +1,6 @@
 package v8
 
-import (
-	"strings"
-
-	"github.com/jitscope/jitscope/internal/runtimes"
-)
+import "github.com/jitscope/jitscope/internal/runtimes"
 
 // Parsing and making bytecode count as compiling. Allocation that needs no collection is the runtime's.
 var nativeRoles = runtimes.Roles{
@@ -19,8 +15,5 @@ var nativeRoles = runtimes.Roles{
 		"Compiler::", "compiler::", "maglev::", "baseline::", "OptimizingCompile", "OptimizedCompilationJob",
 		"BackgroundCompileTask", "Runtime_Compile", "Deoptimizer::", "parsing::", "Parser::",
 		"interpreter::BytecodeGenerator", "RegExpImpl::Compile", "wasm::WasmCompilationUnit",
-	},
-	Handler: func(symbol string) bool {
-		return strings.HasPrefix(symbol, "Builtins_") && strings.HasSuffix(symbol, "Handler")
 	},
 }

@@ -15,18 +15,21 @@ import (
 // Either one opens a log in the working folder. Where that fails, V8 aborts or logs to standard output.
 var setUp = runtimes.SetUp{
 	Settings: func(l *runtimes.Launch, _ string) []runtimes.Setting {
-		if !needsLogs(l) {
+		if !needsLogs(l) || usesSnapshot(l) {
 			return nil
 		}
 		var options []string
 		logs := runtimes.CanWriteIn(".")
-		if logs && !hasFlag(l, "perf-prof", "no-perf-prof") {
+		addsMap := logs && lacksMap(l)
+		// For a version that is only unknown, the map's names are enough.
+		if logs && (wantsLogs(l) || !addsMap) && !hasFlag(l, "perf-prof", "no-perf-prof") {
 			options = append(options, "--perf-prof")
 		}
-		if logs && lacksMap(l) {
+		if addsMap {
 			options = append(options, "--perf-basic-prof")
 		}
-		if !hasFlag(l, "jitless") {
+		// With this switch, V8's own profiler can hang.
+		if !hasFlag(l, "jitless", "cpu-prof") {
 			options = append(options, l.Absent("NODE_OPTIONS", "--", "interpreted-frames-native-stack"))
 		}
 		value := strings.TrimSpace(strings.Join(options, " "))
@@ -35,7 +38,7 @@ var setUp = runtimes.SetUp{
 	// Only the command line can move the log.
 	Arguments: func(l *runtimes.Launch, scratch string) []string {
 		isNode := slices.Contains([]string{"node", "nodejs"}, filepath.Base(l.Args[0]))
-		if !isNode || runtimes.CanWriteIn(".") || !lacksMap(l) || !needsLogs(l) {
+		if !isNode || runtimes.CanWriteIn(".") || !lacksMap(l) || !needsLogs(l) || usesSnapshot(l) {
 			return nil
 		}
 		return []string{
@@ -43,6 +46,9 @@ var setUp = runtimes.SetUp{
 		}
 	},
 	Obstacle: func(l *runtimes.Launch) string {
+		if usesSnapshot(l) && needsLogs(l) {
+			return "it would then reject its start-up snapshot"
+		}
 		if hasFlag(l, "perf-prof") || writesMap(l) || runtimes.CanWriteIn(".") || !needsLogs(l) {
 			return ""
 		}
@@ -61,10 +67,14 @@ var setUp = runtimes.SetUp{
 	},
 }
 
-// needsLogs reports whether Node's memory will not serve. Only a stack copy shows which functions are interpreted.
-func needsLogs(l *runtimes.Launch) bool {
-	return l.JITLogs || l.Unread || l.NoCopies || !isReadable || isUnknownNode(l.Program("node"))
-}
+// needsLogs reports whether Node's memory will not serve.
+func needsLogs(l *runtimes.Launch) bool { return wantsLogs(l) || isUnknownNode(l.Program("node")) }
+
+// wantsLogs is needsLogs for any version. Only a stack copy shows which functions are interpreted.
+func wantsLogs(l *runtimes.Launch) bool { return l.JITLogs || l.Unread || l.NoCopies || !isReadable }
+
+// usesSnapshot reports whether Node makes or loads a snapshot, which holds only for the same flags.
+func usesSnapshot(l *runtimes.Launch) bool { return hasFlag(l, "snapshot-blob", "build-snapshot") }
 
 func lacksMap(l *runtimes.Launch) bool {
 	return !writesMap(l) && !hasFlag(l, "no-perf-basic-prof") && canWriteInTmp()
