@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -95,15 +94,9 @@ func newRoot() *cobra.Command {
 		newPerfmap(),
 		newInspect(),
 		newCheck(),
+		newManual(),
 	)
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return strings.Trim(info.Main.Version, "()")
-	}
-	return "devel"
 }
 
 // unlessClosed drops the error of a standard output whose reader has had enough.
