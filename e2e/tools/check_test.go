@@ -62,7 +62,7 @@ func TestCheckDotnet(t *testing.T) {
 	dotnet := harness.Need(t, "dotnet/lib/dotnet/dotnet")
 	// The SDK's compiler is a .NET program that needs no building.
 	program := only(t, filepath.Join(filepath.Dir(dotnet), "sdk/*/Roslyn/bincore/csc.dll"))
-	const fix = "DOTNET_PerfMapStubGranularity=4"
+	const fix = "DOTNET_PerfMapStubGranularity=2"
 	for _, fixed := range []bool{false, true} {
 		s := harness.NewSession(t)
 		s.Env = []string{"DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapJitDumpPath=" + s.Dir}

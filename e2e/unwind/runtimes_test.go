@@ -1,8 +1,6 @@
 package unwind_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/jitscope/jitscope/e2e/harness"
@@ -41,16 +39,9 @@ func TestNodeInterpreter(t *testing.T) {
 }
 
 func TestOptimisedDotnet(t *testing.T) {
-	s, dotnet := harness.NewSession(t), harness.Need(t, "dotnet/lib/dotnet/dotnet")
-	s.Env = []string{"DOTNET_CLI_TELEMETRY_OPTOUT=1"}
-	s.Run("sh", "-c",
-		`"$0" "$1"/sdk/*/Roslyn/bincore/csc.dll -nologo -optimize "$2" -r:"$(echo "$1"/packs/Microsoft.NETCore.App.Ref/*/ref/*/System.Runtime.dll)"`,
-		dotnet, filepath.Dir(dotnet), harness.Workload("Primes.cs"))
-	const config = `{"runtimeOptions": {"rollForward": "Major", "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"}}}`
-	if err := os.WriteFile(s.Path("Primes.runtimeconfig.json"), []byte(config), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	s.Env = append(s.Env, "DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapStubGranularity=4")
-	requireWhole(t, copies(s, dotnet, "Primes.exe", "700"), "::IsPrime", "::CountPrimes", "::Main",
+	s := harness.NewSession(t)
+	command := s.BuildDotnet("Primes.cs")
+	s.Env = append(s.Env, "DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapStubGranularity=2")
+	requireWhole(t, copies(s, append(command, "700")...), "::IsPrime", "::CountPrimes", "::Main",
 		"coreclr_execute_assembly", "__libc_start_main")
 }

@@ -106,6 +106,8 @@ type Module struct {
 	Code Segment
 	// FrameType is OpenTelemetry's word for the runtime of JIT code, if it has one.
 	FrameType string
+	// LineLimit is a sentence on what the lines of its runtime cannot tell, if there is such a limit.
+	LineLimit string
 	// Private marks a binary that some users may not read.
 	Private bool
 	// FromMemory marks what a reader took from a runtime. That is only the code that it met in samples.

@@ -50,6 +50,11 @@ func (a *attachment) follow() error {
 			}
 		}
 	}
+	// Code that is announced only now has no name in earlier samples.
+	asked := map[int32]bool{}
+	for _, p := range a.files.Running() {
+		asked[p.PID] = a.switchOn(p)
+	}
 	for _, pid := range a.pids {
 		if err := a.sampler.Attach(pid); err != nil {
 			return err
@@ -58,6 +63,9 @@ func (a *attachment) follow() error {
 	a.followChildren()
 	warned := map[*runtimes.Runtime]bool{}
 	for _, p := range a.files.Running() {
+		if asked[p.PID] || a.switchOn(p) {
+			continue
+		}
 		if p.Runtime != nil && !p.Announces && a.needsSwitch(p.Runtime) && !warned[p.Runtime] {
 			warned[p.Runtime] = true
 			a.Warn(model.Diagnostic{

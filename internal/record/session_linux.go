@@ -55,6 +55,7 @@ type session struct {
 	// refusals has the processes that did not write their maps when they were last asked.
 	refusals    map[int32]model.Diagnostic
 	asked       time.Time
+	switchedOn  []switched
 	disks       *diskGuard
 	corrections chan held.Correction
 	timetable   timetable
@@ -187,6 +188,7 @@ func (s *session) synthesize(write func(*perfdata.Encoder)) {
 }
 
 func (s *session) abandon() {
+	s.switchOff()
 	if s.spool != nil {
 		_ = s.spool.Finish(perfdata.Info{}, 0, 0, 0) // only to end its goroutine
 	}
@@ -244,6 +246,7 @@ func (s *session) record(t target) *Recording {
 		signal, _ = s.await(t, nil, func() { s.files.Trim(s.disks.grace()) })
 	}
 	r.Status = t.finish(signal)
+	s.switchOff()
 	s.askForMaps()
 	s.storage.facts = s.follower.Finish()
 	for _, d := range slices.Concat(s.follower.Warnings, slices.Collect(maps.Values(s.refusals))) {

@@ -110,3 +110,17 @@ func (l List) IsMemoryScript(name string) bool {
 	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 	return l.first(func(r *Runtime) bool { return slices.ContainsFunc(r.MemoryScripts, starts) }) != nil
 }
+
+// ParseImage asks each runtime's ParseImage.
+func (l List) ParseImage(symbol, file string) (Name, bool) {
+	for _, r := range l {
+		if r.ParseImage == nil {
+			continue
+		}
+		if name, ok := r.ParseImage(symbol, file); ok && name.Function != "" {
+			name.Runtime = r
+			return name, true
+		}
+	}
+	return Name{}, false
+}

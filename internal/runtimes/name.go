@@ -17,6 +17,10 @@ type Name struct {
 	Tier         model.Tier
 	Managed      bool // written in the runtime's language
 	Plumbing     bool // only leads from one managed function to the next
+	// Fragment is set for a piece of a function that is announced beside the rest, and is no compilation.
+	Fragment bool
+	// Role is model.Compiler for a part of the runtime's compiler that is written in its language.
+	Role string
 	// Pattern is the part of the symbol that spells a regular expression. It may be the program's data.
 	Pattern string
 	// Runtime is the one whose grammar fitted, if any.

@@ -37,6 +37,21 @@ type Runtime struct {
 	// KnownCode returns the machine code behind a symbol, if the runtime always emits the same.
 	KnownCode func(symbol, arch string, size uint64) []byte
 
+	// ParseImage is Parse for code of its language that was compiled ahead of time into an ELF file.
+	// It gets a symbol or the name of an inlined function, with its file if that is known.
+	ParseImage func(symbol, file string) (Name, bool)
+	// StandIn is set if it announces some code with the wrong extent. It returns the address that is shown and
+	// unwound in place of a sampled one, which is mostly the same. at tells what was announced at an address.
+	StandIn func(addr uint64, at func(uint64) jitcode.Finding) uint64
+	// Gateway is set if its functions have a stack of their own. It describes the call that ends at an offset
+	// in some generated code, if that call is made on the thread's stack.
+	Gateway func(code *jitcode.Code, offset uint64) (Gateway, bool)
+
+	// LineLimit is a sentence on what the lines of its generated code cannot tell.
+	LineLimit string
+	// OwnSource returns where a source file of its own library is installed, given the path of one of
+	// its binaries. It returns "" for any other file, or a binary that does not tell.
+	OwnSource func(binary, file string) string
 	// LineEnds holds the characters besides LF that end a line of its source. CR LF is one end.
 	LineEnds string
 	// SourceRoots is set if it names source files by their package. It has patterns for the folders that hold those.
@@ -56,6 +71,9 @@ type Runtime struct {
 	SetUp *SetUp
 	// Asking is set if a running process writes its map on request.
 	Asking *Asking
+	// TurnOn is set if a running process can be made to write its dump and map. Its result undoes that,
+	// and is nil if they were on already.
+	TurnOn func(pid int32) (turnOff func() error, err error)
 	// NewReader is set if its memory is read while it is recorded. OpenCode is then OpenFacts.
 	NewReader func(*Process) Reader
 	// Step finds the callers of the frames that its reader has described.

@@ -41,3 +41,11 @@ type Step struct {
 	// KeepsChain is set if the runtime's frames keep the frame pointer, so that a callchain through them is right.
 	KeepsChain bool
 }
+
+// Gateway is a place where generated code has left its own stack, which no sample then copies, to call native code.
+type Gateway struct {
+	// Caller is how far above the stack pointer the code has saved an address in the function that called it, or 0.
+	Caller uint64
+	// Root is set if the runtime works for no function there, as when it schedules.
+	Root bool
+}

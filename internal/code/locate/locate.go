@@ -50,6 +50,8 @@ type Request struct {
 	// Roots, if not nil, says that a Source's Path is that of its package, and where projects keep such paths.
 	// Each is a pattern for filepath.Glob.
 	Roots []string
+	// Installed is where a runtime keeps a Source of its own. The user's file of the same name is then another.
+	Installed string
 	// Link is the name by which the file at Path refers to its DebugFile or SourceMap, if it does.
 	Link string
 	// Anchor is a kernel symbol and its address, which change with every boot.

@@ -19,7 +19,12 @@ const MaxSource = 8 << 20
 // findSource returns a copy of a source file, if the policy lets it out.
 func (h *Host) findSource(r Request, accept func(*File) error) (*File, error) {
 	failure := fs.ErrNotExist
-	for _, c := range append(h.rootedCandidates(r), h.sourceCandidates(r.Path)...) {
+	candidates := append(h.rootedCandidates(r), h.sourceCandidates(r.Path)...)
+	if r.Installed != "" {
+		// Its place tells it from others, and it may have no function that is spelled out.
+		candidates, r.Functions = h.installedCandidates(r.Installed), nil
+	}
+	for _, c := range candidates {
 		f, err := h.trySource(r, c)
 		if err == nil {
 			err = accept(f)
@@ -56,6 +61,14 @@ func (h *Host) rootedCandidates(r Request) (candidates []sourceCandidate) {
 		}
 	}
 	return candidates
+}
+
+// installedCandidates keeps those that lie in a folder of the right name.
+func (h *Host) installedCandidates(installed string) []sourceCandidate {
+	folder := filepath.Base(filepath.Dir(installed))
+	return slices.DeleteFunc(h.sourceCandidates(installed), func(c sourceCandidate) bool {
+		return filepath.Base(filepath.Dir(c.path)) != folder
+	})
 }
 
 // isInPackage reports whether a text names the package in which its path puts it.

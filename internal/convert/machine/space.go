@@ -78,6 +78,9 @@ func (p *Process) resolve(addr uint64) image.Site {
 	if mapped && m.Value.binary != nil {
 		s.Binary, s.FileOffset = m.Value.binary, addr-m.Value.bias
 	}
+	if s.Binary == nil && p.Runtime != nil && p.Runtime.StandIn != nil {
+		addr = p.Runtime.StandIn(addr, p.announcedAt)
+	}
 	found, l := p.find(addr)
 	switch {
 	case l != nil && (l.rank() > jitcode.RankFile || s.Binary == nil || !s.Binary.Names(s.FileOffset)):
@@ -96,6 +99,11 @@ func (p *Process) resolve(addr uint64) image.Site {
 		return image.Site{Kind: model.Unknown, Anonymous: true, Offset: addr, Program: p.Program}
 	}
 	return image.Site{Kind: model.Unknown, Program: p.Program}
+}
+
+func (p *Process) announcedAt(addr uint64) jitcode.Finding {
+	found, _ := p.find(addr)
+	return found
 }
 
 // find returns the generated code at an address, and the layer that names it, or nil.

@@ -58,8 +58,8 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 				continue
 			}
 			name := feed.Parse(code)
-			if code.Details() != nil && name.Tier.Level == model.Interpreted {
-				continue // Bytecode is not compiled.
+			if code.Details() != nil && name.Tier.Level == model.Interpreted || name.Fragment {
+				continue // Bytecode is not compiled, and a fragment comes with its function.
 			}
 			c := unitOfName(name)
 			_, sampled := units[c]

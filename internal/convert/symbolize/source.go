@@ -157,6 +157,7 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 	}
 	var edited bool
 	request := locate.Request{Kind: locate.Source, Path: path, Functions: use.functions, Roots: use.roots}
+	request.Installed = s.installedSource(path)
 	f, err := s.images.Files.Find(request, func(f *locate.File) error {
 		edited = f.Edited || s.edits.isAfterLoad(f.ModTime, path, use) || s.originals.isNewerThanMap(path, f.ModTime)
 		if edited && !f.Vouched {

@@ -224,6 +224,7 @@ func (s *Symbolizer) merge(ctx context.Context) error {
 		jobs.Go(func() error {
 			if ctx.Err() == nil {
 				s.namer(binary).merge(namings)
+				nameImage(s.images.Runtimes, namings)
 			}
 			return ctx.Err()
 		})

@@ -27,6 +27,7 @@ type function struct {
 	identity
 	start             int32 // its first line
 	managed, plumbing bool
+	role              string // if its name tells one
 }
 
 // tables gives rows to what the jobs have found, in the order of the sites, so that they are reproducible.
@@ -123,7 +124,8 @@ func (t *tables) function(f *function, module int32) int32 {
 			Managed: f.managed, Plumbing: f.plumbing, Variant: f.signature + f.unit, Tier: f.tier,
 		})
 		if f.kind == model.Native && module != model.None {
-			t.p.Functions[row].Role = t.view.Images.Runtimes.NativeRole(t.p.Modules[module].Name, f.name)
+			role := t.view.Images.Runtimes.NativeRole(t.p.Modules[module].Name, f.name)
+			t.p.Functions[row].Role = cmp.Or(f.role, role)
 		}
 	}
 	return row
@@ -160,7 +162,7 @@ func (t *tables) describeModule(site *image.Site) model.Module {
 		m.Path, m.FromMemory = site.Feed.Request.Path, site.Feed.Catalog.Book() != nil
 		m.Arch = cmp.Or(objfile.Arch(elf.Machine(site.Feed.Catalog.Machine)), m.Arch)
 		if r := site.Feed.Program.Runtime; r != nil {
-			m.FrameType = r.FrameType
+			m.FrameType, m.LineLimit = r.FrameType, r.LineLimit
 		}
 	case site.Kind == model.Native:
 		m.Path, m.Name, m.BuildID = site.Binary.Request.Path, site.Binary.Name, site.Binary.Request.BuildID

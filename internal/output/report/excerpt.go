@@ -31,6 +31,8 @@ func (l *Lister) Source(function int32) Listing {
 		}
 	}
 	switch {
+	case f.Managed && f.Module != model.None && l.p.Modules[f.Module].LineLimit != "":
+		listing.Note = l.p.Modules[f.Module].LineLimit
 	case len(files) > 0:
 	case f.File != "":
 		listing.Note = "The recording has no line table for the sampled code, so samples are not counted by line."

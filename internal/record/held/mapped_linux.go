@@ -124,5 +124,6 @@ func (h *Files) Adopt(pid int32, started time.Time, mappings []perfdata.Mmap) (r
 		recorded = append(recorded, m)
 	}
 	h.lookForMap(p, true)
-	return recorded
+	h.inheritMap(p)
+	return append(recorded, h.inheritDumps(p, mappings)...)
 }

@@ -63,7 +63,7 @@ type file struct {
 	protected bool
 	// skip is the length of an earlier process's map, to which this one has appended.
 	skip int64
-	// limit, if not 0, is where its content was given up to save room.
+	// limit, if not 0, is where its content was given up to save room, or where a parent's stops being its child's.
 	limit int64
 	watch watch
 	// start is the first bytes of a map, once it has any.
@@ -191,12 +191,16 @@ func isMapped(m *perfdata.Mmap, f *os.File, info fs.FileInfo) bool {
 }
 
 // descriptors returns the links to a process's open files that have a base name.
-func descriptors(pid int32, base string) (links []string) {
+func descriptors(pid int32, base string) []string {
+	return descriptorsWhere(pid, func(name string) bool { return name == base })
+}
+
+func descriptorsWhere(pid int32, fits func(base string) bool) (links []string) {
 	names, _ := procfs.Names(procfs.Path(pid, "fd")) // none if it has ended
 	const most = 256                                 // a runtime opens its files early
 	for _, name := range names[:min(len(names), most)] {
 		link := procfs.Path(pid, "fd/"+name)
-		if target, err := os.Readlink(link); err == nil && path.Base(locate.Undeleted(target)) == base {
+		if target, err := os.Readlink(link); err == nil && fits(path.Base(locate.Undeleted(target))) {
 			links = append(links, link)
 		}
 	}

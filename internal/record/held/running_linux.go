@@ -58,6 +58,13 @@ func (h *Files) RequestMap(pid int32, ask func(pid int32) error) error {
 	return nil
 }
 
+// Own notes that a running process writes its runtime's files only because the recorder has asked it to.
+func (h *Files) Own(pid int32) {
+	p := h.living[pid]
+	p.blamed[p.runtime] = runtimes.Dump | runtimes.Map | runtimes.Litter
+	p.addWorkDir(p.tmp)
+}
+
 // Finish takes a last look for maps, since some runtimes write theirs as they exit.
 func (h *Files) Finish() {
 	for _, p := range h.all() {

@@ -12,7 +12,7 @@ import (
 var Runtime = &runtimes.Runtime{
 	Name:        ".NET",
 	Binaries:    []string{"libcoreclr", "dotnet"},
-	Switch:      "run it with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=4",
+	Switch:      "run it with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
 	SetUp:       &setUp,
 	FrameType:   "dotnet",
 	LineEnds:    "\r\u0085\u2028\u2029",
@@ -21,15 +21,19 @@ var Runtime = &runtimes.Runtime{
 	Dumps: runtimes.Dumps{Halt: &runtimes.Halt{
 		Sign:   "ReportStubBlock",
 		Effect: ".NET stopped writing at a block of stubs, so the dump names no method; only its perf map does",
-		Fix:    "run .NET with DOTNET_PerfMapStubGranularity=4",
+		Fix:    "run .NET with DOTNET_PerfMapStubGranularity=2",
 	}},
-	Parse: parse,
+	Parse:     parse,
+	StandIn:   standIn,
+	TurnOn:    turnOn,
+	LineLimit: "There is no source to show: .NET gives profilers no lines for managed code.",
 }
 
-// Without the stub setting, the runtime stops writing its dump at the first stub.
+// By default the runtime logs whole blocks of stubs before their memory exists, and its dump ends at the first.
+// With a granularity of 2, it logs each stub once that is there.
 var setUp = runtimes.SetUp{
 	Settings: func(l *runtimes.Launch, _ string) (settings []runtimes.Setting) {
-		for _, s := range [][2]string{{"PerfMapEnabled", "1"}, {"PerfMapStubGranularity", "4"}} {
+		for _, s := range [][2]string{{"PerfMapEnabled", "1"}, {"PerfMapStubGranularity", "2"}} {
 			if l.Get("COMPlus_"+s[0]) == "" {
 				settings = append(settings, runtimes.Setting{Name: "DOTNET_" + s[0], Value: s[1]})
 			}

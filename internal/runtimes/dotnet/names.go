@@ -3,7 +3,6 @@ package dotnet
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -22,12 +21,10 @@ var tiers = map[string]model.Tier{
 	"Optimized":                 {Name: "optimized", Level: model.Optimized},
 }
 
-var stubs = []string{"stub<", "GenerateResolveStub", "GenerateDispatchStub"}
-
 // parse reads "int32 [Assembly] Type::Method(int32)[Tier]".
 func parse(symbol string) (runtimes.Name, bool) {
-	if slices.ContainsFunc(stubs, func(prefix string) bool { return strings.HasPrefix(symbol, prefix) }) {
-		return runtimes.Name{Function: symbol, Tier: runtimes.Stub}, true
+	if kind, isStub := stubKind(symbol); isStub {
+		return runtimes.Name{Function: "stub " + kind, Tier: runtimes.Stub}, true
 	}
 	name := runtimes.Name{Managed: true}
 	if at := strings.LastIndex(symbol, ")["); at >= 0 && strings.HasSuffix(symbol, "]") {
@@ -41,9 +38,13 @@ func parse(symbol string) (runtimes.Name, bool) {
 	if !hasAssembly || !isMethod || !hasParameters {
 		return runtimes.Name{}, false
 	}
-	owner, method, variant := asWritten(owner, method)
-	name.Function = owner + "::" + method
+	plainOwner, method, variant := asWritten(owner, method)
+	name.Function = plainOwner + "::" + method
 	name.Signature = name.Function + "(" + cmp.Or(variant, strings.TrimSuffix(parameters, ")")) + ")"
+	if variant == body {
+		// Without parameters it keeps the plain name, and the few instructions that start it get the longer one.
+		name.Signature = owner
+	}
 	return name, true
 }
 
@@ -85,6 +86,9 @@ func withoutArguments(qualified string) string {
 	return arity.ReplaceAllString(string(kept), "")
 }
 
+// body is the variant that holds the code of an async method or an iterator.
+const body = "body"
+
 // asWritten undoes what C#'s compiler makes of async methods, iterators, lambdas and local functions.
 // The variant, if not empty, tells the result from the other parts of that method.
 func asWritten(owner, method string) (plainOwner, plainMethod, variant string) {
@@ -93,7 +97,7 @@ func asWritten(owner, method string) (plainOwner, plainMethod, variant string) {
 		inner, kind, _ := generated(class)
 		switch {
 		case kind == 'd' && method == "MoveNext":
-			method, variant = inner, "body"
+			method, variant = inner, body
 		case kind == 'd':
 			method, variant = inner, method
 		case kind == 0:

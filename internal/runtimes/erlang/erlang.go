@@ -17,6 +17,13 @@ var Runtime = &runtimes.Runtime{
 	FrameType: "beam",
 	Command:   runtimes.Command{Inline: "--"},
 	Parse:     parse,
+	StandIn:   standIn,
+	Gateway:   gateway,
+
+	NativeRoles: runtimes.Roles{
+		Collector: []string{"erts_garbage_collect", "erts_gc_after_bif_call"},
+		Compiler:  []string{"erts_prepare_loading"},
+	},
 }
 
 var setUp = runtimes.SetUp{

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ func writeMap(pid int32) error {
 		return err
 	}
 	socket := procfs.Path(pid, fmt.Sprintf("root/tmp/.java_pid%d", status.InnerPID))
-	conn, err := connect(socket, pid)
+	conn, err := procfs.Connect(socket, pid)
 	if err != nil {
 		conn, err = startListener(socket, &status)
 		if err != nil {
@@ -52,26 +51,6 @@ func writeMap(pid int32) error {
 		return fmt.Errorf("it answered %q", strings.TrimSpace(text))
 	}
 	return err
-}
-
-// connect refuses a socket on which another process listens, since anyone can make one in /tmp.
-func connect(socket string, pid int32) (*os.File, error) {
-	if info, err := os.Lstat(socket); err != nil || info.Mode()&fs.ModeSocket == 0 {
-		return nil, fs.ErrNotExist
-	}
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	err = unix.Connect(fd, &unix.SockaddrUnix{Name: socket})
-	if err == nil {
-		if peer, _ := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED); peer != nil && peer.Pid == pid {
-			return os.NewFile(uintptr(fd), socket), nil
-		}
-		err = errors.New("another process listens on its socket")
-	}
-	_ = unix.Close(fd)
-	return nil, err
 }
 
 // startListener leaves the file that makes the JVM take SIGQUIT as a request to listen.
@@ -98,7 +77,7 @@ func startListener(socket string, status *procfs.Status) (*os.File, error) {
 	}
 	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline) && unix.Kill(int(pid), 0) == nil; {
 		time.Sleep(10 * time.Millisecond)
-		if conn, err := connect(socket, pid); err == nil {
+		if conn, err := procfs.Connect(socket, pid); err == nil {
 			return conn, nil
 		}
 	}

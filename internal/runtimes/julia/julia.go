@@ -16,19 +16,15 @@ var Runtime = &runtimes.Runtime{
 	SetUp:    &setUp,
 	Command:  runtimes.Command{Inline: "-e -E --eval --print", Valued: "-t --threads -p --procs"},
 	Parse:    parse,
-}
 
-// parse reads "julia_name_15", where the number counts compilations.
-func parse(symbol string) (runtimes.Name, bool) {
-	tag, rest, _ := strings.Cut(symbol, "_")
-	function, _, numbered := runtimes.CutNumber(rest, '_')
-	switch tag {
-	case "julia", "japi1", "japi3":
-		return runtimes.Name{Function: function, Managed: true}, numbered
-	case "jfptr", "jlcapi", "tojlinvoke":
-		return runtimes.Name{Function: tag + "_" + function, Tier: runtimes.Stub, Plumbing: true}, numbered
-	}
-	return runtimes.Name{}, false
+	ParseImage: parseImage,
+	OwnSource:  ownSource,
+	LineLimit: "Julia gives each instruction only the line of the innermost call that was inlined there. " +
+		"So samples stand in what was inlined, such as Base's arithmetic, and not at the lines that call it.",
+	NativeRoles: runtimes.Roles{
+		Collector: []string{"ijl_gc_collect", "jl_gc_collect", "jl_parallel_gc_", "jl_concurrent_gc_"},
+		Compiler:  []string{"jl_compile_method_internal", "jl_type_infer"},
+	},
 }
 
 // LLVM writes under the home folder, where a daemon's dumps would pile up. Other JITs obey

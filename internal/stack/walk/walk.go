@@ -65,13 +65,15 @@ type Walker struct {
 	brokenChain bool
 	// shortCopy is set if a larger copy would have held no more.
 	shortCopy bool
+	// gateways has those of the sites at which stacks were cut, or nil for any other such site.
+	gateways map[int32]*runtimes.Gateway
 	// splicer is set while one is walking.
 	splicer *Splicer
 }
 
 // New returns a Walker. info may fill up as the records come.
 func New(images *image.Registry, info *perfdata.Info) *Walker {
-	return &Walker{images: images, info: info}
+	return &Walker{images: images, info: info, gateways: map[int32]*runtimes.Gateway{}}
 }
 
 // Sample walks the stack of a sample, which was decoded from the record.
@@ -183,7 +185,7 @@ func (w *Walker) rebuild(event *perfdata.Event, context uint64) (cut model.Cut, 
 		w.ensureLeaf(event, context)
 	}
 	w.firstRebuilt = len(w.frames)
-	return follow(event, user), true
+	return w.passGateway(follow(event, user)), true
 }
 
 func contextOf(mode int) uint64 {

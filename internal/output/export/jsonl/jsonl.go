@@ -62,7 +62,7 @@ func appendHead(b []byte, p *model.Profile, i int) []byte {
 func encodeSite(p *model.Profile, site *model.Site) (b []byte) {
 	for i := site.Frame + site.FrameCount - 1; i >= site.Frame; i-- {
 		f := &p.Frames[i]
-		b = appendText(append(b, '{'), `"kind":`, site.Kind.String())
+		b = appendText(append(b, '{'), `"kind":`, p.Functions[f.Function].Kind.String())
 		b = appendText(b, `"symbol":`, f.Symbol)
 		b = appendText(b, `"function":`, p.Functions[f.Function].Name)
 		if site.Symbol != model.None {
