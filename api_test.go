@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jitscope/jitscope"
+	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/testkit"
 )
 
@@ -121,6 +123,33 @@ func TestErrorsCanBeTold(t *testing.T) {
 	} {
 		if !errors.Is(c[1], c[0]) {
 			t.Errorf("got %v, want %v", c[1], c[0])
+		}
+	}
+}
+
+func TestProcessesHaveTheirCommandLines(t *testing.T) {
+	const forked, worker = testkit.PID + 1, testkit.PID + 2
+	r := testkit.New(t)
+	r.Hit(1, testkit.PID, testkit.Code)
+	for _, pid := range []int32{forked, worker} {
+		r.Fork(2, testkit.PID, pid)
+	}
+	r.Comm(testkit.At(3), perfdata.Comm{PID: worker, TID: worker, Name: "node", Exec: true})
+	r.Hit(4, forked, testkit.Code)
+	r.Hit(5, worker, testkit.Code)
+	r.Info.Execs = []perfdata.Exec{
+		{PID: testkit.PID, Words: strings.Fields("python3 serve.py --token SECRET")},
+		{PID: worker, Time: testkit.At(3), Words: strings.Fields("node worker.js --key=SECRET")},
+	}
+	direct := open(t, r.Save())
+	for _, p := range []*jitscope.Profile{direct, repacked(t, direct)} {
+		got := map[int]string{}
+		for _, process := range p.Processes() {
+			got[process.PID] = strings.Join(process.Command, " ")
+		}
+		const server = "python3 serve.py --token …"
+		if !maps.Equal(got, map[int]string{testkit.PID: server, forked: server, worker: "node worker.js --key=…"}) {
+			t.Errorf("got %v", got)
 		}
 	}
 }

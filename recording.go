@@ -32,8 +32,8 @@ type Process struct {
 	Name string
 	// Parent forked or executed it. It is nil if that was before the recording, or outside Options.PIDs.
 	Parent *Process
-	// Command is known only for the process that the recorder started, since a recording holds no
-	// other command line. Values in it are hidden, unless Options.KeepPrivate is set.
+	// Command has its values hidden, unless Options.KeepPrivate is set. It is nil if it is not known: perf keeps
+	// only that of the process which it started, and jitscope record misses one that ends within milliseconds.
 	Command []string
 	// Start and End are on the recording's clock, or 0 if they lie outside the recording.
 	Start, End uint64

@@ -17,23 +17,13 @@ func (r *Result) describe() {
 	info, m := &r.Input.Recording.Info, &r.Meta
 	m.Hostname, m.OSRelease, m.Arch = info.Hostname, info.OSRelease, info.Arch
 	m.Wall = info.Date(m.Start)
-	m.Command = info.Command
-	if !r.Options.KeepPrivate && !r.isScreened() {
-		ran := map[string]bool{}
-		for _, p := range r.Images.Programs {
-			ran[p.Name] = true
-		}
-		m.Command = r.Images.Runtimes.PublicCommand(info.Command, func(name string) bool { return ran[name] })
-	}
+	screen := r.commandScreen()
+	m.Command = screen(info.Command)
 	m.Title = title(r.Profile)
 	if r.Input.pack == nil {
 		markLaunched(r.Images.Programs, info.Command)
 	}
-	for row, program := range r.window.View.Programs {
-		if program.Launched {
-			r.Processes[row].Command = launchedCommand(m.Command)
-		}
-	}
+	r.addCommands(screen)
 }
 
 // launchedCommand returns the end of a recorder's command line that it ran, or nil.

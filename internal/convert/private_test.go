@@ -25,6 +25,7 @@ func secretive(t *testing.T) *testkit.Recording {
 	r.Event.SampleType |= perfdata.SampleRaw | perfdata.SampleRegsUser | perfdata.SampleStackUser
 	r.Event.RegsUser, r.Event.StackUser = 15<<5, 64
 	r.Info.Command = strings.Fields("perf record -o SECRET-output -- node app.js --key=SECRET-argument")
+	r.Info.Execs = []perfdata.Exec{{PID: pid, Words: strings.Fields("node record -- SECRET-child")}}
 	r.Info.Version = "SECRET-feature"
 	file := r.WriteFile("app.js",
 		[]byte("function hot() {\n  /in+source/;\n}\n\n\n\nfunction cold() { 'SECRET-source' }\n"))

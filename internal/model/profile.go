@@ -78,7 +78,7 @@ type Process struct {
 	Name       string
 	Parent     int32  // the process that forked or executed it, or None
 	Start, End uint64 // 0 if outside the recording
-	// Command is set for the process that the recorder started.
+	// Command is nil if it is not known.
 	Command []string
 }
 

@@ -36,6 +36,7 @@ func (s *session) describe() perfdata.Info {
 	if len(s.Command) > 0 {
 		info.Command = append(append(info.Command, "--"), s.Command...)
 	}
+	info.Execs = s.files.Execs.All()
 	if id := held.KernelBuildID(); id != nil {
 		info.BuildIDs = map[string][]byte{perfdata.KernelPath: id}
 	}

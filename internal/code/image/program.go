@@ -24,6 +24,8 @@ type Program struct {
 	Engines runtimes.List
 	// Launched marks the one that the recorder started.
 	Launched bool
+	// Command is nil unless a pack holds it.
+	Command []string
 	// Feeds holds what it made or inherited, in order.
 	Feeds []*Feed
 	// latest starts a list of its mappings, whose older part it shares with its parent.

@@ -31,6 +31,7 @@ type Info struct {
 	Version   string
 	Arch      string // as uname -m
 	Command   []string
+	Execs     []Exec            // in time order; only jitscope stores them
 	BuildIDs  map[string][]byte // by path; nil for a path that had several
 	// WallTime is the Unix time in nanoseconds when the recording's clock read ClockTime.
 	WallTime, ClockTime uint64
@@ -116,6 +117,7 @@ func (f *File) addFeature(n int, content []byte) {
 		for count := c.U32(); count > 0 && c.Len() > 0; count-- {
 			f.Info.Command = append(f.Info.Command, featureString(&c))
 		}
+		f.Info.Execs = readExecs(&c)
 	case FeatureEventDesc:
 		f.nameEvents(&c)
 	case featureSimpleperfFiles:

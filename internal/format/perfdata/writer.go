@@ -90,6 +90,7 @@ func (w *Writer) Describe(info Info) map[int][]byte {
 	for _, word := range info.Command {
 		text(word)
 	}
+	e.execs(info.Execs, text)
 	end(FeatureCommand)
 	e.U32(uint32(len(w.events)), uint32(w.stride-16))
 	for _, event := range w.events {

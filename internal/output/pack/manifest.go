@@ -116,6 +116,7 @@ type process struct {
 	Runtime  string    `json:"runtime,omitempty"`
 	Engines  []string  `json:"engines,omitempty"`
 	Launched bool      `json:"launched,omitempty"`
+	Command  []text    `json:"command,omitempty"`
 	Mappings []mapping `json:"mappings"`
 	Dumps    []feedUse `json:"dumps"`
 	Maps     []feedUse `json:"maps"`

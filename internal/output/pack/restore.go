@@ -101,6 +101,9 @@ func (r *restorer) addTasks() {
 		for _, name := range row.Engines {
 			p.AddEngine(r.images.Runtimes.Named(name))
 		}
+		for _, word := range row.Command {
+			p.Command = append(p.Command, string(word))
+		}
 		if row.Parent != nil {
 			p.Parent = pickAt(r, r.programs, row.Parent)
 		}

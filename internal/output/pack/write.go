@@ -162,6 +162,9 @@ func (w *writer) addTasks() {
 		for _, engine := range program.Engines {
 			row.Engines = append(row.Engines, engine.Name)
 		}
+		for _, word := range p.Command {
+			row.Command = append(row.Command, text(word))
+		}
 		for _, f := range w.feedsOf(program) {
 			index := w.feed(f).row
 			l := feedUse{

@@ -39,6 +39,7 @@ type Files struct {
 	cuts int
 
 	needsTimes atomic.Bool
+	Execs      Execs
 }
 
 // A binaryKey has the inode only if there is no build id.

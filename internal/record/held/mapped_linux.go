@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"io"
 	"math"
+	"os"
 	"path"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -96,6 +98,9 @@ func (h *Files) Adopt(pid int32, started time.Time, mappings []perfdata.Mmap) (r
 	p := h.living[pid]
 	if p == nil {
 		p = h.newProcess(pid, started, nil)
+		// Its name may be a thread's by now, so that of its binary stands in.
+		binary, _ := os.Readlink(p.path("exe")) // Without one, the command line is left out.
+		p.exec = &exec{name: strings.TrimRight(path.Base(locate.Undeleted(binary)), "0123456789.")}
 	}
 	tids, _ := procfs.Threads(pid) // There are none if it has ended.
 	clear(p.threads)

@@ -27,6 +27,7 @@ type process struct {
 	workDirs   []*dir // where its runtime may have left logs
 	// launch is that of the current program, once it has been read.
 	launch        *runtimes.Launch
+	exec          *exec
 	runtime       *runtimes.Runtime
 	blamed        map[*runtimes.Runtime]runtimes.Files
 	generatesCode bool
@@ -49,6 +50,7 @@ type Change struct {
 	kind uint32
 	task perfdata.Task
 	mmap perfdata.Mmap
+	name string // of the program that it executed
 }
 
 // ChangeOf copies what matters from a record, if anything does.
@@ -63,7 +65,7 @@ func ChangeOf(r *perfdata.Record) (c Change, matters bool) {
 		c.task.PID = c.mmap.PID
 	case perfdata.RecordComm:
 		comm, err := r.Comm()
-		c.task.PID = comm.PID
+		c.task.PID, c.name = comm.PID, comm.Name
 		return c, err == nil && comm.Exec
 	default:
 		return c, false
@@ -98,6 +100,7 @@ func (h *Files) Apply(changes []Change) (corrections []Correction) {
 			h.lookForMap(p, true)
 		}
 		p.tend()
+		h.Execs.read(p, h.living)
 		needsTimes = needsTimes || p.perfMap != nil && !p.perfMap.watch.void && len(p.dumps) == 0
 	}
 	h.needsTimes.Store(needsTimes)
@@ -137,7 +140,7 @@ func (h *Files) apply(c *Change) (original *perfdata.Mmap) {
 		}
 	case c.kind == perfdata.RecordComm:
 		p.launch, p.runtime, p.generatesCode, p.texts = nil, nil, false, nil
-		p.threads = map[int32]bool{pid: true}
+		p.threads, p.exec = map[int32]bool{pid: true}, &exec{c.time, c.name}
 		if p.perfMap != nil && p.perfMap.watch.growth != nil && p.perfMap.watch.growth[0].Latest < c.time {
 			p.perfMap.watch = watch{void: true} // The new program may start the map afresh.
 		}
