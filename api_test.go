@@ -80,7 +80,7 @@ func TestSelectByPredicate(t *testing.T) {
 func TestRecordingDescribesItself(t *testing.T) {
 	direct := open(t, exampleRecording)
 	for _, p := range []*jitscope.Profile{direct, repacked(t, direct)} {
-		if info := p.Info(); info.Clock != "monotonic" || info.StartTime.IsZero() || info.End <= info.Start {
+		if info := p.Info(); info.Clock != "monotonic" || info.StartDate.IsZero() || info.End <= info.Start {
 			t.Errorf("got %+v", info)
 		}
 		var launched []string

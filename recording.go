@@ -14,8 +14,8 @@ type Info struct {
 	Clock string
 	// Start and End are the times of the first and last sample, in nanoseconds.
 	Start, End uint64
-	// StartTime is the date at Start, or zero if the recording does not tell.
-	StartTime time.Time
+	// StartDate is the date at Start, or zero if the recording does not tell.
+	StartDate time.Time
 	// Lost is how many records the kernel dropped in the whole recording. Nearly all are samples.
 	Lost uint64
 }
@@ -23,7 +23,7 @@ type Info struct {
 // Info returns what the recording says about itself.
 func (p *Profile) Info() Info {
 	m := &p.result.Meta
-	return Info{Clock: p.result.Clock(), Start: m.Start, End: m.End, StartTime: m.Wall, Lost: m.Lost}
+	return Info{Clock: p.result.Clock(), Start: m.Start, End: m.End, StartDate: m.Wall, Lost: m.Lost}
 }
 
 // Process is one program's life. An exec starts a new Process with the same PID.

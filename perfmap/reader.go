@@ -48,9 +48,9 @@ func NewReader(src io.Reader) *Reader { return &Reader{src: bufio.NewReaderSize(
 // Position returns the line number and byte offset of the last line read.
 func (r *Reader) Position() (line int, offset int64) { return r.line, r.offset }
 
-// Cut reports whether the name of the last entry may have lost its end: its
+// Truncated reports whether the name of the last entry may have lost its end: its
 // line had no line end, or ran into NUL bytes, as after a crash.
-func (r *Reader) Cut() bool { return r.cut }
+func (r *Reader) Truncated() bool { return r.cut }
 
 // Next returns the next entry, or io.EOF. After a *SyntaxError it goes on with
 // the following line.

@@ -50,7 +50,7 @@ func ReadMap(f *locate.File) *Catalog {
 			continue
 		}
 		id := len(names)
-		if r.Cut() {
+		if r.Truncated() {
 			cut = append(cut, id)
 		}
 		c.Codes = model.Append(c.Codes, Code{Catalog: c, Addr: entry.Addr, Size: entry.Size, Keys: [3]int64{int64(id)}})

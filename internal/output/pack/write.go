@@ -162,8 +162,11 @@ func (w *writer) addTasks() {
 		for _, engine := range program.Engines {
 			row.Engines = append(row.Engines, engine.Name)
 		}
-		for _, word := range p.Command {
-			row.Command = append(row.Command, text(word))
+		// A fork has its parent's, which may be long.
+		if !inheritsCommand(w.Profile.Processes, i) {
+			for _, word := range p.Command {
+				row.Command = append(row.Command, text(word))
+			}
 		}
 		for _, f := range w.feedsOf(program) {
 			index := w.feed(f).row
@@ -204,4 +207,10 @@ func (w *writer) addSources() {
 		}
 		w.manifest.Sources = append(w.manifest.Sources, row)
 	}
+}
+
+func inheritsCommand(all []model.Process, i int) bool {
+	p := &all[i]
+	return p.Parent != model.None && p.Start != 0 && all[p.Parent].PID != p.PID &&
+		slices.Equal(p.Command, all[p.Parent].Command)
 }

@@ -152,19 +152,24 @@ func (o *overview) breakdown() (notes []note) {
 // cutNotes gives a fix only for a cause that matters. Every recording has a few cut stacks.
 func (o *overview) cutNotes() (notes []note) {
 	const leastPart = 100
-	rare := map[string]int64{}
+	var rare []string
+	var rest int64
 	for _, cut := range byCount(o.cuts) {
 		cause, fix := cut.Explain(&o.p.Meta)
-		if weight := o.cuts[cut]; leastPart*weight < o.whole {
-			rare[cause] = weight
-		} else {
+		if weight := o.cuts[cut]; leastPart*weight >= o.whole {
 			notes = append(notes, note{"Truncated", o.share(weight) + ", " + cause, fix})
+		} else {
+			rare, rest = append(rare, cause), rest+weight
 		}
 	}
-	if len(rare) > 0 {
-		notes = append(notes, note{label: "Truncated", text: shares(rare, o.whole, 1)})
+	if len(rare) == 0 {
+		return notes
 	}
-	return notes
+	text := o.share(rest) + ", " + rare[0]
+	if len(rare) > 1 {
+		text += ", and " + Count(len(rare)-1, "rarer cause", "rarer causes")
+	}
+	return append(notes, note{label: "Truncated", text: text})
 }
 
 // split keeps the parts in one order, so that two summaries can be compared. Blocked time is no share of the samples.

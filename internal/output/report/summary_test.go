@@ -229,7 +229,7 @@ func TestFlatProgramFillsItsTable(t *testing.T) {
 	p.Samples.Cut[0] = model.CutStackCopy
 	program, rest, _ := strings.Cut(summed(t, report.Summary, p), "Its hottest lines")
 	wantParts(t, program, "The program (4.0%)", "f9  ", "!f9 (")
-	wantParts(t, rest, "Truncated:  0.1% deeper", "!fix:")
+	wantParts(t, rest, "Truncated:  0.1%, deeper", "!fix:")
 }
 
 func TestOnlyReplacedCodeStandsOut(t *testing.T) {

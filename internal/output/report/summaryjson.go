@@ -13,7 +13,7 @@ import (
 type summaryDocument struct {
 	Event          string             `json:"event"`
 	Samples        int                `json:"samples"`
-	Seconds        float64            `json:"seconds"`
+	ElapsedSeconds float64            `json:"elapsedSeconds"`
 	Lost           uint64             `json:"lost,omitempty"`
 	Program        []summaryFunction  `json:"program"`
 	Lines          []summaryLine      `json:"lines"`
@@ -62,8 +62,9 @@ type summaryWarning struct {
 func SummaryJSON(dst io.Writer, p *model.Profile, shape Shape) error {
 	o := newOverview(p, shape, AllRows)
 	d := summaryDocument{
-		Event: o.event.Name, Samples: o.event.Samples, Seconds: time.Duration(p.Meta.End - p.Meta.Start).Seconds(),
-		Lost: p.Meta.Lost, Program: o.jsonFunctions(o.program), Functions: o.jsonFunctions(o.functions),
+		Event: o.event.Name, Samples: o.event.Samples,
+		ElapsedSeconds: time.Duration(p.Meta.End - p.Meta.Start).Seconds(),
+		Lost:           p.Meta.Lost, Program: o.jsonFunctions(o.program), Functions: o.jsonFunctions(o.functions),
 		Parts: o.fractions(o.parts), BlockedSeconds: blockedTime(p).Seconds(), Tiers: o.fractions(o.tiers),
 		Lines: []summaryLine{}, Findings: []summaryFinding{}, Warnings: []summaryWarning{},
 	}
