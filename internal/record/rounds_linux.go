@@ -1,11 +1,8 @@
 package record
 
 import (
-	"cmp"
-	"runtime"
 	"slices"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -46,10 +43,11 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 		s.rings.Lock()
 		s.emptyRings(rounds)
 		if last {
-			s.drained = true
+			s.drained.Store(true)
 			close(rounds)
 		}
 		s.rings.Unlock()
+		s.announceRound()
 		if s.spool.Err() != nil && failed != nil {
 			failed <- s.spool.Err()
 			failed = nil
@@ -77,71 +75,12 @@ func (s *session) emptyRings(rounds chan<- *batch) {
 	case len(b.changes) > 0 || s.files.NeedsTimes():
 		p.wait, p.changed = round, time.Now()
 	case time.Since(p.changed) < quietAfter:
-	case len(b.records) > 0 && s.untilNextSample() == 0:
+	case len(b.records) > 0 && !b.isUrgent:
 		p.wait = readingRound
 	default:
 		p.wait = quietRound
 	}
 	rounds <- b
-}
-
-// nextRound waits for a round, and returns nil after the last. Where frames have to be read at once,
-// it empties the rings itself: to be woken by the drain would take longer than the reading.
-func (s *session) nextRound(rounds chan *batch) *batch {
-	if !s.lockIfIdle(rounds) {
-		return <-rounds
-	}
-	wait := s.untilNextSample()
-	s.rings.Unlock()
-	if wait == 0 {
-		return <-rounds
-	}
-	doze(wait)
-	if s.lockIfIdle(rounds) {
-		if !s.drained {
-			s.emptyRings(rounds)
-		}
-		s.rings.Unlock()
-	}
-	return <-rounds
-}
-
-// lockIfIdle takes s.rings unless a round is waiting, since the drain may hold it until that one is taken.
-func (s *session) lockIfIdle(rounds chan *batch) bool {
-	for len(rounds) == 0 {
-		if !s.rings.TryLock() {
-			runtime.Gosched()
-			continue
-		}
-		if len(rounds) == 0 {
-			return true
-		}
-		s.rings.Unlock()
-	}
-	return false
-}
-
-// doze sleeps without telling Go's scheduler, whose timers are too coarse, and whose work at each
-// wake-up costs more than reading a stack. A collection interrupts it, as it would a busy goroutine.
-func doze(d time.Duration) {
-	for until := time.Now().Add(d); d > 0; d = time.Until(until) {
-		rest := unix.NsecToTimespec(int64(d))
-		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&rest)), 0, 0) // The loop sleeps on.
-	}
-}
-
-// untilNextSample is how long it is until just after the next sample whose frames have to be read at once,
-// or 0 if none is expected. The caller holds s.rings.
-// A busy thread's samples keep their rhythm, so a timer serves, and the thread pays for no wake-up.
-func (s *session) untilNextSample() time.Duration {
-	const shortestPeriod, margin = time.Millisecond, 10 * time.Microsecond
-	since := time.Duration(now(unix.CLOCK_MONOTONIC) - s.tap.urgent)
-	if s.tap.urgent == 0 || since > quietAfter {
-		return 0
-	}
-	period := time.Second / time.Duration(cmp.Or(s.Frequency, DefaultFrequency))
-	period = max(period, shortestPeriod)
-	return min(period-since%period+margin, quietRound)
 }
 
 // addCorrections needs s.rings while sampling lasts.

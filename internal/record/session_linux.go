@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -49,7 +50,8 @@ type session struct {
 	rings    sync.Mutex
 	tap      tap
 	pace     pace
-	drained  bool // the last round is over
+	drained  atomic.Bool              // the last round is over
+	prompter atomic.Pointer[prompter] // nil until one is needed
 	follower *reading.Follower
 	host     *locate.Host
 	// refusals has the processes that did not write their maps when they were last asked.

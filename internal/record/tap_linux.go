@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
@@ -23,6 +24,8 @@ type batch struct {
 	arena   []byte
 	// cut is set if a window ends with this round.
 	cut *cut
+	// isUrgent is set if a sample has frames that are not on its stack.
+	isUrgent bool
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -38,7 +41,7 @@ type tap struct {
 	// read has the processes of runtimes with a reader.
 	read map[int32]*runtimes.Runtime
 	// urgent is the time of the latest sample whose frames have to be read at once.
-	urgent uint64
+	urgent atomic.Uint64
 	next   *batch
 	ledger *ledger.Ledger // nil unless there are windows, or waits to end at a pause
 }
@@ -56,7 +59,8 @@ func (t *tap) add(r *perfdata.Record) {
 			return
 		}
 		if runtime.OffStack {
-			t.urgent = max(t.urgent, r.Time)
+			t.urgent.Store(r.Time)
+			t.next.isUrgent = true
 		}
 	}
 	b, kept := t.next, *r
@@ -100,7 +104,8 @@ func (s *session) newFollower() *reading.Follower {
 	return reading.New(reading.Options{
 		Runtimes: s.Runtimes, Binaries: locate.Chain{s.files, s.host}, Folder: s.storage.keptFolder(),
 		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory, Windows: s.Every > 0,
-		NoSource: s.NoSource,
+		NoSource:  s.NoSource,
+		Meanwhile: s.catchSamples,
 		InnerTID: func(tid int32) int32 {
 			status, _ := procfs.ReadStatus(tid) // It is 0 for a thread that has ended.
 			return status.InnerTID

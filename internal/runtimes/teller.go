@@ -1,14 +1,15 @@
 package runtimes
 
 import (
-	"time"
-
 	"github.com/jitscope/jitscope/internal/format/facts"
 	"github.com/jitscope/jitscope/internal/stack/unwind"
 )
 
 // Teller is the Reader of an interpreter that keeps its frames outside the thread's stack.
 type Teller interface {
+	// Catch reads a thread's frames just after a sample, for a later Tell. Not every sample has one.
+	// The times are on the samples' clock.
+	Catch(tid int32, sampled, now uint64)
 	// Tell returns a sample's frames, from leaf to root. They are valid until the next call.
 	Tell(*Sample) []facts.Frame
 	// StubAt recognises generated code that the runtime always emits the same. The result is zero for any other.
@@ -23,10 +24,9 @@ type KnownPlace struct {
 
 // Sample is a sample whose native stack has been walked.
 type Sample struct {
-	TID  int32
-	Time uint64
-	// Age is how long ago it was taken.
-	Age time.Duration
+	TID int32
+	// Time is when it was taken, and Now when this round began.
+	Time, Now uint64
 	// Blocked is set if it was taken as the thread left its CPU.
 	InKernel, Blocked bool
 	// Levels has the user frames, from the leaf on. Cut is set if there are further ones.

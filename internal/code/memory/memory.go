@@ -122,11 +122,19 @@ func (m *Memory) Bytes(addr, size uint64) []byte {
 		}
 		return b
 	}
-	if n, _ := m.src.ReadAt(b, int64(addr)); n < len(b) { // The cause makes no difference.
-		m.faults++
+	if !m.ReadAfresh(b, addr) {
 		return nil
 	}
 	return b
+}
+
+// ReadAfresh fills dst in one read, and reports whether it could.
+func (m *Memory) ReadAfresh(dst []byte, addr uint64) bool {
+	n, _ := m.src.ReadAt(dst, int64(addr)) // The cause makes no difference.
+	if n < len(dst) {
+		m.faults++
+	}
+	return n == len(dst)
 }
 
 // CString reads a text that ends with a NUL within some bytes, or else returns "".

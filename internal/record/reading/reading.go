@@ -51,6 +51,8 @@ type Options struct {
 	// Open opens the memory of a process, through one of its threads.
 	Open     func(tid int32, writable bool) (Memory, error)
 	InnerTID func(tid int32) int32
+	// Meanwhile is called between the samples of a round, and may call Catch.
+	Meanwhile func()
 }
 
 // Follower follows the processes of the runtimes that have readers.
@@ -103,6 +105,7 @@ func (f *Follower) Round(records []perfdata.Record, now uint64) {
 		switch r := &records[i]; {
 		case isFresh(*r):
 			f.walk(r, span)
+			f.Meanwhile()
 		case r.Type != perfdata.RecordSample:
 			f.apply(r)
 		}
@@ -129,6 +132,10 @@ func (f *Follower) Round(records []perfdata.Record, now uint64) {
 func (f *Follower) apply(r *perfdata.Record) {
 	if f.machine.Apply(r) != nil {
 		return
+	}
+	// The frames of a fork's first samples have to be read at once too.
+	if task, err := r.Task(); r.Type == perfdata.RecordFork && err == nil && f.living[task.ParentPID].isTeller() {
+		f.follow(f.machine.Process(task.PID), task.TID)
 	}
 	if m, err := r.Mmap(); r.Type == perfdata.RecordMmap2 && err == nil && m.PID > 0 {
 		f.follow(f.machine.Process(m.PID), m.TID)
@@ -164,7 +171,7 @@ func (f *Follower) walk(r *perfdata.Record, span round) {
 	p.nameThread(t, s.Time)
 	if teller, ok := p.reader.(runtimes.Teller); ok {
 		described := f.splicer.Describe(p, r, s, p.Runtime, teller)
-		described.Age = time.Duration(f.now - min(s.Time, f.now))
+		described.Now = f.now
 		p.file.journal.AddSample(s.TID, s.Time, teller.Tell(&described))
 		return
 	}

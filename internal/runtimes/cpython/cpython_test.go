@@ -75,30 +75,15 @@ func TestTheLivePlaceIsFound(t *testing.T) {
 		}
 		fetch := func(addr uint64) []byte { return code[min(addr-start, uint64(len(code))):] }
 		var got []location
-		for _, source := range findDispatch(start, fetch, func(uint64) bool { return true }).sources {
-			got = append(got, source.location)
-			if source.plus != test.plus {
-				t.Errorf("%s: the opcode is %d bytes on, want %d", name, source.plus, test.plus)
+		for _, source := range findDispatch(start, fetch, func(uint64) bool { return true }, homes{}).sources {
+			got = append(got, source.place.location)
+			if source.place.plus != test.plus {
+				t.Errorf("%s: the opcode is %d bytes on, want %d", name, source.place.plus, test.plus)
 			}
 		}
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
-	}
-}
-
-func TestDifferentCallersAreNotGuessed(t *testing.T) {
-	leaf, helper, a, b := &code{}, frame{code: &code{}}, frame{code: &code{}}, frame{code: &code{}}
-	leaf.remember(64, []frame{helper, a})
-	leaf.remember(64, []frame{helper, a})
-	leaf.remember(128, []frame{b})
-	if c := leaf.chains[0]; c.forks || len(c.callers) != 2 {
-		t.Errorf("one chain of callers became %+v", c)
-	}
-	leaf.remember(64, []frame{helper, b})
-	leaf.remember(64, []frame{helper, a})
-	if c := leaf.chains[0]; !c.forks || !slices.Equal(c.callers, []frame{helper}) {
-		t.Errorf("two chains of callers became %+v", c)
 	}
 }
 
@@ -110,7 +95,6 @@ func TestUnknownBuildsAreRefused(t *testing.T) {
 	}{
 		"version 3.16":    {0x031000f0, "xdebugpy"},
 		"alpha or beta":   {0x030f00b1, "xdebugpy"},
-		"free-threaded":   {0x030e00f0, "xdebugpy" + padding[:8] + "\x01"},
 		"not as expected": {0x030d00f0, "other"},
 	} {
 		_, err := layoutOf(memory.New(strings.NewReader(test.runtime+padding)), test.version, 0)

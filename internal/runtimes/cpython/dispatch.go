@@ -34,10 +34,20 @@ type path struct {
 	stored    map[location]value
 }
 
+// A source says where the next opcode may come from, and which frame it will run in.
+type source struct{ place, frame value }
+
+// homes are the registers or stack slots that hold the evaluator's frame and its place, at each jump by an opcode.
+type homes struct {
+	frame, place      location
+	isSought, isFound bool
+}
+
 // A dispatch is what the code after a pc tells.
 type dispatch struct {
-	// sources are where the next opcode may come from.
-	sources []value
+	sources []source
+	// next is the frame that will run next, if it is known and its place is not.
+	next value
 	// enters is set if the code leads into the evaluator's function.
 	enters bool
 }
@@ -64,12 +74,8 @@ func numberOf(operand x86asm.Arg) (number uint8, ok bool) {
 }
 
 // findDispatch follows x86-64 code, which fetch returns. inEvaluator tells the addresses of the evaluator's function.
-func findDispatch(pc uint64, fetch func(addr uint64) []byte, inEvaluator func(addr uint64) bool) (d dispatch) {
-	first := path{pc: pc, stored: map[location]value{}}
-	for n := range first.registers {
-		first.registers[n] = value{location: location{register: uint8(n)}, isKnown: true}
-	}
-	pending, seen := []path{first}, map[uint64]bool{}
+func findDispatch(pc uint64, fetch func(addr uint64) []byte, inEvaluator func(addr uint64) bool, h homes) (d dispatch) {
+	pending, seen := []path{newPath(pc)}, map[uint64]bool{}
 	for len(pending) > 0 && len(seen) < maxInstructions {
 		p := pending[0]
 		pending = pending[1:]
@@ -82,7 +88,12 @@ func findDispatch(pc uint64, fetch func(addr uint64) []byte, inEvaluator func(ad
 			if !target.isOpcode {
 				continue
 			}
-			d.sources = append(d.sources, target)
+			frame := p.frameBy(h)
+			if frame.isKnown && frame.location == target.location {
+				d.next = frame // The place is loaded from the frame, as after a return.
+				return d
+			}
+			d.sources = append(d.sources, source{target, frame})
 			if !target.inMemory || target.register == rsp {
 				return d // A slot by rbp may be none, so another path has to do then.
 			}
@@ -91,14 +102,72 @@ func findDispatch(pc uint64, fetch func(addr uint64) []byte, inEvaluator func(ad
 	return d
 }
 
+func newPath(pc uint64) path {
+	p := path{pc: pc, stored: map[location]value{}}
+	for n := range p.registers {
+		p.registers[n] = value{location: location{register: uint8(n)}, isKnown: true}
+	}
+	return p
+}
+
+func (v value) isPlain() bool { return v.isKnown && !v.isOpcode && !v.jumped && v.plus == 0 }
+
+// frameBy returns what is in the frame's home at the end of the path.
+func (p *path) frameBy(h homes) value {
+	base := map[uint8]x86asm.Reg{rsp: x86asm.RSP, rbp: x86asm.RBP}[h.frame.register]
+	switch {
+	case !h.isFound:
+		return value{}
+	case h.frame.inMemory:
+		return p.read(x86asm.Mem{Base: base, Disp: h.frame.offset}, 8)
+	}
+	return p.registers[h.frame.register]
+}
+
+// findHomes reads the code from an address on. What follows a jump by an opcode is
+// mostly the handler of another, and that begins by storing its place in a field of the frame.
+func findHomes(pc uint64, fetch func(addr uint64) []byte, field int64) homes {
+	const mostInstructions, handlerStart, enough = 5000, 12, 8
+	votes, p, sinceJump := map[homes]int{}, newPath(pc), handlerStart
+	for range mostInstructions {
+		in, err := decode(fetch(pc))
+		pc += uint64(max(in.Len, 1))
+		to, isStore := in.Args[0].(x86asm.Mem)
+		_, isDirect := in.Args[0].(x86asm.Rel)
+		switch {
+		case in.Op == x86asm.JMP && !isDirect:
+			p, sinceJump = newPath(pc), 0
+		case err != nil, isDirect, in.Op == x86asm.CALL, in.Op == x86asm.RET, sinceJump >= handlerStart:
+			sinceJump = handlerStart
+		case in.Op == x86asm.MOV && isStore && to.Disp == field && to.Index == 0 && to.Base != x86asm.RSP:
+			frame, place := p.read(to.Base, 8), p.read(in.Args[1], 8)
+			found := homes{frame.location, place.location, true, true}
+			sinceJump = handlerStart
+			if frame.isPlain() && place.isKnown {
+				votes[found]++
+			}
+			if votes[found] == enough {
+				return found
+			}
+		default:
+			p.compute(&in)
+			sinceJump++
+		}
+	}
+	return homes{isSought: true}
+}
+
+func decode(code []byte) (x86asm.Inst, error) {
+	if endbr := []byte{0xf3, 0x0f, 0x1e, 0xfa}; bytes.HasPrefix(code, endbr) {
+		return x86asm.Inst{Op: x86asm.NOP, Len: len(endbr)}, nil
+	}
+	return x86asm.Decode(code, 64)
+}
+
 // step runs one instruction, and sets the pc to 0 where the path ends.
 // It returns where a conditional jump goes, or what an indirect one goes by.
 func (p *path) step(code []byte) (branch uint64, target value) {
-	if endbr := []byte{0xf3, 0x0f, 0x1e, 0xfa}; bytes.HasPrefix(code, endbr) {
-		p.pc += uint64(len(endbr))
-		return 0, target
-	}
-	in, err := x86asm.Decode(code, 64)
+	in, err := decode(code)
 	p.pc += uint64(in.Len)
 	distance, isDirect := in.Args[0].(x86asm.Rel)
 	switch {

@@ -9,15 +9,23 @@ import (
 
 const oldestKnown, newestKnown = 11, 15
 
-// These offsets are the same in all known versions.
+// These offsets are the same in all known versions. A free-threaded build has them after its longer header.
 const (
 	objectType, objectSize = 8, 16
 	bytesData, stringState = 32, 32
+	// These are in a code object.
+	codeConstants, codeNames, codeFlags = 24, 32, 48
+	// The items of a tuple start here, and from 3.14 on a word later.
+	tupleItems = 24
 )
 
-// A layout has the offsets of the fields that are read, in a 64-bit build with the GIL.
+// A layout has the offsets of the fields that are read, in a 64-bit build.
 type layout struct {
 	minor int
+	// header is by how much that of an object is longer than with the GIL.
+	header uint64
+	// Where each thread has its own copy of the bytecode, these are a frame's index into its code's array of them.
+	copyIndex, copies uint64
 	// The first is in the runtime, and the others in an interpreter.
 	interpreters, nextInterpreter, threads uint64
 	// These are in a thread's state. Up to 3.12, topFrame is in a C frame, which the state points to.
@@ -58,20 +66,26 @@ func readOffsets(m *memory.Memory, runtime uint64, minor int) layout {
 		bytecode: at(344, 384, 448), ascii: at(560, 640, 736),
 	}
 	l.compact = l.ascii + 16
+	if isFreeThreaded := at(16, 16, 16) != 0; isFreeThreaded {
+		l.header = 16
+	}
+	if l.header != 0 && minor > 13 {
+		l.copyIndex, l.copies = at(0, 304, 368), at(0, 392, 456)
+	}
 	return l
 }
 
 func unknownBuild(cause string) error {
 	return &runtimes.Unreadable{
 		Cause: cause,
-		Fix: fmt.Sprintf("use a released CPython from 3.%d to 3.%d with the GIL; from 3.12 on, record --jit-logs "+
+		Fix: fmt.Sprintf("use a released CPython from 3.%d to 3.%d; from 3.12 on, record --jit-logs "+
 			"gives names too, but can harm the program", oldestKnown, newestKnown),
 	}
 }
 
 // layoutOf takes the value of Py_Version and the address of _PyRuntime.
 func layoutOf(m *memory.Memory, version, runtime uint64) (layout, error) {
-	const candidate, freeThreaded, largestOffset = 0xc, 16, 1 << 10
+	const candidate, largestOffset = 0xc, 1 << 10
 	major, minor := version>>24, int(version>>16&0xff)
 	switch {
 	case major != 3 || minor < oldestKnown || minor > newestKnown:
@@ -82,11 +96,8 @@ func layoutOf(m *memory.Memory, version, runtime uint64) (layout, error) {
 	l, isBuiltIn := builtIn[minor]
 	if !isBuiltIn {
 		l = readOffsets(m, runtime, minor)
-		if m.Word(runtime+freeThreaded) != 0 {
-			return l, unknownBuild("it is a free-threaded build")
-		}
 		cookie := string(m.Bytes(runtime, 8))
-		if cookie != "xdebugpy" || max(l.previous, l.code, l.instruction, l.owner) > largestOffset {
+		if cookie != "xdebugpy" || max(l.previous, l.code, l.instruction, l.owner, l.copyIndex) > largestOffset {
 			return l, unknownBuild("its table of offsets is not as expected")
 		}
 	}

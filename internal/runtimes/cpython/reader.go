@@ -10,28 +10,33 @@ import (
 
 const evaluatorSymbol = "_PyEval_EvalFrameDefault"
 
-var symbols = []string{"Py_Initialize", "Py_Version", "_PyRuntime", "PyCode_Type", "PyUnicode_Type", evaluatorSymbol}
+var (
+	generatorTypes = []string{"PyGen_Type", "PyCoro_Type", "PyAsyncGen_Type"}
+	symbols        = append([]string{
+		"Py_Initialize", "Py_Version", "_PyRuntime", "PyCode_Type", "PyUnicode_Type", evaluatorSymbol,
+	}, generatorTypes...)
+)
 
 // A reader implements runtimes.Reader and runtimes.Teller.
 type reader struct {
-	*runtimes.Process
-	layout layout // zero until the interpreter is mapped
+	codes
 	// isLauncher is set if the executable leaves the interpreter to a library.
 	isLauncher bool
 	binary     string
 	addresses  map[string]uint64
 
-	runtime, codeType, stringType uint64
+	runtime uint64
 	// These are of the function that runs bytecode.
 	evaluator, evaluatorSize, frameSize uint64
 	dispatches                          map[uint64]dispatch
-	stubs                               map[uint64]runtimes.KnownPlace
+	homes                               homes
+	// resumers says of the places that call it whether they resume a generator.
+	resumers map[uint64]bool
+	stubs    map[uint64]runtimes.KnownPlace
 
-	codes   map[uint64]*code
-	unknown *code
 	threads map[int32]*thread
 	owed    map[line]int
-	scratch []frame
+	scratch scratch
 	told    []facts.Frame
 	// Of so many samples in Python code, some got no innermost function.
 	samples, unnamed int
@@ -39,8 +44,9 @@ type reader struct {
 
 func newReader(p *runtimes.Process) runtimes.Reader {
 	return &reader{
-		Process: p, dispatches: map[uint64]dispatch{}, codes: map[uint64]*code{}, threads: map[int32]*thread{},
-		owed: map[line]int{}, stubs: map[uint64]runtimes.KnownPlace{},
+		codes:      codes{Process: p, byObject: map[uint64]*code{}},
+		dispatches: map[uint64]dispatch{}, threads: map[int32]*thread{},
+		owed: map[line]int{}, resumers: map[uint64]bool{}, stubs: map[uint64]runtimes.KnownPlace{},
 	}
 }
 
@@ -60,6 +66,7 @@ func (r *reader) findInterpreter() {
 
 // Begin waits for the interpreter to be mapped, and then learns its layout.
 func (r *reader) Begin() error {
+	r.epoch++
 	if r.layout.minor != 0 {
 		return nil
 	}
@@ -75,7 +82,7 @@ func (r *reader) Begin() error {
 	}
 	version := r.Memory.Uint(at["Py_Version"], 4)
 	// The process has ended, or the loader has not mapped all of the file yet.
-	if version == 0 || r.Memory.Word(at["PyCode_Type"]) == 0 {
+	if version == 0 || !r.isMapped(at["PyCode_Type"]) {
 		return nil
 	}
 	faults := r.Memory.Faults()
@@ -136,4 +143,9 @@ func (r *reader) Finish(int, int) {
 		Message: fmt.Sprintf("%d%% of the samples of CPython in process %d stand under [unknown caller]",
 			100*r.unnamed/r.samples, r.PID),
 	})
+}
+
+// isMapped reports whether a static object is in memory yet. Its first words can be 0 in a free-threaded build.
+func (r *reader) isMapped(object uint64) bool {
+	return r.Memory.Word(object)|r.Memory.Word(object+8) != 0
 }

@@ -1,64 +1,87 @@
 package cpython
 
 import (
-	"encoding/binary"
 	"slices"
+	"time"
 )
 
 const (
-	maxDepth, maxThreads = 512, 1 << 14
-	// A thread's state is looked for again after so many rounds, since it can enter another interpreter.
-	searchRounds = 64
+	maxThreads, maxSnapshots = 1 << 14, 1024
+	// A thread's state is looked for again after this time, since it can enter another interpreter.
+	searchTime = uint64(250 * time.Millisecond)
 )
-
-// A frame is a Python call.
-type frame struct {
-	code   *code
-	offset uint64
-	// at is its address in the data stack. It is 0 for a generator's or a coroutine's, which can be anywhere.
-	at uint64
-	// anchor is an address in the native frame of the evaluator that runs it.
-	anchor uint64
-}
 
 // A snapshot is a thread's frames, from leaf to root, a moment after a sample.
 type snapshot struct {
 	frames []frame
 	// running is set if the thread held the GIL, and so was not blocked.
 	running bool
-	time    uint64 // of the sample
+	// isTorn is set if it lacks the inner frames.
+	isTorn bool
+	time   uint64
+	// The newest part of the data stack lay between these addresses.
+	chunk, limit uint64
 }
+
+func (s *snapshot) holds(addr uint64) bool { return addr >= s.chunk && addr < s.limit }
 
 type thread struct {
-	inner          int32
-	state          uint64 // 0 if it has none
-	searched, read int    // rounds
-	now, before    snapshot
+	inner    int32
+	state    uint64 // 0 if it has none
+	searched uint64 // when
+	// snapshots has those that samples may still need, from the oldest on.
+	snapshots []snapshot
+	// frames are those of the latest.
+	frames []rawFrame
 }
 
-// threadOf returns a thread, with this round's snapshot.
-func (r *reader) threadOf(tid int32, time uint64) *thread {
-	t, round := r.threads[tid], r.Journal.Round()
+// Catch implements runtimes.Teller.
+func (r *reader) Catch(tid int32, sampled, now uint64) {
+	r.epoch++
+	if r.layout.minor != 0 {
+		r.catch(tid, sampled, now)
+	}
+}
+
+// catch returns a thread that has a snapshot from after a sample.
+func (r *reader) catch(tid int32, sampled, now uint64) *thread {
+	r.now = max(r.now, now)
+	t := r.threads[tid]
 	if t == nil {
 		if len(r.threads) == maxThreads {
 			clear(r.threads) // Most have ended.
 		}
-		t = &thread{inner: r.InnerTID(tid)}
+		t = &thread{inner: r.InnerTID(tid), snapshots: make([]snapshot, 1)}
 		r.threads[tid] = t
 	}
-	if t.read == round {
+	last := t.snapshots[len(t.snapshots)-1]
+	if last.time >= sampled {
 		return t
 	}
 	isStale := t.state != 0 && r.Memory.Word(t.state+r.layout.nativeID) != uint64(t.inner)
-	if t.read == 0 || isStale || t.searched+searchRounds < round || t.state == 0 && t.searched+searchRounds/16 < round {
-		t.state, t.searched = r.findState(t.inner, tid == r.PID), round
+	if isStale || t.searched+searchTime < now || t.state == 0 && t.searched+searchTime/64 < now {
+		t.state, t.searched = r.findState(t.inner, tid == r.PID), now
 	}
-	t.read, t.before, t.now = round, t.now, snapshot{time: time}
+	next := snapshot{time: max(now, sampled)}
 	if t.state != 0 {
-		t.now.running, t.now.frames = r.isRunning(t.state), r.readFrames(t.state)
-		remember(t.now.frames, t.before.frames)
+		r.read(t, &next)
+		r.learn(t, len(t.frames)-sharedCount(next.frames, last.frames))
 	}
+	if len(t.snapshots) == maxSnapshots {
+		t.snapshots = slices.Delete(t.snapshots, 0, maxSnapshots/2)
+	}
+	t.snapshots = append(t.snapshots, next)
 	return t
+}
+
+// around returns the last snapshot before a time and the first after it, and lets go of older ones.
+func (t *thread) around(time uint64) (before, after snapshot) {
+	i := slices.IndexFunc(t.snapshots, func(s snapshot) bool { return s.time >= time })
+	if i <= 0 {
+		return before, t.snapshots[0]
+	}
+	t.snapshots = slices.Delete(t.snapshots, 0, i-1)
+	return t.snapshots[0], t.snapshots[1]
 }
 
 func (r *reader) findState(inner int32, isFirst bool) (found uint64) {
@@ -89,77 +112,3 @@ func (r *reader) isRunning(state uint64) bool {
 	}
 	return r.Memory.Uint(state+r.layout.status, 1)&active != 0
 }
-
-// copyDataStack returns a reader of words that has the newest frames from one instant.
-func (r *reader) copyDataStack(state uint64) (word func(addr uint64) uint64) {
-	const margin, largest = 1100, 64 << 10
-	m := r.Memory
-	chunk, top, limit := m.Word(state+r.layout.chunk), m.Word(state+r.layout.chunk+8), m.Word(state+r.layout.chunk+16)
-	var data []byte
-	if size := min(top+margin, limit) - chunk; size <= largest {
-		data = m.Bytes(chunk, size)
-	}
-	return func(addr uint64) uint64 {
-		if at := addr - chunk; at < uint64(len(data)) && at+8 <= uint64(len(data)) {
-			return binary.LittleEndian.Uint64(data[at:])
-		}
-		return m.Word(addr)
-	}
-}
-
-// readFrames returns nil if the thread changed its frames so much meanwhile that they make no sense.
-func (r *reader) readFrames(state uint64) []frame {
-	const byGenerator, byInterpreter, tagBits = 1, 3, 7
-	m, l := r.Memory, &r.layout
-	holder := state
-	if l.cFrame != 0 {
-		holder = m.Word(state + l.cFrame)
-	}
-	at, word := m.Word(holder+l.topFrame), r.copyDataStack(state)
-	frames, anchored := r.scratch[:0], 0
-	anchor := func(addr uint64) {
-		for ; anchored < len(frames); anchored++ {
-			frames[anchored].anchor = addr
-		}
-	}
-	// All that is kept of the frames are the numbers and offsets of their code.
-	type raw struct{ object, instruction uint64 }
-	var read []raw
-	for steps := 0; at != 0 && len(frames) < maxDepth && steps < 2*maxDepth; steps++ {
-		owner := byte(word(at + l.owner))
-		if owner >= byInterpreter {
-			anchor(at) // The evaluator keeps this frame among its variables.
-		} else {
-			read = append(read, raw{word(at+l.code) &^ tagBits, word(at + l.instruction)})
-			frames = append(frames, frame{at: at})
-		}
-		if owner == byGenerator {
-			frames[len(frames)-1].at = 0
-		}
-		if l.minor == 11 && byte(word(at+entryMark)) != 0 {
-			anchor(holder)
-			holder = m.Word(holder + outerCFrame)
-		}
-		at = word(at + l.previous)
-	}
-	r.scratch = frames
-	// Code objects come last, since they change far less often than frames.
-	for i := range frames {
-		c := r.codeAt(read[i].object, read[i].instruction)
-		if c == nil || !c.holds(read[i].instruction) && read[i].instruction != c.start-unitSize {
-			return nil
-		}
-		frames[i].code, frames[i].offset = c, max(read[i].instruction, c.start)-c.start
-	}
-	if at != 0 {
-		frames = append(frames, r.gap(0))
-		anchor(tooDeep)
-	}
-	if anchored < len(frames) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(frames), func(f frame) bool { return f.code.isShim })
-}
-
-// tooDeep is the anchor of frames whose evaluator was not reached. It lies above every stack.
-const tooDeep = 1 << 62

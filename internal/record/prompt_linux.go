@@ -1,0 +1,130 @@
+package record
+
+import (
+	"cmp"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jitscope/jitscope/internal/record/sampler"
+)
+
+const (
+	// Without a sample that needs it for this long, the follower goes back to waiting for rounds.
+	promptFor = uint64(5 * time.Second)
+	// tallyTime is how often it is decided whether signals are worth their cost.
+	tallyTime = uint64(250 * time.Millisecond)
+)
+
+// A prompter has frames that are not on the stack read right after each sample. The rest of
+// the work waits for a round. It belongs to the follower's goroutine.
+type prompter struct {
+	*sampler.Lookout
+	// These are the times of the latest sample that needed it, of the latest round, and of the tally's start.
+	latest, drained, tallied uint64
+	// The tally has the samples of such runtimes on a CPU and off it, and those of other programs.
+	running, blocked, others int
+	// isCrowded is set if most signals would be for nothing.
+	isCrowded bool
+	// isDue is set if it is time for a round.
+	isDue bool
+	// strangers has the other processes that have had samples.
+	strangers map[int32]bool
+}
+
+// nextRound waits for a round, and returns nil after the last.
+func (s *session) nextRound(rounds chan *batch) *batch {
+	for s.needsPrompting() {
+		s.catchSamples()
+		if len(rounds) > 0 || s.drained.Load() {
+			break
+		}
+		// Just after one sample, a round is least likely to hold up the reading for the next.
+		if s.prompter.Load().isDue && s.drainNow(rounds) {
+			break
+		}
+		s.prompter.Load().Wait(s.untilNextLook())
+	}
+	return <-rounds
+}
+
+func (s *session) needsPrompting() bool {
+	p, latest, at := s.prompter.Load(), s.tap.urgent.Load(), now(unix.CLOCK_MONOTONIC)
+	isNeeded := latest != 0 && at < latest+promptFor
+	if p == nil && isNeeded {
+		p = &prompter{Lookout: s.sampler.NewLookout(), tallied: at, strangers: map[int32]bool{}}
+		s.prompter.Store(p)
+	}
+	if p == nil {
+		return false
+	}
+	if at > p.tallied+tallyTime {
+		// Threads can block far more often than they are sampled, but those that do so wait only briefly.
+		const fewBlocked, fewOthers = 250, 10
+		p.isCrowded = p.others+max(p.blocked-fewBlocked, 0) > 3*p.running+fewOthers
+		p.tallied, p.running, p.blocked, p.others = at, 0, 0, 0
+	}
+	p.Signal(isNeeded && !p.isCrowded)
+	return isNeeded
+}
+
+// catchSamples has the frames of new samples read.
+func (s *session) catchSamples() {
+	const mostStrangers = 4096
+	p := s.prompter.Load()
+	if p == nil {
+		return
+	}
+	p.Look(func(g sampler.Glimpse) {
+		if !s.follower.Catch(g.PID, g.TID, g.Time, now(unix.CLOCK_MONOTONIC)) {
+			if len(p.strangers) == mostStrangers {
+				clear(p.strangers)
+			}
+			// It may be a fork that no round has told of yet.
+			p.isDue = p.isDue || !p.strangers[g.PID]
+			p.strangers[g.PID] = true
+			p.others++
+			return
+		}
+		if g.Blocked {
+			p.blocked++
+		} else {
+			p.running++
+		}
+		p.latest = max(p.latest, g.Time)
+		p.isDue = p.isDue || g.Time > p.drained+uint64(readingRound)
+	})
+}
+
+// drainNow does a round unless the drain is at one. It must not wait, since the drain may be waiting for it.
+func (s *session) drainNow(rounds chan *batch) bool {
+	if !s.rings.TryLock() {
+		return false
+	}
+	defer s.rings.Unlock()
+	if len(rounds) == 0 && !s.drained.Load() {
+		s.emptyRings(rounds)
+	}
+	p := s.prompter.Load()
+	p.isDue, p.drained = false, now(unix.CLOCK_MONOTONIC)
+	return true
+}
+
+// untilNextLook is how long to wait. Without signals, a timer follows the rhythm of a busy thread's samples.
+func (s *session) untilNextLook() time.Duration {
+	const shortestPeriod = time.Millisecond
+	p := s.prompter.Load()
+	since := time.Duration(now(unix.CLOCK_MONOTONIC) - p.latest)
+	if !p.isCrowded || since > quietAfter {
+		return quietAfter
+	}
+	period := max(time.Second/time.Duration(cmp.Or(s.Frequency, DefaultFrequency)), shortestPeriod)
+	return period - since%period
+}
+
+// announceRound tells the follower of a round, if it does not wait on the channel.
+func (s *session) announceRound() {
+	if p := s.prompter.Load(); p != nil {
+		p.Nudge()
+	}
+}
