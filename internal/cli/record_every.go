@@ -21,7 +21,9 @@ import (
 )
 
 // Once so much of the heap stays in use between windows, what was read of the binaries is dropped.
-const largestRestingHeap = 96 << 20
+const largestRestingHeap = 64 << 20
+
+const mostProcessors = 4
 
 // A courier converts each window, writes its outputs and queues it for the collector.
 type courier struct {
@@ -46,6 +48,8 @@ func (r *recorder) runWindows(cmd *cobra.Command, lasting *[]model.Diagnostic) e
 		rotations: map[int]*rotation{}, printed: map[[2]string]bool{},
 	}
 	defer c.series.Close()
+	// Each further processor costs memory and wake-ups, and the CPUs are the service's.
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), mostProcessors))
 	for i, o := range r.outputs {
 		if r.keep > 0 && isDated(o.path) {
 			c.rotations[i] = newRotation(o, r.keep)

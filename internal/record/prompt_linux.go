@@ -92,7 +92,7 @@ func (s *session) catchSamples() {
 			p.running++
 		}
 		p.latest = max(p.latest, g.Time)
-		p.isDue = p.isDue || g.Time > p.drained+uint64(readingRound)
+		p.isDue = p.isDue || g.Time > p.drained+uint64(s.readingRound())
 	})
 }
 

@@ -24,6 +24,8 @@ type pace struct {
 	wait    time.Duration
 	changed time.Time // when a process or a mapping last came
 	alert   bool      // a mapping brings the round forward
+	// deafened is when stroll last saw a change that was no reason to hurry.
+	deafened time.Time
 }
 
 // drain empties the rings until it is stopped, and once more after that. It reports if the spool takes no more.
@@ -72,6 +74,8 @@ func (s *session) emptyRings(rounds chan<- *batch) {
 	// A runtime can map memory all the time, and that must not keep the recorder awake.
 	p.alert = len(b.changes) == 0 || slices.ContainsFunc(b.changes, func(c held.Change) bool { return c.MapsFile() })
 	switch {
+	case s.isLeisurely():
+		p.stroll(b)
 	case len(b.changes) > 0 || s.files.NeedsTimes():
 		p.wait, p.changed = round, time.Now()
 	case time.Since(p.changed) < quietAfter:

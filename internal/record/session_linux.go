@@ -139,6 +139,7 @@ func (s *session) newTarget() (target, error) {
 func (s *session) openSampler() (err error) {
 	c := sampler.Config{
 		Event: s.Event, Frequency: cmp.Or(s.Frequency, DefaultFrequency), OffCPU: s.OffCPU, Paused: s.startsPaused(),
+		Leisurely:  s.isLeisurely(),
 		Callchains: s.Stacks != StackCopies, Copies: s.Stacks != FramePointers,
 	}
 	if most := procfs.Sysctl("perf_event_max_sample_rate", c.Frequency); c.Frequency > most {

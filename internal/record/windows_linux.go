@@ -74,6 +74,9 @@ func RunWindows(o Options, deliver func(*Window)) (status int, err error) {
 
 func (w *windows) record(t target, deliver func(*Window)) (status int) {
 	w.from, w.ready = w.timetable.nextCut-uint64(w.Every), make(chan *cut, windowBacklog)
+	if w.isLeisurely() {
+		w.files.Sweep = leisureSweep
+	}
 	var delivery sync.WaitGroup
 	delivery.Go(func() {
 		for c := range w.ready {

@@ -17,6 +17,9 @@ import (
 // Files follows processes through their records. Once Finish has returned it is a
 // locate.Locator, and until then it is for one goroutine.
 type Files struct {
+	// Sweep, if longer than the default, is the most time between two looks for a map.
+	Sweep time.Duration
+
 	known runtimes.List
 	setup *runtimes.Prepared
 	// boot is the date at which the recording's clock read zero.

@@ -96,7 +96,7 @@ func (h *Files) Apply(changes []Change) (corrections []Correction) {
 	now, needsTimes := time.Now(), false
 	for _, p := range h.living {
 		if p.perfMap == nil && (p.generatesCode || p.runtime != nil) && now.After(p.nextSweep) {
-			p.nextSweep = now.Add(min(now.Sub(p.started)/4, maxSweep))
+			p.nextSweep = now.Add(min(now.Sub(p.started)/4, max(maxSweep, h.Sweep)))
 			h.lookForMap(p, true)
 		}
 		p.tend()

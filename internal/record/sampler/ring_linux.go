@@ -16,7 +16,8 @@ const (
 	minRingSize = 64 << 10
 	maxRingSize = 32 << 20
 	// allRings bounds the memory on a machine with many CPUs.
-	allRings = 512 << 20
+	allRings          = 512 << 20
+	allLeisurelyRings = 32 << 20
 	// A ring should last through a pause of the recorder of idealPause.
 	// Stack copies shrink to make it last for shortestPause.
 	idealPause    = 100 * time.Millisecond
@@ -38,11 +39,23 @@ func idealRingSize(c Config, cpus int) int {
 	if c.OffCPU {
 		wanted *= 2
 	}
+	most := allRings
+	if c.Leisurely {
+		wanted, most = 2.5*wanted, allLeisurelyRings
+	}
 	size := 512 << 10 // what every user may lock for each CPU
-	for float64(size) < wanted && size < maxRingSize && 2*size*cpus <= allRings {
+	for float64(size) < wanted && size < maxRingSize && 2*size*cpus <= most {
 		size *= 2
 	}
 	return size
+}
+
+// watermark is how full a ring gets before it rings the bell.
+func (c Config) watermark(size int) int {
+	if c.Leisurely && size >= 2<<20 {
+		return size / 2
+	}
+	return size / 4
 }
 
 func copySize(ringSize, frequency int) uint32 {
@@ -68,8 +81,8 @@ type ring struct {
 	stops bool
 }
 
-func newRing(c cpu, size int) (*ring, error) {
-	fd, err := open(dummy, uint32(size/4), 0, c)
+func newRing(c cpu, size, watermark int) (*ring, error) {
+	fd, err := open(dummy, uint32(watermark), 0, c)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type Config struct {
 	OffCPU             bool
 	// Paused leaves sampling off until Sample is called.
 	Paused bool
+	// Leisurely asks for rings that hold a tenth of a second before they ring the bell.
+	Leisurely bool
 }
 
 // Sampler has one ring for each CPU, which all its events write to.
@@ -317,7 +319,7 @@ func (s *Sampler) mapRings(c Config) (size int, err error) {
 	for size = idealRingSize(c, len(s.cpus)); size >= max(minRingSize, os.Getpagesize()); size /= 2 {
 		for _, cpu := range s.cpus {
 			var r *ring
-			r, err = newRing(cpu, size)
+			r, err = newRing(cpu, size, c.watermark(size))
 			if err != nil {
 				break
 			}
