@@ -43,8 +43,12 @@ type courier struct {
 }
 
 func (r *recorder) runWindows(cmd *cobra.Command, lasting *[]model.Diagnostic) error {
+	series, err := convert.NewSeries(cmd.Context(), r.read.Options)
+	if err != nil {
+		return err
+	}
 	c := &courier{
-		recorder: r, cmd: cmd, series: convert.NewSeries(cmd.Context(), r.read.Options), lasting: lasting,
+		recorder: r, cmd: cmd, series: series, lasting: lasting,
 		rotations: map[int]*rotation{}, printed: map[[2]string]bool{},
 	}
 	defer c.series.Close()

@@ -45,11 +45,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	if path == "-" {
 		in.Name = cmp.Or(options.Name, "standard input")
 	}
-	for _, dir := range options.SymbolDirs {
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			_ = in.Close()
-			return nil, fmt.Errorf("the symbol folder %s is not a folder", dir)
-		}
+	if err := options.checkSymbolDirs(); err != nil {
+		_ = in.Close()
+		return nil, err
 	}
 	if packs := packsIn(path); len(packs) > 0 {
 		return in.asFolder(ctx, packs, host, options)
@@ -81,6 +79,15 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 		return locate.Machine{OSRelease: info.OSRelease, Arch: info.Arch, Hostname: info.Hostname}
 	}
 	return in, nil
+}
+
+func (o *Options) checkSymbolDirs() error {
+	for _, dir := range o.SymbolDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return fmt.Errorf("the symbol folder %s is not a folder", dir)
+		}
+	}
+	return nil
 }
 
 func (in *Input) openParts(

@@ -2,6 +2,8 @@ package convert
 
 import (
 	"context"
+	"errors"
+	"io"
 	"io/fs"
 	"slices"
 	"time"
@@ -48,7 +50,10 @@ func (c *currentFiles) Find(r locate.Request, accept func(*locate.File) error) (
 func (*currentFiles) Close() error { return nil }
 
 // NewSeries returns a Series, which the caller closes.
-func NewSeries(ctx context.Context, options Options) *Series {
+func NewSeries(ctx context.Context, options Options) (*Series, error) {
+	if err := options.checkSymbolDirs(); err != nil {
+		return nil, err
+	}
 	s := &Series{options: options, current: &currentFiles{}}
 	s.options.MayBeEmpty = true
 	lasting := locate.Chain{s.current, s.newHost()}
@@ -56,7 +61,7 @@ func NewSeries(ctx context.Context, options Options) *Series {
 		lasting = append(lasting, servers)
 	}
 	s.lasting, s.shelf = lasting, image.NewShelf(lasting)
-	return s
+	return s, nil
 }
 
 func (s *Series) newHost() *locate.Host {
@@ -78,12 +83,22 @@ func (s *Series) Convert(ctx context.Context, w Window) (*Result, error) {
 		saved: time.Now(), excerpt: symbolize.Excerpt{Began: info.ClockTime, From: w.From, To: w.To},
 	}
 	r := &Result{Input: input, Images: s.shelf.NewRegistry(input.Files, s.options.runtimes()), Options: s.options}
+	r.Options.Replayed = func() { excuseOpenEnds(r.Images.Feeds) }
 	if err := r.build(ctx); err != nil {
 		_ = r.Close()
 		return nil, err
 	}
 	r.Meta.Wall = w.Date.Add(time.Duration(r.Meta.Start - w.From))
 	return r, nil
+}
+
+// excuseOpenEnds keeps a dump that is still being written from counting as damaged.
+func excuseOpenEnds(feeds []*image.Feed) {
+	for _, f := range feeds {
+		if f.Catalog != nil && f.Program.End == 0 && errors.Is(f.Catalog.Damage, io.ErrUnexpectedEOF) {
+			f.Catalog.Damage = nil
+		}
+	}
 }
 
 // Shrink forgets what was read of the binaries, which grows with the code that has had samples.

@@ -93,17 +93,23 @@ func (w *windows) record(t target, deliver func(*Window)) (status int) {
 	if w.settling != nil {
 		w.ready <- w.lend()
 	}
-	status = t.finish(signal)
+	// Whoever stops a service soon kills it, so the last window waits only for runtimes that write as they exit.
+	waits := slices.ContainsFunc(w.files.Running(), func(p held.Running) bool { return p.Announces || p.WritesAtExit })
+	if waits {
+		status = t.finish(signal)
+	}
 	w.askForMaps()
 	w.follower.Finish()
 	w.settle(last)
-	w.lend()
-	w.Warn = func(d model.Diagnostic) { last.Warnings = append(last.Warnings, d) }
+	w.ready <- w.lend()
+	close(w.ready)
+	if !waits {
+		status = t.finish(signal)
+	}
+	delivery.Wait()
+	w.files.Finish()
 	w.warnOfObstacles()
 	t.explain(w.sampler.Coverage())
-	w.ready <- last
-	close(w.ready)
-	delivery.Wait()
 	w.files.Remove(allFiles)
 	_ = w.files.Close() // They were only read.
 	w.storage.discard()

@@ -40,6 +40,7 @@ type member struct {
 	// These are nil until it has been opened.
 	pack      *Pack
 	recording *perfdata.File
+	err       error
 }
 
 var errVersion1 = errors.New("it is of format version 1; write it anew with jitscope convert -o")
@@ -109,16 +110,19 @@ func (f *Folder) Open(ctx context.Context, from, to time.Duration) error {
 	} else {
 		f.members = f.members[:min(len(f.members), 1)]
 	}
+	err := forEach(ctx, f.members, func(m *member) error {
+		m.err = m.open(ctx, &f.scratch)
+		return ctx.Err()
+	})
 	f.members = slices.DeleteFunc(f.members, func(m *member) bool {
-		err := m.open(ctx, &f.scratch)
-		if err != nil {
-			f.LeaveOut(m.part.Name, err)
+		if m.err != nil {
+			f.LeaveOut(m.part.Name, m.err)
 		}
-		return err != nil
+		return m.err != nil
 	})
 	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
+	case err != nil:
+		return err
 	case len(f.members) > 0:
 		return nil
 	case len(f.warnings) > 0:
