@@ -223,7 +223,7 @@ func (f *Folder) Play(
 	f.kernel.identify(&images.Kernel)
 	result := w.Close(0)
 	p := result.Profile
-	p.Meta.Lost, p.Diagnostics = lost, warnings
+	p.Meta.Lost, p.Meta.Stacks, p.Diagnostics = lost, f.members[0].pack.stackData(), warnings
 	if p.Samples.Len() > 0 {
 		p.Meta.Start, p.Meta.End = min(f.start, p.Meta.Start), max(f.end, p.Meta.End)
 	}

@@ -97,9 +97,6 @@ type moduleParts struct {
 	Debug    string    `json:"debug,omitempty"`
 	Lines    string    `json:"lines,omitempty"`
 	Warnings []warning `json:"warnings,omitempty"`
-	// These say what the stacks were walked from, which decides the advice for truncated ones.
-	Chain    bool   `json:"chain,omitempty"`
-	CopySize uint32 `json:"copySize,omitempty"`
 	// Omitted holds the ranges of code that are zeros in the module's entry.
 	Omitted []span `json:"omitted,omitempty"`
 }

@@ -56,7 +56,12 @@ func (p *Pack) Play(
 	}
 	result := w.Close(0)
 	result.Profile.Meta.Lost, result.Profile.Diagnostics = p.manifest.Recording.Lost, p.warnings()
+	result.Profile.Meta.Stacks = p.stackData()
 	return result, how.Check(file.Events)
+}
+
+func (p *Pack) stackData() model.StackData {
+	return model.StackData{Chain: p.manifest.Recording.Chain, CopySize: p.manifest.Recording.CopySize}
 }
 
 func (p *Pack) warnings() []model.Diagnostic {
