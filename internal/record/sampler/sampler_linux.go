@@ -25,7 +25,7 @@ type Config struct {
 	OffCPU             bool
 	// Paused leaves sampling off until Sample is called.
 	Paused bool
-	// Leisurely asks for rings that hold a tenth of a second before they ring the bell.
+	// Leisurely asks for rings that hold a tenth of a second before they ring the bell, and trims copies.
 	Leisurely bool
 }
 
@@ -41,7 +41,8 @@ type Sampler struct {
 	alarms   []*ring
 	bell     *bell
 	fds      []int
-	counters []int // those of fds that are of the sampled event
+	counters []int    // those of fds that are of the sampled event
+	trimmer  *trimmer // may be nil
 	paused   bool
 	gated    []int // those of fds that Sample switches
 	own      int32 // this process, whose events Sample switches on too
@@ -66,6 +67,9 @@ type source struct {
 func New(c Config) (*Sampler, error) {
 	s := &Sampler{cpus: usableCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
 	s.paused, s.own = c.Paused, int32(os.Getpid())
+	if c.Leisurely {
+		s.trimmer = newTrimmer()
+	}
 	event, err := s.negotiate(c)
 	if err != nil {
 		return nil, err
@@ -199,6 +203,9 @@ func (s *Sampler) Drain(dst *spool.Writer, visit func(*perfdata.Record)) {
 		ring.drain(s.scratch, func(data []byte) {
 			kind := spool.Order.U32(data)
 			if kind == perfdata.RecordSample {
+				if s.trimmer != nil {
+					data = s.trimmer.trim(s.Events[0], data)
+				}
 				if event := s.addSample(dst, cpu, data); event != nil {
 					s.show(visit, event, data)
 				}
@@ -221,10 +228,13 @@ func (s *Sampler) note(r *perfdata.Record) {
 	if r.Type == perfdata.RecordLost {
 		s.lost += r.Lost()
 	}
-	if r.Type != perfdata.RecordExit || s.sources == nil {
+	if r.Type != perfdata.RecordExit {
 		return
 	}
 	task, _ := r.Task() // the kernel's records are whole
+	if s.trimmer != nil {
+		delete(s.trimmer.stacks, task.TID)
+	}
 	for cpu := range s.rings {
 		for _, event := range s.Events {
 			delete(s.sources, source{task.TID, cpu, event})

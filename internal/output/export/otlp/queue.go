@@ -138,12 +138,14 @@ func (q *Queue) sendAll(ctx context.Context) {
 	}
 }
 
-// insist sends a request until the collector takes it or refuses it for good.
+// insist sends a request until the collector takes it or refuses it for good. One that is always put off
+// is given up at last, so that it does not hold up all others.
 func (q *Queue) insist(ctx context.Context, r request) error {
-	for tries := 0; ; tries++ {
+	const patience = time.Hour
+	for tries, start := 0, time.Now(); ; tries++ {
 		err := q.client.send(ctx, r)
 		failure, passes := errors.AsType[transient](err)
-		if !passes {
+		if !passes || time.Since(start) > patience {
 			return err
 		}
 		q.mu.Lock()
@@ -156,7 +158,7 @@ func (q *Queue) insist(ctx context.Context, r request) error {
 			})
 		}
 		select {
-		case <-time.After(min(max(failure.wait, 4*firstBackoff), time.Hour)):
+		case <-time.After(min(max(failure.wait, 4*firstBackoff), patience)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
