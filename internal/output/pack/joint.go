@@ -73,6 +73,9 @@ func (j *joint) program(p *image.Program) *image.Program {
 		return p
 	}
 	known.Name, known.End, known.Runtime = p.Name, cmp.Or(p.End, known.End), cmp.Or(p.Runtime, known.Runtime)
+	if known.Command == nil {
+		known.Command = p.Command
+	}
 	for _, engine := range p.Engines {
 		known.AddEngine(engine)
 	}

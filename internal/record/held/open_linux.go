@@ -65,7 +65,9 @@ type file struct {
 	skip int64
 	// limit, if not 0, is where its content was given up to save room, or where a parent's stops being its child's.
 	limit int64
-	watch watch
+	// trimmed is set if the limit is to save room.
+	trimmed bool
+	watch   watch
 	// start is the first bytes of a map, once it has any.
 	start string
 	// These are the last windows in which a binary was mapped, and for which the file was lent.

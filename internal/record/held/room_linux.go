@@ -25,7 +25,7 @@ func (h *Files) Trim(grace int64) {
 	for _, p := range h.living {
 		for _, f := range p.caused(runtimes.Dump | runtimes.Map) {
 			if f.limit == 0 {
-				f.limit = f.size() + grace
+				f.limit, f.trimmed = f.size()+grace, true
 			}
 			punch(selfPath(f.open), f.limit)
 		}

@@ -82,7 +82,7 @@ func (h Windows) Lend() locate.Locator {
 func (h Windows) lend(f *file) *file {
 	f.lent = h.cuts
 	twin := *f
-	if f.limit != 0 && f.size() > f.limit {
+	if f.trimmed && f.size() > f.limit {
 		twin.refusal = errTrimmed // Its start alone would name code that has since been replaced.
 	}
 	return &twin
@@ -194,8 +194,8 @@ func (h *descriptorSet) drop(f *file) {
 func (h Windows) Untrim() {
 	for _, p := range h.living {
 		for _, f := range p.caused(runtimes.Dump | runtimes.Map) {
-			if f.size() <= f.limit {
-				f.limit = 0
+			if f.trimmed && f.size() <= f.limit {
+				f.limit, f.trimmed = 0, false
 			}
 		}
 	}
