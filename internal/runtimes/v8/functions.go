@@ -78,6 +78,7 @@ type library struct {
 
 func (l *library) scriptAt(o object) *script {
 	const mostScripts, mostRecent = 1 << 14, 32
+	faults := l.Faults()
 	identity := l.identityOf(o)
 	s := l.scripts[identity]
 	if s == nil {
@@ -86,8 +87,11 @@ func (l *library) scriptAt(o object) *script {
 		}
 		s = l.readScript(o, identity)
 		s.functionStarts = map[uint64]int32{}
-		l.scripts[identity] = s
 		l.keepMapped(o, s)
+		if l.Faults() > faults {
+			return s // It is read again for its next function.
+		}
+		l.scripts[identity] = s
 	}
 	s.object = o
 	l.recent = slices.DeleteFunc(l.recent, func(other *script) bool { return other == s })

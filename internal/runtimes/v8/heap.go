@@ -28,7 +28,12 @@ type heap struct {
 	layout
 	classes map[uint64]class
 	sizes   [3][]byte // empty if the binary does not show them
+	// moved counts the strings that were not where their owners said.
+	moved int
 }
+
+// Faults also counts moved strings, which would otherwise pass for empty ones.
+func (h *heap) Faults() int { return h.Memory.Faults() + h.moved }
 
 // field reads a weak reference like a strong one.
 func (h *heap) field(o object, offset uint64) object {
@@ -92,10 +97,13 @@ func (h *heap) byteArray(array object) []byte {
 }
 
 func (h *heap) stringLength(s object) uint64 {
-	if h.classOf(s) != stringClass {
-		return 0
+	if h.classOf(s) == stringClass {
+		return h.Uint(s.at(12), 4)
 	}
-	return h.Uint(s.at(12), 4)
+	if _, isObject := h.instanceType(s); s.isPointer() && !isObject {
+		h.moved++
+	}
+	return 0
 }
 
 // A piece is a range of a string.
