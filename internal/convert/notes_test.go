@@ -43,7 +43,7 @@ func TestNotesGiveTiersAndInlinedCalls(t *testing.T) {
 		"middle@mid:12 < outer@app:2", "outer@app:3", "inner@lib:22 < outer@app:4")
 
 	var functions []string
-	for _, f := range result.Profile.Functions {
+	for _, f := range result.Functions {
 		if f.Kind == model.JIT {
 			functions = append(functions, fmt.Sprint(f.Label, " ", f.File, " ", f.Managed))
 		}

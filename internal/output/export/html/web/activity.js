@@ -162,8 +162,8 @@ export function activityView(store) {
       });
       input.checked = charted[tier.index] = compiled(tier) || !used.some(compiled);
       return label;
-    }), activity.partial && h('span', {}, 'Code that was read from memory counts only if it was sampled, and from then on. '
-      + 'For Node, --jit-logs adds the rest.')]);
+    }), activity.partial && h('span', {}, 'Code that was read from memory counts only if it was sampled, and from then on. ' +
+      'For Node, --jit-logs adds the rest.')]);
     picker.hidden = used.length < (activity.partial ? 1 : 2);
   }
 
