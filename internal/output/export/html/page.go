@@ -3,6 +3,11 @@
 //
 // Nothing from a recording becomes markup: it travels as compressed JSON in
 // base64, and the scripts in web/ put it on the page as text.
+//
+// The scripts need no build step: they are joined as a page is written. So they may use only
+// "import { a, b } from './x.js';" on one line, and "export" before a function, class or const.
+// "npm run lint" checks them, and e2e/report drives them in Chromium. There, with JITSCOPE_SCREENSHOTS
+// set to a folder, TestLayout saves every view in both themes and widths.
 package html
 
 import (
