@@ -65,6 +65,22 @@ func TestFactsGiveInlinedFramesAtEachSamplesTime(t *testing.T) {
 	}
 }
 
+func TestLittleUnreadCodeGivesNoWarning(t *testing.T) {
+	file := facts.Append(facts.Header(), facts.Function{Symbol: "void a.B.run()"})
+	file = facts.Append(file, facts.Code{Time: testkit.At(1), Addr: code, Size: 8})
+	for named, want := range map[int]int{50: 1, 200: 0} {
+		r := withJVM(t)
+		r.WriteFile("perf.data"+locate.KeptSuffix+"/"+runtimes.FactsName(pid), file)
+		r.Hit(2, pid, code+0x100)
+		for range named {
+			r.Hit(3, pid, code)
+		}
+		if warnings := runWith(t, r, convert.Options{}).Diagnostics; len(warnings) != want {
+			t.Errorf("beside %d named samples: %+v", named, warnings)
+		}
+	}
+}
+
 func TestMapFromTheExitIsNoNameBeforeCodeWasFreed(t *testing.T) {
 	r := withJVM(t)
 	r.PerfMap(pid, fmt.Sprintf("%x 8 void Late.work()\n", code))

@@ -176,6 +176,18 @@ func TestBadSourceMapGivesAWarningAndTheGeneratedPosition(t *testing.T) {
 	}
 }
 
+func TestPackageWithoutItsMapGivesNoWarning(t *testing.T) {
+	r := testkit.New(t)
+	script := r.WriteFile("node_modules/p/app.js", []byte(bundle+bundleLink))
+	r.Start(0, pid)
+	d := r.Dump(0, pid, jitdump.Header{Pad: v8.Runtime.Dumps.Mark})
+	d.Load(1, code, 16, fmt.Sprintf("JS:*n %s:1:%d", script, columnOf("(e){")))
+	r.Hit(2, pid, code+1)
+	if warnings := runWith(t, r, convert.Options{}).Diagnostics; len(warnings) > 0 {
+		t.Errorf("got %+v", warnings)
+	}
+}
+
 func touchLater(t *testing.T, path string) {
 	later := time.Now().Add(time.Hour)
 	if err := os.Chtimes(path, later, later); err != nil {

@@ -109,6 +109,11 @@ func (d *diagnosis) count(p *model.Profile, problemOf func(site int32) int32) {
 			problem.Message += "; it only called other code"
 		}
 	}
+	// Nearly every recording has a little code that died before it was read. The summary still counts it as unnamed.
+	d.found = slices.DeleteFunc(d.found, func(problem model.Diagnostic) bool {
+		const leastPart = 100
+		return problem.Code == unreadCode && leastPart*weights[problem.Cause-1] < p.FineWhole()
+	})
 	slices.SortStableFunc(d.found, func(a, b model.Diagnostic) int { return cmp.Compare(b.Weight, a.Weight) })
 }
 

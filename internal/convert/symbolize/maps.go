@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -120,6 +121,9 @@ func (o *originals) withMap(file string, f *locate.File, edited bool) *script {
 		if lost := lostMap(file, text, cmp.Or(o.uses[file], &sourceUse{}).starts); lost.Code != "" {
 			return &script{problem: lost}
 		}
+		return &script{origins: sourcemap.Unmapped(file, text)}
+	case errors.Is(err, fs.ErrNotExist) && !edited && strings.Contains(file, "/node_modules/"):
+		// Many packages are published without the maps that they name, and their users cannot mend that.
 		return &script{origins: sourcemap.Unmapped(file, text)}
 	}
 	return &script{problem: mapProblem(file, subject, err)}

@@ -8,6 +8,8 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
+const unreadCode = "unread-code"
+
 // unnamedJITProblem explains generated code that none of a program's feeds names.
 func unnamedJITProblem(program *image.Program, m *model.Meta) model.Diagnostic {
 	r, lists := program.Runtime, slices.DeleteFunc(slices.Clone(program.Feeds), (*image.Feed).IsEngine)
@@ -29,7 +31,7 @@ func unnamedJITProblem(program *image.Program, m *model.Meta) model.Diagnostic {
 	}
 	switch {
 	case len(lists) > 0 && lists[0].Request.Kind == locate.Facts:
-		problem.Code, problem.Innermost = "unread-code", true
+		problem.Code, problem.Innermost = unreadCode, true
 		problem.Message = "some sampled code was gone, or its process had ended, before it could be read"
 		problem.Fix = "nothing, for a few samples; for many, record for longer, with a free CPU, or with --jit-logs"
 	case len(lists) > 0:
