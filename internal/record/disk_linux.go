@@ -74,3 +74,15 @@ func (g *diskGuard) grace() int64 {
 	}
 	return int64(max(grace, 1))
 }
+
+// isRoomy reports whether the disks that were checked all had gigabytes free.
+func (g *diskGuard) isRoomy() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, reserve := range g.reserves {
+		if reserve < mostReserve {
+			return false
+		}
+	}
+	return len(g.reserves) > 0
+}

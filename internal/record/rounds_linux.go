@@ -48,10 +48,11 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 			s.drained.Store(true)
 			close(rounds)
 		}
+		err := s.spool.Err()
 		s.rings.Unlock()
 		s.announceRound()
-		if s.spool.Err() != nil && failed != nil {
-			failed <- s.spool.Err()
+		if err != nil && failed != nil {
+			failed <- err
 			failed = nil
 		}
 	}

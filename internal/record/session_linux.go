@@ -157,7 +157,7 @@ func (s *session) begin(t target) (err error) {
 	if err := t.follow(); err != nil {
 		return err
 	}
-	s.spool, err = spool.New(s.spoolFile(), s.sampler.Events)
+	s.spool, err = spool.New(s.spoolFile(), s.sampler.Events, s.plainRoom())
 	if err != nil {
 		return fmt.Errorf("cannot write the recording: %w", err)
 	}
@@ -176,6 +176,15 @@ func (s *session) begin(t target) (err error) {
 		})
 	}
 	return t.start()
+}
+
+// plainRoom spares a short run, whose recording is only converted, the time of compressing it.
+func (s *session) plainRoom() int {
+	const most = 64 << 20
+	if s.Output != "" || s.Every > 0 || !s.disks.isRoomy() {
+		return 0
+	}
+	return most
 }
 
 // synthesize adds records that the kernel did not write.

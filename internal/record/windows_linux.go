@@ -134,7 +134,7 @@ func (w *windows) close(end uint64) *cut {
 func (w *windows) cut(end uint64) *cut {
 	c := w.close(end)
 	w.segment, w.from = newSegment(w.disks), end
-	w.spool, _ = spool.New(w.segment, w.sampler.Events) // The segment keeps any failure.
+	w.spool, _ = spool.New(w.segment, w.sampler.Events, 0) // The segment keeps any failure.
 	e := perfdata.Encoder{Order: spool.Order, Event: w.sampler.Events[0]}
 	w.tap.ledger.Retell(&e)
 	w.spool.Add(e.Buf)

@@ -3,6 +3,7 @@ package spool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
 	"sync/atomic"
@@ -64,8 +65,8 @@ func (f wholeWrites) WriteAt(b []byte, at int64) (int, error) {
 	return n, err
 }
 
-// New writes the header.
-func New(dst File, events []*perfdata.Event) (*Writer, error) {
+// New writes the header. Up to plainRoom bytes of the first records are not compressed.
+func New(dst File, events []*perfdata.Event, plainRoom int) (*Writer, error) {
 	file, err := perfdata.NewWriter(wholeWrites{dst}, Order, events)
 	if err != nil {
 		return nil, err
@@ -74,7 +75,7 @@ func New(dst File, events []*perfdata.Event) (*Writer, error) {
 		file: file, sent: time.Now(),
 		full: make(chan batch, backlog), free: make(chan []byte, backlog), done: make(chan struct{}),
 	}
-	go w.compress()
+	go w.compress(plainRoom)
 	return w, nil
 }
 
@@ -138,7 +139,7 @@ func (w *Writer) Err() error {
 }
 
 // compress writes one zstd frame that is flushed after each batch and never ended, as perf does.
-func (w *Writer) compress() {
+func (w *Writer) compress(plainRoom int) {
 	defer close(w.done)
 	var stream bytes.Buffer
 	z, err := zstd.NewWriter(&stream, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
@@ -148,13 +149,16 @@ func (w *Writer) compress() {
 		if err == nil {
 			_, err = w.file.Write(b.changes)
 		}
-		if err == nil {
+		plainRoom = max(plainRoom-len(b.records), 0)
+		switch {
+		case err != nil:
+		case plainRoom > 0:
+			err = w.writePlain(b)
+		default:
 			_, err = z.Write(b.records)
+			err = cmp.Or(err, z.Flush())
+			w.plain, w.packed = w.plain+len(b.records), w.packed+stream.Len()
 		}
-		if err == nil {
-			err = z.Flush()
-		}
-		w.plain, w.packed = w.plain+len(b.records), w.packed+stream.Len()
 		for err == nil && stream.Len() > 0 {
 			e.Buf = e.Buf[:0]
 			start := e.Begin(perfdata.RecordCompressed, 0)
@@ -173,6 +177,15 @@ func (w *Writer) compress() {
 		default:
 		}
 	}
+}
+
+func (w *Writer) writePlain(b batch) error {
+	e := perfdata.Encoder{Buf: b.records, Order: Order}
+	if b.endsRound {
+		e.FinishedRound()
+	}
+	_, err := w.file.Write(e.Buf)
+	return err
 }
 
 // Finish writes the rest, and the description. The recording ran from start to end.

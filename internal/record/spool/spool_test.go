@@ -34,9 +34,9 @@ func (d *disk) Truncate(size int64) error {
 }
 
 // write spools samples whose stack copies are partly filled, as the kernel leaves them, and returns the filled parts.
-func write(t *testing.T, d *disk) (stacks [][]byte, err error) {
+func write(t *testing.T, d *disk, plainRoom int) (stacks [][]byte, err error) {
 	event := &perfdata.Event{Attr: perfdata.Attr{SampleType: perfdata.SampleTime | perfdata.SampleStackUser}}
-	w, err := New(d, []*perfdata.Event{event})
+	w, err := New(d, []*perfdata.Event{event}, plainRoom)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,20 +78,23 @@ func read(t *testing.T, d *disk) (stacks [][]byte, size int, damage []perfdata.D
 }
 
 func TestOnlyTheUsedStackIsKept(t *testing.T) {
-	d := &disk{room: 1 << 30}
-	want, err := write(t, d)
-	got, size, damage := read(t, d)
-	if err != nil || damage != nil || !slices.EqualFunc(got, want, bytes.Equal) {
-		t.Fatalf("read %d of %d samples as written: %v, %v", len(got), len(want), err, damage)
-	}
-	if most := 100*(16+4096+8192) + 400*32; size > most {
-		t.Errorf("the samples take %d bytes, want at most %d", size, most)
+	// The recording is compressed, plain at first, and plain.
+	for _, plainRoom := range []int{0, 600 << 10, 1 << 30} {
+		d := &disk{room: 1 << 30}
+		want, err := write(t, d, plainRoom)
+		got, size, damage := read(t, d)
+		if err != nil || damage != nil || !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("read %d of %d samples as written: %v, %v", len(got), len(want), err, damage)
+		}
+		if most := 100*(16+4096+8192) + 400*32; size > most {
+			t.Errorf("the samples take %d bytes, want at most %d", size, most)
+		}
 	}
 }
 
 func TestFullDiskLeavesTheStartReadable(t *testing.T) {
 	d := &disk{room: 700 << 10}
-	want, err := write(t, d)
+	want, err := write(t, d, 0)
 	got, _, damage := read(t, d)
 	if !errors.Is(err, errFull) || damage == nil || len(got) < 100 ||
 		!slices.EqualFunc(got, want[:len(got)], bytes.Equal) {

@@ -168,9 +168,10 @@ const longestGap = 4 << 10
 
 // firstFrom returns the first function in a script's list from an index on, and its start.
 func (l *library) firstFrom(s *script, list object, index uint64) (shared object, start int32) {
+	var gap object // All empty places hold the same.
 	for i, end := index, min(index+longestGap, l.length(list)); i < end; i++ {
-		shared = l.element(list, i)
-		if !shared.isPointer() || shared == clearedReference {
+		shared = l.field(list, firstElement+8*i)
+		if !shared.isPointer() || shared == clearedReference || shared == gap {
 			continue
 		}
 		start, ok := s.functionStarts[i]
@@ -181,6 +182,7 @@ func (l *library) firstFrom(s *script, list object, index uint64) (shared object
 			s.functionStarts[i] = start
 			return shared, start
 		}
+		gap = shared
 	}
 	return 0, maxSource
 }

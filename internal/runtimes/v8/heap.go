@@ -81,11 +81,13 @@ func (h *heap) unwrap(o object, want class, fields uint64) object {
 
 func (h *heap) length(array object) uint64 { return uint64(max(h.field(array, 8).integer(), 0)) }
 
+const firstElement = 16
+
 func (h *heap) element(array object, index uint64) object {
 	if index >= h.length(array) {
 		return 0
 	}
-	return h.field(array, 16+8*index)
+	return h.field(array, firstElement+8*index)
 }
 
 func (h *heap) byteArray(array object) []byte {

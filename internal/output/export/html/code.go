@@ -17,7 +17,9 @@ const (
 	mostSourceBytes  = 12 << 20
 	// Native code that was only ever a caller is seldom read, and a runtime has a lot of it.
 	mostCallerBytes = 128 << 10
-	mostVersions    = 50 // with machine code, for one function
+	// Nor is code with a single sample, of which a large program has thousands.
+	mostColdBytes = 512 << 10
+	mostVersions  = 50 // with machine code, for one function
 )
 
 // A hot function is shown whole unless it is huge; the others only near their samples, unless they are small.
@@ -150,6 +152,7 @@ func (l *lister) list(function int32) *listing {
 		v := &versions[i]
 		onlyCalls := own[i] == 0 && l.p.Functions[function].Kind == model.Native
 		full := l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes
+		full = full || hits[i] < 2 && l.decoded >= mostColdBytes
 		if rank >= mostVersions || full || onlyCalls && l.ofCallers >= mostCallerBytes {
 			v.Note = leftOut("machine code")
 			continue
