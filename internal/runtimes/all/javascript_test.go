@@ -40,6 +40,7 @@ func TestDenoAndBunGetOnlyWhatTheyAccept(t *testing.T) {
 		{"bun", "useJITDump", "bun a.js", "TMPDIR=/no/such", bun, "1", false},
 		{"bun", "an old one", "bun a.js", "", bun, "1", false},
 		{"deno", "perf_prof_path", "deno a.js", "", deno, "--perf-prof,--perf-prof-path=/tmp", true},
+		{"deno", "perf_prof_path", "deno a.js", "", deno, "--logfile=+", true},
 		{"deno", "an old one", "deno a.js", "", deno, "--perf-prof", false},
 		{"deno", "perf_prof_path", "deno --v8-flags=--prof a.js", "", deno, "--logfile", false},
 		{"deno", "perf_prof_path", "deno a.js", deno + "=--perf-prof", deno, "/tmp", false},

@@ -44,7 +44,8 @@ var denoSetUp = runtimes.SetUp{
 		}
 		flags = append(flags, "--perf-basic-prof")
 		if !mentions(l, denoFlags, logFlags...) {
-			flags = append(flags, "--no-logfile-per-isolate", "--logfile=/dev/null")
+			// A plus stands for a file without a name. With /dev/null, V8 would log to standard output.
+			flags = append(flags, "--no-logfile-per-isolate", "--logfile=+")
 		}
 		if !mentions(l, denoFlags, "jitless") {
 			flags = append(flags, "--interpreted-frames-native-stack")
