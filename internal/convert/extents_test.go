@@ -1,14 +1,17 @@
 package convert_test
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/jitscope/jitscope/internal/convert"
 	"github.com/jitscope/jitscope/internal/model"
+	"github.com/jitscope/jitscope/internal/output/report"
 	"github.com/jitscope/jitscope/internal/testkit"
 	"github.com/jitscope/jitscope/jitdump"
 )
 
-// These tests are of runtimes that announce code with the wrong extent.
+// These tests are of runtimes that announce code with the wrong extent, or one function several times.
 
 func dumpOf(r *testkit.Recording, binary string) *testkit.Dump {
 	d := r.Runtime()
@@ -44,4 +47,21 @@ func TestDotnetsResolveStubIsLongerThanItSays(t *testing.T) {
 	}
 	result := expectStacks(t, r, resolve, resolve, resolve, "?", lookup, "?")
 	expectFolded(t, result, "vm;stub ResolveStub 3", "vm;[unknown] 2", "vm;stub A 1")
+}
+
+func TestInstancesForOtherTypesAreNotRecompilations(t *testing.T) {
+	const generic, plain = "!!0 [A] P::First(!!0[])[OptimizedTier1]", "void [A] P::Run()[OptimizedTier1]"
+	r := testkit.New(t)
+	d := r.Runtime()
+	for i, name := range []string{"julia_sum_1", "julia_sum_2", generic, generic, plain, plain} {
+		addr := code + 0x100*uint64(i)
+		d.Load(float64(2*i+1), addr, 64, name)
+		r.Hit(float64(2*i+2), pid, addr)
+	}
+	result := runWith(t, r, convert.Options{})
+	expectFolded(t, result, "vm;sum 2", "vm;P::First 2", "vm;P::Run 2")
+	repeats := report.Repeats(result.Profile, report.Compilations(result.Profile))
+	if !slices.Equal(repeats, []bool{false, false, false, false, false, true}) {
+		t.Errorf("the repeats are %v", repeats)
+	}
 }

@@ -17,6 +17,8 @@ type Name struct {
 	Tier         model.Tier
 	Managed      bool // written in the runtime's language
 	Plumbing     bool // only leads from one managed function to the next
+	// Generic is set if the function is compiled once for each set of types, so that no copy replaces another.
+	Generic bool
 	// Fragment is set for a piece of a function that is announced beside the rest, and is no compilation.
 	Fragment bool
 	// Role is model.Compiler for a part of the runtime's compiler that is written in its language.

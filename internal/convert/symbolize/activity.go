@@ -1,13 +1,19 @@
 package symbolize
 
 import (
+	"fmt"
+
 	"github.com/jitscope/jitscope/internal/code/image"
+	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
-// unitOfName returns the fields of a Compilation that say which function it is of.
-func unitOfName(name runtimes.Name) model.Compilation {
+// unitOfName returns the fields of a Compilation that say which function some code is of.
+func unitOfName(name runtimes.Name, code *jitcode.Code) model.Compilation {
+	if name.Generic {
+		name.Signature += fmt.Sprintf("@%x", code.Addr) // Its symbol need not tell its types.
+	}
 	return model.Compilation{
 		Name: name.Function, Variant: name.Signature, File: name.File, Line: name.Line, Column: name.Column,
 		Managed: name.Managed,
@@ -24,7 +30,7 @@ func (s *Symbolizer) sampledUnits() map[model.Compilation]model.Compilation {
 			if sym.code == nil {
 				continue
 			}
-			unit := unitOfName(sym.feed.Parse(sym.code))
+			unit := unitOfName(sym.feed.Parse(sym.code), sym.code)
 			shown, f := unit, &sym.function
 			shown.Name = f.name
 			if unit.File != "" {
@@ -61,7 +67,7 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 			if code.Details() != nil && name.Tier.Level == model.Interpreted || name.Fragment {
 				continue // Bytecode is not compiled, and a fragment comes with its function.
 			}
-			c := unitOfName(name)
+			c := unitOfName(name, code)
 			_, sampled := units[c]
 			c.Time, c.Size, c.Tier = code.Time, code.Size, name.Tier
 			if sampled && code.Tier() == "" && isForLoop(code, name.Tier, s.arch) {

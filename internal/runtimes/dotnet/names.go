@@ -41,6 +41,8 @@ func parse(symbol string) (runtimes.Name, bool) {
 	plainOwner, method, variant := asWritten(owner, method)
 	name.Function = plainOwner + "::" + method
 	name.Signature = name.Function + "(" + cmp.Or(variant, strings.TrimSuffix(parameters, ")")) + ")"
+	ownerAsListed, _, _ := strings.Cut(qualified, "::")
+	name.Generic = strings.Contains(ownerAsListed, "`") || strings.Contains(symbol, "!!")
 	if variant == body {
 		// Without parameters it keeps the plain name, and the few instructions that start it get the longer one.
 		name.Signature = owner

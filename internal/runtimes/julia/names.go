@@ -31,7 +31,7 @@ var (
 
 // asWritten undoes the names that Julia makes up.
 func asWritten(function string) runtimes.Name {
-	name := runtimes.Name{Function: function, Managed: true}
+	name := runtimes.Name{Function: function, Managed: true, Generic: true}
 	if !strings.HasPrefix(function, "#") {
 		return name
 	}
