@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/model"
@@ -66,7 +67,10 @@ func inlinedInImage(outer *symbol, in *inlined) *function {
 	if !ok {
 		return f
 	}
-	name.Managed = name.Managed && outer.function.managed
+	if name.Managed && !outer.function.managed {
+		// The signature leaves the plain label to the program's copy.
+		name.Managed, name.Signature = false, strings.TrimSpace("in the runtime "+name.Signature)
+	}
 	renamed := imageFunction(name, f.start)
 	return &renamed
 }

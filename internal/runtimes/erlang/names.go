@@ -12,7 +12,7 @@ import (
 
 var (
 	// generated matches what the compiler calls a fun or a comprehension, such as "-render/1-lc$^0/1-0-".
-	generated = regexp.MustCompile(`^-(.+?/\d+)-(.+)-\d+-$`)
+	generated = regexp.MustCompile(`^-(.+?/\d+)-(.+)-(\d+)-$`)
 	// inlinedCopy matches what is left of a function that was inlined, to raise its errors.
 	inlinedCopy = regexp.MustCompile(`^-inlined-(.+/\d+)-$`)
 	// macro matches an Elixir macro, which gets one more argument than its author gave it.
@@ -48,7 +48,7 @@ func parse(symbol string) (runtimes.Name, bool) {
 	if parts := inlinedCopy.FindStringSubmatch(bare); parts != nil {
 		name.Function, name.Signature = prefix+parts[1], bare
 	} else if parts := generated.FindStringSubmatch(bare); parts != nil {
-		name.Function, name.Signature = kindOf(parts[2])+" in "+prefix+asDefined(parts[1]), bare
+		name.Function, name.Signature = kindOf(parts[2])+" in "+prefix+asDefined(parts[1]), "#"+parts[3]
 	} else {
 		name.Function = prefix + asDefined(function+spelled[len(qualified):])
 	}
