@@ -90,7 +90,7 @@ func TestTiersInliningAndUnloading(t *testing.T) {
 	without := strings.Split(viewsOfPeers(t, s, recording), "\n")
 	for i, line := range strings.Split(withNotes, "\n") {
 		if i >= len(without) || line != without[i] {
-			t.Fatalf("with notes, perf or samply shows %q, and without them %q", line, without[i:min(i+1, len(without))])
+			t.Fatalf("with notes a peer shows %q, and without them %q", line, without[i:min(i+1, len(without))])
 		}
 	}
 }

@@ -17,7 +17,8 @@ import (
 
 var packaged = []string{
 	"/usr/bin/jitscope", "/usr/include/jitlog.h", "/usr/share/doc/jitscope/docs/commands.md",
-	"/usr/share/doc/jitscope/copyright", "/usr/share/man/man1/jitscope.1.gz", "/usr/share/man/man1/jitscope-record.1.gz",
+	"/usr/share/doc/jitscope/copyright", "/usr/share/man/man1/jitscope.1.gz",
+	"/usr/share/man/man1/jitscope-record.1.gz",
 	"/usr/share/bash-completion/completions/jitscope", "/jitscope.fish", "/_jitscope",
 }
 
@@ -60,7 +61,8 @@ func checkManPages(t *testing.T, dir string) {
 	pages, _ := filepath.Glob(filepath.Join(dir, "*"))
 	all := ""
 	for _, page := range pages {
-		text, complaints := s.Run("sh", "-c", `gzip -dc "$1" | "$0" -man -ww -Tascii -P-cbou`, harness.Need(t, "groff"), page)
+		const render = `gzip -dc "$1" | "$0" -man -ww -Tascii -P-cbou`
+		text, complaints := s.Run("sh", "-c", render, harness.Need(t, "groff"), page)
 		if complaints != "" {
 			t.Errorf("%s: %s", page, complaints)
 		}
