@@ -71,10 +71,10 @@ func (a *Arch) IsFrameless(code []byte) bool {
 	f, matters := a.entry, false
 	for at, n := 0, 0; at < len(code) && n < maxAudited && f.fp == unknown; n++ {
 		in := a.decode(code[at:], &f)
-		switch {
-		case in.flow == returns:
+		switch in.flow {
+		case returns:
 			return matters && f.sp == a.entry.sp
-		case in.flow == invalid, in.flow == traps, in.flow == jumpsFar:
+		case invalid, traps, jumpsFar:
 			return false
 		}
 		target := int64(at) + in.target
