@@ -48,6 +48,26 @@ func TestAttachingToPython(t *testing.T) {
 	}
 }
 
+func TestPythonForks(t *testing.T) {
+	s := newSession(t)
+	// A fork loses the end of its dump, and so the names of its trampolines.
+	s.record("-o", "run.jitpack", "--", harness.Need(t, "py313/bin/python"), "-X", "perf_jit", "-c", `
+import multiprocessing, time
+def spin():
+    for i in range(10**4): pass
+def work():
+    while time.process_time() < 0.3: spin()
+multiprocessing.get_context("fork").Process(target=work).start()`)
+	samples := s.Convert("run.jitpack")
+	s.wantStacks(samples, "py::spin", "py::work", "py::BaseProcess.run")
+	for _, sample := range samples {
+		i := slices.IndexFunc(sample.Frames, func(f harness.Frame) bool { return f.Function == "work" })
+		if i >= 0 && i+1 < len(sample.Frames) && sample.Frames[i+1].Kind == "unknown" {
+			t.Fatalf("a trampoline shows in %+v", sample.Frames)
+		}
+	}
+}
+
 func TestPythonIsUnharmed(t *testing.T) {
 	s := newSession(t)
 	s.record("--", harness.Need(t, "py312/bin/python"), "-c", `

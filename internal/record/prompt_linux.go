@@ -20,17 +20,25 @@ const (
 // the work waits for a round. It belongs to the follower's goroutine.
 type prompter struct {
 	*sampler.Lookout
+	// start and clock are one instant, in Go's terms and the samples'.
+	start time.Time
+	clock uint64
 	// These are the times of the latest sample that needed it, of the latest round, and of the tally's start.
 	latest, drained, tallied uint64
 	// The tally has the samples of such runtimes on a CPU and off it, and those of other programs.
 	running, blocked, others int
 	// isCrowded is set if most signals would be for nothing.
 	isCrowded bool
+	// pending counts the samples that have been caught since its latest round.
+	pending int
 	// isDue is set if it is time for a round.
 	isDue bool
 	// strangers has the other processes that have had samples.
 	strangers map[int32]bool
 }
+
+// now spares a system call.
+func (p *prompter) now() uint64 { return p.clock + uint64(time.Since(p.start)) }
 
 // nextRound waits for a round, and returns nil after the last.
 func (s *session) nextRound(rounds chan *batch) *batch {
@@ -49,15 +57,17 @@ func (s *session) nextRound(rounds chan *batch) *batch {
 }
 
 func (s *session) needsPrompting() bool {
-	p, latest, at := s.prompter.Load(), s.tap.urgent.Load(), now(unix.CLOCK_MONOTONIC)
-	isNeeded := latest != 0 && at < latest+promptFor
-	if p == nil && isNeeded {
-		p = &prompter{Lookout: s.sampler.NewLookout(), tallied: at, strangers: map[int32]bool{}}
-		s.prompter.Store(p)
-	}
-	if p == nil {
+	p, latest := s.prompter.Load(), s.tap.urgent.Load()
+	if latest == 0 {
 		return false
 	}
+	if p == nil {
+		p = &prompter{Lookout: s.sampler.NewLookout(), strangers: map[int32]bool{}}
+		p.start, p.clock = time.Now(), now(unix.CLOCK_MONOTONIC)
+		s.prompter.Store(p)
+	}
+	at := p.now()
+	isNeeded := at < latest+promptFor
 	if at > p.tallied+tallyTime {
 		// Threads can block far more often than they are sampled, but those that do so wait only briefly.
 		const fewBlocked, fewOthers = 250, 10
@@ -70,13 +80,13 @@ func (s *session) needsPrompting() bool {
 
 // catchSamples has the frames of new samples read.
 func (s *session) catchSamples() {
-	const mostStrangers = 4096
+	const mostStrangers, worthARound = 4096, 16
 	p := s.prompter.Load()
 	if p == nil {
 		return
 	}
 	p.Look(func(g sampler.Glimpse) {
-		if !s.follower.Catch(g.PID, g.TID, g.Time, now(unix.CLOCK_MONOTONIC)) {
+		if !s.follower.Catch(g.PID, g.TID, g.Time, p.now()) {
 			if len(p.strangers) == mostStrangers {
 				clear(p.strangers)
 			}
@@ -92,7 +102,8 @@ func (s *session) catchSamples() {
 			p.running++
 		}
 		p.latest = max(p.latest, g.Time)
-		p.isDue = p.isDue || g.Time > p.drained+uint64(s.readingRound())
+		p.pending++
+		p.isDue = p.isDue || p.pending >= worthARound && g.Time > p.drained+uint64(s.readingRound())
 	})
 }
 
@@ -106,7 +117,7 @@ func (s *session) drainNow(rounds chan *batch) bool {
 		s.emptyRings(rounds)
 	}
 	p := s.prompter.Load()
-	p.isDue, p.drained = false, now(unix.CLOCK_MONOTONIC)
+	p.isDue, p.pending, p.drained = false, 0, p.now()
 	return true
 }
 
@@ -114,7 +125,7 @@ func (s *session) drainNow(rounds chan *batch) bool {
 func (s *session) untilNextLook() time.Duration {
 	const shortestPeriod = time.Millisecond
 	p := s.prompter.Load()
-	since := time.Duration(now(unix.CLOCK_MONOTONIC) - p.latest)
+	since := time.Duration(p.now() - p.latest)
 	if !p.isCrowded || since > quietAfter {
 		return quietAfter
 	}

@@ -43,14 +43,16 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 		case <-timer.C:
 		}
 		s.rings.Lock()
-		s.emptyRings(rounds)
+		mayWait := s.emptyRings(rounds)
 		if last {
 			s.drained.Store(true)
 			close(rounds)
 		}
 		err := s.spool.Err()
 		s.rings.Unlock()
-		s.announceRound()
+		if last || !mayWait {
+			s.announceRound()
+		}
 		if err != nil && failed != nil {
 			failed <- err
 			failed = nil
@@ -58,8 +60,8 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 	}
 }
 
-// emptyRings does one round. The caller holds s.rings.
-func (s *session) emptyRings(rounds chan<- *batch) {
+// emptyRings does one round. The caller holds s.rings. It reports whether the follower need not be woken for it.
+func (s *session) emptyRings(rounds chan<- *batch) (mayWait bool) {
 	windowEnd := s.keepTimetable()
 	s.sampler.Drain(s.spool, func(r *perfdata.Record) {
 		if change, matters := held.ChangeOf(r); matters {
@@ -85,7 +87,9 @@ func (s *session) emptyRings(rounds chan<- *batch) {
 	default:
 		p.wait = quietRound
 	}
+	mayWait = len(b.changes) == 0 && b.cut == nil && (b.isUrgent || len(b.records) == 0)
 	rounds <- b
+	return mayWait
 }
 
 // addCorrections needs s.rings while sampling lasts.

@@ -103,3 +103,31 @@ func TestUnknownBuildsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFrameIsFound(t *testing.T) {
+	const r13, r14, field = 13, 14, 0x38
+	// movzx eax,byte [r13]; jmp [rbx+rax*8]
+	const dispatch = "410fb64500 ff24c3"
+	code := func(text string) func(uint64) []byte {
+		data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return func(addr uint64) []byte { return data[min(addr-1, uint64(len(data))):] }
+	}
+	// Each handler begins with mov [r14+0x38],r13; add r13,2.
+	h := findHomes(1, code(strings.Repeat("4d896e38 4983c502"+dispatch, 10)), field)
+	if !h.isFound || h.frame.register != r14 || h.place.register != r13 {
+		t.Fatalf("the homes are %+v", h)
+	}
+	slot, anywhere := location{rsp, true, 8}, func(uint64) bool { return true }
+	// mov r14,[rsp+8]
+	if d := findDispatch(1, code("4c8b742408"+dispatch), anywhere, h); d.sources[0].frame.location != slot {
+		t.Errorf("a frame that was spilt gives %+v", d)
+	}
+	// mov r14,[rsp+8]; movzx ecx,word [r14+0x44]; mov rax,[r14+0x38]; lea r13,[rax+rcx*2]
+	d := findDispatch(1, code("4c8b742408 410fb74e44 498b4638 4c8d2c48"+dispatch), anywhere, h)
+	if len(d.sources) > 0 || d.next.location != slot {
+		t.Errorf("a return gives %+v", d)
+	}
+}

@@ -132,10 +132,13 @@ func (w *Splicer) Splice(
 		} else if w.runtimeOf(w.images.Sites[frame.Site].Binary) == r {
 			sp = ^sp
 		}
+		// Generated code that calls the interpreter's loop is its trampoline, though a fork may have lost the name.
+		site := &w.images.Sites[frame.Site]
+		isNameless := site.Anonymous && site.Code == nil && len(told) > 0 && told[0].Anchor < sp
 		for len(told) > 0 && told[0].Anchor < sp {
 			out, told = append(out, told[0].Frame), told[1:]
 		}
-		if !w.isDouble(frame.Site, r) {
+		if !isNameless && !w.isDouble(frame.Site, r) {
 			out = append(out, frame)
 		}
 	}
