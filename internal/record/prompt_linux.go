@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -65,6 +66,8 @@ func (s *session) needsPrompting() bool {
 		p = &prompter{Lookout: s.sampler.NewLookout(), strangers: map[int32]bool{}}
 		p.start, p.clock = time.Now(), now(unix.CLOCK_MONOTONIC)
 		s.prompter.Store(p)
+		// Its waits keep one of Go's processors, which the other goroutines would miss.
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
 	at := p.now()
 	isNeeded := at < latest+promptFor
@@ -137,5 +140,12 @@ func (s *session) untilNextLook() time.Duration {
 func (s *session) announceRound() {
 	if p := s.prompter.Load(); p != nil {
 		p.Nudge()
+	}
+}
+
+func (s *session) endPrompting() {
+	if p := s.prompter.Load(); p != nil {
+		p.Signal(false)
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) - 1)
 	}
 }

@@ -103,6 +103,7 @@ func (s *session) addCorrections() {
 // followFiles owns the held files, the readers and the disk guard while sampling lasts.
 // It reports if a disk runs short.
 func (s *session) followFiles(rounds chan *batch, failed chan<- error) {
+	defer s.endPrompting()
 	var checked time.Time
 	for b := s.nextRound(rounds); b != nil; b = s.nextRound(rounds) {
 		for _, correction := range s.files.Apply(b.changes) {

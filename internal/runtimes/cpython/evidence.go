@@ -8,12 +8,9 @@ const longestBytecode = 10 * unitSize
 // confirmed returns the frames that a sample gives evidence for, with gaps for the others.
 func (j *join) confirmed() (frames []frame) {
 	// What a thread had both just before the sample and just after, it had then too.
-	var lasting []frame
-	if j.after.time-j.before.time < 2*timely {
-		lasting = commonRoot(j.after.frames, j.before.frames)
-	}
+	lasting := commonRoot(j.after.frames, j.before.frames)
 	sure := lasting
-	if !j.before.running || !j.after.running {
+	if !j.before.running && !j.after.running {
 		// It may have gone back to the same sleep, so these count only where the sample leads to them.
 		lasting, sure = nil, sure[min(1, len(sure)):]
 	}
@@ -71,7 +68,7 @@ func (j *join) runOf(e *evaluator, outer frame, sure, lasting []frame) []frame {
 	if i := slices.IndexFunc(now, isPlace); i >= 0 {
 		place.at, place.end, place.isResumed = now[i].at, now[i].end, now[i].isResumed
 	}
-	if i := slices.IndexFunc(sure, place.isSameCall); i >= 0 && e.caller != nil {
+	if i := slices.IndexFunc(sure, place.isSameCall); i >= 0 && e.caller != nil && !j.isGap(sure[len(sure)-1]) {
 		j.resumers[e.returnAddress()] = sure[len(sure)-1].isResumed
 		place.end = sure[i].end
 	}

@@ -41,6 +41,7 @@ func (r *reader) Tell(s *runtimes.Sample) []facts.Frame {
 		return nil
 	}
 	r.samples++
+	j.before.frames, j.after.frames = j.anchored(j.before.frames), j.anchored(j.after.frames)
 	frames := j.frames()
 	r.told = r.told[:0]
 	for i, f := range frames {
@@ -111,4 +112,22 @@ func (j *join) isSpare() bool {
 		delete(j.owed, l)
 	}
 	return false
+}
+
+// anchored gives the outer frames of a snapshot that was cut short to the sample's next evaluator, if it has one.
+func (j *join) anchored(frames []frame) []frame {
+	if len(frames) == 0 || frames[len(frames)-1].anchor != tooDeep {
+		return frames
+	}
+	first := slices.IndexFunc(frames, func(f frame) bool { return f.anchor == tooDeep })
+	isBeyond := func(e evaluator) bool { return first == 0 || e.SP > frames[first-1].anchor }
+	next := slices.IndexFunc(j.evaluators, isBeyond)
+	if next < 0 {
+		return frames
+	}
+	frames = slices.Clone(frames)
+	for i := first; i < len(frames); i++ {
+		frames[i].anchor = j.evaluators[next].SP
+	}
+	return frames
 }
