@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,9 +19,11 @@ const (
 )
 
 // A prompter has frames that are not on the stack read right after each sample. The rest of
-// the work waits for a round. It belongs to the follower's goroutine.
+// the work waits for a round. It belongs to the follower's goroutine, except for announceRound.
 type prompter struct {
-	*sampler.Lookout
+	session *session
+	// lookout is nil until one is needed.
+	lookout atomic.Pointer[sampler.Lookout]
 	// start and clock are one instant, in Go's terms and the samples'.
 	start time.Time
 	clock uint64
@@ -42,30 +45,30 @@ type prompter struct {
 func (p *prompter) now() uint64 { return p.clock + uint64(time.Since(p.start)) }
 
 // nextRound waits for a round, and returns nil after the last.
-func (s *session) nextRound(rounds chan *batch) *batch {
-	for s.needsPrompting() {
-		s.catchSamples()
-		if len(rounds) > 0 || s.drained.Load() {
+func (p *prompter) nextRound(rounds chan *batch) *batch {
+	for p.isNeeded() {
+		p.catchSamples()
+		if len(rounds) > 0 || p.session.drained.Load() {
 			break
 		}
 		// Just after one sample, a round is least likely to hold up the reading for the next.
-		if s.prompter.Load().isDue && s.drainNow(rounds) {
+		if p.isDue && p.drainNow(rounds) {
 			break
 		}
-		s.prompter.Load().Wait(s.untilNextLook())
+		p.lookout.Load().Wait(p.untilNextLook())
 	}
 	return <-rounds
 }
 
-func (s *session) needsPrompting() bool {
-	p, latest := s.prompter.Load(), s.tap.urgent.Load()
+func (p *prompter) isNeeded() bool {
+	latest := p.session.tap.urgent.Load()
 	if latest == 0 {
 		return false
 	}
-	if p == nil {
-		p = &prompter{Lookout: s.sampler.NewLookout(), strangers: map[int32]bool{}}
+	if p.lookout.Load() == nil {
+		p.strangers = map[int32]bool{}
 		p.start, p.clock = time.Now(), now(unix.CLOCK_MONOTONIC)
-		s.prompter.Store(p)
+		p.lookout.Store(p.session.sampler.NewLookout())
 		// Its waits keep one of Go's processors, which the other goroutines would miss.
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
@@ -77,19 +80,18 @@ func (s *session) needsPrompting() bool {
 		p.isCrowded = p.others+max(p.blocked-fewBlocked, 0) > 3*p.running+fewOthers
 		p.tallied, p.running, p.blocked, p.others = at, 0, 0, 0
 	}
-	p.Signal(isNeeded && !p.isCrowded)
+	p.lookout.Load().Signal(isNeeded && !p.isCrowded)
 	return isNeeded
 }
 
 // catchSamples has the frames of new samples read.
-func (s *session) catchSamples() {
+func (p *prompter) catchSamples() {
 	const mostStrangers, worthARound = 4096, 16
-	p := s.prompter.Load()
-	if p == nil {
+	if p.lookout.Load() == nil {
 		return
 	}
-	p.Look(func(g sampler.Glimpse) {
-		if !s.follower.Catch(g.PID, g.TID, g.Time, p.now()) {
+	p.lookout.Load().Look(func(g sampler.Glimpse) {
+		if !p.session.follower.Catch(g.PID, g.TID, g.Time, p.now()) {
 			if len(p.strangers) == mostStrangers {
 				clear(p.strangers)
 			}
@@ -106,46 +108,44 @@ func (s *session) catchSamples() {
 		}
 		p.latest = max(p.latest, g.Time)
 		p.pending++
-		p.isDue = p.isDue || p.pending >= worthARound && g.Time > p.drained+uint64(s.readingRound())
+		p.isDue = p.isDue || p.pending >= worthARound && g.Time > p.drained+uint64(p.session.readingRound())
 	})
 }
 
 // drainNow does a round unless the drain is at one. It must not wait, since the drain may be waiting for it.
-func (s *session) drainNow(rounds chan *batch) bool {
-	if !s.rings.TryLock() {
+func (p *prompter) drainNow(rounds chan *batch) bool {
+	if !p.session.rings.TryLock() {
 		return false
 	}
-	defer s.rings.Unlock()
-	if len(rounds) == 0 && !s.drained.Load() {
-		s.emptyRings(rounds)
+	defer p.session.rings.Unlock()
+	if len(rounds) == 0 && !p.session.drained.Load() {
+		p.session.emptyRings(rounds)
 	}
-	p := s.prompter.Load()
 	p.isDue, p.pending, p.drained = false, 0, p.now()
 	return true
 }
 
 // untilNextLook is how long to wait. Without signals, a timer follows the rhythm of a busy thread's samples.
-func (s *session) untilNextLook() time.Duration {
+func (p *prompter) untilNextLook() time.Duration {
 	const shortestPeriod = time.Millisecond
-	p := s.prompter.Load()
 	since := time.Duration(p.now() - p.latest)
 	if !p.isCrowded || since > quietAfter {
 		return quietAfter
 	}
-	period := max(time.Second/time.Duration(cmp.Or(s.Frequency, DefaultFrequency)), shortestPeriod)
+	period := max(time.Second/time.Duration(cmp.Or(p.session.Frequency, DefaultFrequency)), shortestPeriod)
 	return period - since%period
 }
 
 // announceRound tells the follower of a round, if it does not wait on the channel.
-func (s *session) announceRound() {
-	if p := s.prompter.Load(); p != nil {
-		p.Nudge()
+func (p *prompter) announceRound() {
+	if l := p.lookout.Load(); l != nil {
+		l.Nudge()
 	}
 }
 
-func (s *session) endPrompting() {
-	if p := s.prompter.Load(); p != nil {
-		p.Signal(false)
+func (p *prompter) end() {
+	if l := p.lookout.Load(); l != nil {
+		l.Signal(false)
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) - 1)
 	}
 }

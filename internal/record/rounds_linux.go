@@ -51,7 +51,7 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 		err := s.spool.Err()
 		s.rings.Unlock()
 		if last || !mayWait {
-			s.announceRound()
+			s.prompter.announceRound()
 		}
 		if err != nil && failed != nil {
 			failed <- err
@@ -103,9 +103,9 @@ func (s *session) addCorrections() {
 // followFiles owns the held files, the readers and the disk guard while sampling lasts.
 // It reports if a disk runs short.
 func (s *session) followFiles(rounds chan *batch, failed chan<- error) {
-	defer s.endPrompting()
+	defer s.prompter.end()
 	var checked time.Time
-	for b := s.nextRound(rounds); b != nil; b = s.nextRound(rounds) {
+	for b := s.prompter.nextRound(rounds); b != nil; b = s.prompter.nextRound(rounds) {
 		for _, correction := range s.files.Apply(b.changes) {
 			select {
 			case s.corrections <- correction:

@@ -50,8 +50,8 @@ type session struct {
 	rings    sync.Mutex
 	tap      tap
 	pace     pace
-	drained  atomic.Bool              // the last round is over
-	prompter atomic.Pointer[prompter] // nil until one is needed
+	drained  atomic.Bool // the last round is over
+	prompter prompter
 	follower *reading.Follower
 	host     *locate.Host
 	// refusals has the processes that did not write their maps when they were last asked.
@@ -83,6 +83,7 @@ func run(o Options, record func(*session, target)) error {
 		corrections: make(chan held.Correction, 1024),
 		wall:        time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
 	}
+	s.prompter.session = s
 	s.tap = tap{read: map[int32]*runtimes.Runtime{}, next: new(batch)}
 	if s.Every > 0 || s.startsPaused() && s.OffCPU {
 		s.tap.ledger = new(ledger.Ledger)

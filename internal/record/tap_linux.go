@@ -105,7 +105,7 @@ func (s *session) newFollower() *reading.Follower {
 		Runtimes: s.Runtimes, Binaries: locate.Chain{s.files, s.host}, Folder: s.storage.keptFolder(),
 		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory, Windows: s.Every > 0,
 		NoSource:  s.NoSource,
-		Meanwhile: s.catchSamples,
+		Meanwhile: s.prompter.catchSamples,
 		InnerTID: func(tid int32) int32 {
 			status, _ := procfs.ReadStatus(tid) // It is 0 for a thread that has ended.
 			return status.InnerTID
