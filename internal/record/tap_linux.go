@@ -40,6 +40,8 @@ type tap struct {
 	known runtimes.List // nil if no memory is read
 	// read has the processes of runtimes with a reader.
 	read map[int32]*runtimes.Runtime
+	// unread has those of the other runtimes.
+	unread map[int32]bool
 	// urgent is the time of the latest sample whose frames have to be read at once.
 	urgent atomic.Uint64
 	next   *batch
@@ -83,10 +85,37 @@ func (t *tap) follow(r *perfdata.Record) {
 		if runtime != nil && runtime.NewReader != nil {
 			t.read[m.PID] = runtime
 		}
+		t.followGenerated(&m, runtime)
+	case perfdata.RecordComm:
+		if comm, _ := r.Comm(); comm.Exec {
+			delete(t.unread, comm.PID)
+		}
+	case perfdata.RecordExit:
+		if task, _ := r.Task(); task.TID == task.PID {
+			delete(t.unread, task.PID)
+		}
 	case perfdata.RecordFork:
-		if task, _ := r.Task(); t.read[task.ParentPID] != nil {
+		task, _ := r.Task()
+		if t.read[task.ParentPID] != nil {
 			t.read[task.PID] = t.read[task.ParentPID]
 		}
+		if t.unread[task.ParentPID] {
+			t.unread[task.PID] = true
+		}
+	}
+}
+
+// followGenerated takes in a process that generates code and has no known runtime, since it may list that code.
+func (t *tap) followGenerated(m *perfdata.Mmap, mapped *runtimes.Runtime) {
+	if mapped != nil && mapped.NewReader == nil {
+		if t.unread == nil {
+			t.unread = map[int32]bool{}
+		}
+		t.unread[m.PID] = true
+	}
+	isGenerated := m.Prot&perfdata.ProtExec != 0 && locate.BackingOf(m) == locate.ByMemory
+	if isGenerated && t.read[m.PID] == nil && !t.unread[m.PID] {
+		t.read[m.PID] = t.known.Finder()
 	}
 }
 
@@ -106,6 +135,10 @@ func (s *session) newFollower() *reading.Follower {
 		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory, Windows: s.Every > 0,
 		NoSource:  s.NoSource,
 		Meanwhile: s.prompter.catchSamples,
+		Mappings: func(pid int32) []perfdata.Mmap {
+			mappings, _ := procfs.Mappings(pid, pid) // A process that has ended has none.
+			return mappings
+		},
 		InnerTID: func(tid int32) int32 {
 			status, _ := procfs.ReadStatus(tid) // It is 0 for a thread that has ended.
 			return status.InnerTID

@@ -20,6 +20,10 @@ type Process struct {
 	Addresses func(binary string, symbols ...string) map[string]uint64
 	// SymbolSize returns the size of a symbol in such a binary, or 0.
 	SymbolSize func(binary, symbol string) uint64
+	// Defined returns where a symbol is in each binary that defines it.
+	Defined func(symbol string) []uint64
+	// FileAt returns the ELF file whose code is at an address, even if it is mapped as data. The result may be zero.
+	FileAt func(addr uint64) MappedFile
 	// IsGenerated reports whether an address is in executable memory that no file backs.
 	IsGenerated func(addr uint64) bool
 	// InnerTID returns a thread's id as the process sees it.

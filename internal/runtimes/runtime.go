@@ -76,6 +76,8 @@ type Runtime struct {
 	TurnOn func(pid int32) (turnOff func() error, err error)
 	// NewReader is set if its memory is read while it is recorded. OpenCode is then OpenFacts.
 	NewReader func(*Process) Reader
+	// NewFinder is set for a way of listing code that any program may use.
+	NewFinder func(*Process) Finder
 	// Step finds the callers of the frames that its reader has described.
 	Step Stepper
 	// Infer steps out of its generated code where no unwind table does. It needs no facts.

@@ -28,6 +28,8 @@ type Binary struct {
 	err    error
 	isOpen atomic.Bool
 	debug  atomic.Pointer[debugData]
+	// addresses has the answers of Address, which are 0 for a symbol that it lacks.
+	addresses sync.Map
 }
 
 type binaryKey struct{ path, identity string }
@@ -132,4 +134,16 @@ func (b *Binary) SymbolAt(offset uint64) string {
 		return symbol.Name
 	}
 	return ""
+}
+
+// Address returns the link-time address of a symbol, if the file defines it. All processes share one search.
+func (b *Binary) Address(symbol string) (addr uint64, defined bool) {
+	known, searched := b.addresses.Load(symbol)
+	if !searched {
+		if object, err := b.Open(); err == nil {
+			addr = object.Addresses(symbol)[symbol]
+		}
+		known, _ = b.addresses.LoadOrStore(symbol, addr)
+	}
+	return known.(uint64), known.(uint64) != 0
 }

@@ -22,6 +22,7 @@ type Book struct {
 	Scripts map[string][][]byte
 
 	details []Details
+	tables  map[uint64][]byte // the latest at each address
 	threads map[int32][]facts.Thread
 	calls   []facts.Call
 	samples map[moment]int32
@@ -32,6 +33,7 @@ type Details struct {
 	facts.Code
 	Spans []facts.Span // in order
 	Bytes []byte       // nil unless a sample had its pc there
+	Table *facts.Table // nil without one
 }
 
 func newBook(path string) *Book {
@@ -78,6 +80,8 @@ func (b *Book) add(record facts.Record) {
 		if d := &b.details[r.Code]; uint64(len(r.Bytes)) == d.Size {
 			d.Bytes = r.Bytes
 		}
+	case facts.Table:
+		b.addTable(r)
 	case facts.Free:
 		b.Events = append(b.Events, Event{Time: r.Time, Addr: b.Codes[r.Code].Addr, Code: r.Code, Action: Free})
 	case facts.Script:
@@ -89,6 +93,16 @@ func (b *Book) add(record facts.Record) {
 	case facts.Sample:
 		b.samples[moment{r.Time, r.TID}] = r.Call
 	}
+}
+
+func (b *Book) addTable(t facts.Table) {
+	if b.tables == nil {
+		b.tables = map[uint64][]byte{}
+	}
+	if len(t.Bytes) == 0 {
+		t.Bytes = b.tables[t.Addr]
+	}
+	b.tables[t.Addr], b.details[t.Code].Table = t.Bytes, &t
 }
 
 // Book returns the catalog's source if that is a Book, and else nil.

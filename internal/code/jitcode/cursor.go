@@ -59,7 +59,7 @@ func (c *Catalog) Follow(s Space, start uint64) Cursor {
 	}
 	// Events from before the process are those of a program that it replaced.
 	first := sort.Search(len(c.Events), func(i int) bool { return c.Events[i].Time >= start })
-	return &timed{catalog: c, space: s, next: first, end: len(c.Events)}
+	return &timed{catalog: c, space: s, next: first, end: math.MaxInt}
 }
 
 // A timed cursor applies each event at its time.
@@ -73,7 +73,7 @@ type timed struct {
 
 func (t *timed) Advance(time uint64) bool {
 	events := t.catalog.Events
-	for ; t.next < t.end && events[t.next].Time <= time; t.next++ {
+	for ; t.next < min(t.end, len(events)) && events[t.next].Time <= time; t.next++ {
 		if e := &events[t.next]; t.space.Owns(e) {
 			t.apply(e)
 		}

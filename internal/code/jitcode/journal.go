@@ -20,6 +20,9 @@ const (
 // that were all taken before its reads. It gives facts the times with which a replay sees just what the reader saw.
 type Journal struct {
 	*Book
+	// Start is when the program began. A replay takes anything earlier for another program's.
+	Start uint64
+
 	pending   []byte
 	functions map[facts.Function]int32
 	numbers   map[facts.Call]int32
@@ -98,7 +101,7 @@ func (j *Journal) Function(f facts.Function) int32 {
 
 // Load notes code that is in memory now, and sets its time. It returns the code's number.
 func (j *Journal) Load(c facts.Code) int32 {
-	c.Time = j.first - min(disorder, j.first)
+	c.Time = max(j.first-min(disorder, j.first), j.Start)
 	j.placed.Remove(c.Addr, c.Addr+c.Size, func(old int32) bool {
 		if j.states[old].seen+recently > j.first {
 			c.Time = j.last + 1 // Nothing tells which of the two this round's samples hit.
@@ -153,6 +156,14 @@ func (j *Journal) AddSpan(s facts.Span) {
 
 // AddBytes notes machine code.
 func (j *Journal) AddBytes(id int32, code []byte) { j.write(facts.Bytes{Code: id, Bytes: code}) }
+
+// AddTable notes the call frame information of some code. Bytes that the file has already are not repeated.
+func (j *Journal) AddTable(t facts.Table) {
+	if slices.Equal(t.Bytes, j.tables[t.Addr]) {
+		t.Bytes = nil
+	}
+	j.write(t)
+}
 
 // NameThread notes the name that a thread has had since a time.
 func (j *Journal) NameThread(tid int32, since uint64, name string) {

@@ -10,11 +10,15 @@ import (
 
 // openCode opens the runtime's own source of names, if the process has one.
 func (p *Process) openCode() {
-	if p.Runtime == nil || p.Runtime.OpenCode == nil {
+	source := p.Runtime
+	if source == nil && p.generates {
+		source = p.machine.images.Runtimes.Finder()
+	}
+	if source == nil || source.OpenCode == nil || p.facts != nil {
 		return
 	}
 	feed := &image.Feed{Program: p.Program}
-	feed.Request, feed.Catalog, feed.Err = p.Runtime.OpenCode(p.machine.images.Files, p.PID)
+	feed.Request, feed.Catalog, feed.Err = source.OpenCode(p.machine.images.Files, p.PID)
 	if errors.Is(feed.Err, fs.ErrNotExist) {
 		return
 	}
@@ -24,9 +28,21 @@ func (p *Process) openCode() {
 	}
 }
 
+// noteGenerated is told of executable memory that no file backs. Any program may list the code there.
+func (p *Process) noteGenerated() {
+	isFirst := !p.generates
+	p.generates = true
+	if isFirst && p.Runtime == nil {
+		p.openCode()
+	}
+}
+
+// Generates reports whether the process has had memory for generated code.
+func (p *Process) Generates() bool { return p.generates }
+
 // Stepper returns nil unless a reader has described the process's frames.
 func (p *Process) Stepper() runtimes.Stepper {
-	if p.book == nil || len(p.book.Codes) == 0 {
+	if p.Runtime == nil || p.book == nil || len(p.book.Codes) == 0 {
 		return nil
 	}
 	return p.Runtime.Step

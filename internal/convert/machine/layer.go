@@ -105,6 +105,7 @@ func (p *Process) inherit(parent *Process, time uint64) {
 	p.now = time
 	p.mappings = parent.mappings.Clone()
 	p.sharesCode, p.unsure = parent.sharesCode, parent.unsure
+	p.generates = parent.generates
 	p.Inherit(parent.Program)
 	ownMap, maps := p.layers[0], 0
 	p.layers = nil

@@ -32,6 +32,8 @@ func (m *Machine) mmap(record *perfdata.Record) error {
 	switch backing, stored := locate.BackingOf(&mmap), m.info.Symbols[mmap.Path]; {
 	case backing == locate.ByDump:
 		p.AttachDump(mmap.Path, record.Event, record.Time)
+	case backing == locate.ByFile && dumpOfInjected(mmap.Path) != "":
+		p.mapInjected(&mmap, record)
 	case stored != nil:
 		if mmap.Prot&perfdata.ProtSymbolFile != 0 {
 			mmap.Offset = mmap.Addr - stored.Addr + stored.Offset
@@ -40,6 +42,9 @@ func (m *Machine) mmap(record *perfdata.Record) error {
 		p.mapCode(&mmap, true, record.Time)
 	default:
 		p.mapCode(&mmap, backing == locate.ByFile || mmap.Path == locate.VDSOPath, record.Time)
+		if backing == locate.ByMemory && mmap.Prot&perfdata.ProtExec != 0 {
+			p.noteGenerated()
+		}
 	}
 	return nil
 }

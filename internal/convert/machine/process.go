@@ -23,6 +23,10 @@ type Process struct {
 	layers []*layer
 	// sharesCode is set once it maps executable memory that its children can write to.
 	sharesCode bool
+	// generates is set once it has executable memory that no file backs.
+	generates bool
+	// injected is nil unless perf inject has put its generated code into files.
+	injected *injection
 	// unsure is set once it has a layer without exact times.
 	unsure bool
 	book   *jitcode.Book // nil without facts

@@ -11,7 +11,7 @@ import (
 // walk walks the current sample's stack, with the frames that a reader found outside it.
 func (r *Replay) walk(p *machine.Process, record *perfdata.Record) walk.Stack {
 	s, feed := &r.sample, p.Facts()
-	if feed == nil || !p.Runtime.OffStack {
+	if feed == nil || p.Runtime == nil || !p.Runtime.OffStack {
 		return r.walker.Sample(p, record, s)
 	}
 	r.read, r.told = feed.Catalog.Book().AppendFrames(r.read[:0], s.TID, s.Time), r.told[:0]

@@ -33,7 +33,10 @@ func unnamedJITProblem(program *image.Program, m *model.Meta) model.Diagnostic {
 	case len(lists) > 0 && lists[0].Request.Kind == locate.Facts:
 		problem.Code, problem.Innermost = unreadCode, true
 		problem.Message = "some sampled code was gone, or its process had ended, before it could be read"
-		problem.Fix = "nothing, for a few samples; for many, record for longer, with a free CPU, or with --jit-logs"
+		problem.Fix = "nothing, for a few samples; for many, record for longer, or with a free CPU"
+		if r != nil && r.SetUp != nil {
+			problem.Fix += ", or with --jit-logs"
+		}
 	case len(lists) > 0:
 		problem.Code, problem.Path, problem.Innermost = "unlisted-code", lists[0].Request.Path, true
 		problem.Message = "some sampled JIT code is not in it"

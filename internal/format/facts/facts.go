@@ -20,6 +20,7 @@ const (
 	callRecord
 	sampleRecord
 	scriptRecord
+	tableRecord
 )
 
 // Record is one of the types below.
@@ -98,4 +99,12 @@ type Sample struct {
 type Script struct {
 	File string
 	Text []byte // in UTF-8
+}
+
+// Table gives a Code its call frame information, as an .eh_frame that lay at an address.
+// Without Bytes, it is the one of the latest record with that address.
+type Table struct {
+	Code  int32
+	Addr  uint64
+	Bytes []byte
 }

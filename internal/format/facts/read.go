@@ -21,7 +21,7 @@ const (
 var ErrHeader = errors.New("it is no file of facts that this jitscope can read")
 
 // Read visits the records of a file, up to the first that is damaged. A record refers
-// only to functions, codes and calls before it. Those of type Bytes and Script point into the file.
+// only to functions, codes and calls before it. Those of type Bytes, Script and Table point into the file.
 func Read(file []byte, visit func(Record)) error {
 	c := binread.New(file, binread.Little)
 	if string(c.Bytes(uint64(len(magic)))) != magic {
@@ -102,6 +102,8 @@ func (d *decoder) record(kind uint64) Record {
 		return c
 	case sampleRecord:
 		return Sample{Time: d.ULEB(), TID: d.small(), Call: d.call()}
+	case tableRecord:
+		return Table{Code: d.code(), Addr: d.ULEB(), Bytes: d.Bytes(d.ULEB())}
 	case scriptRecord:
 		return Script{File: d.text(), Text: d.Bytes(d.ULEB())}
 	}

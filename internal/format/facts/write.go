@@ -95,3 +95,10 @@ func (s Script) encode(e *encoder) uint64 {
 	*e = append(*e, s.Text...)
 	return scriptRecord
 }
+
+func (t Table) encode(e *encoder) uint64 {
+	e.small(t.Code)
+	e.numbers(t.Addr, uint64(len(t.Bytes)))
+	*e = append(*e, t.Bytes...)
+	return tableRecord
+}

@@ -34,10 +34,14 @@ type process struct {
 	opened   Memory
 	memory   *memory.Memory
 	reader   runtimes.Reader // nil once it has given up
-	begun    bool            // in this round
-	turn     uint64          // tells this process and round from all others
-	saved    uint64          // when its facts were last written
-	names    map[int32]threadName
+	finder   runtimes.Finder // nil if the runtime's reader sees to all generated code
+	// runtime is the one that it had when its reading began. It may be nil.
+	runtime *runtimes.Runtime
+	others  otherFiles
+	begun   bool   // in this round
+	turn    uint64 // tells this process and round from all others
+	saved   uint64 // when its facts were last written
+	names   map[int32]threadName
 
 	samples, tooDeep int
 	// since is when the reader began, and firstSize that of its facts at the end of that window.
@@ -54,9 +58,10 @@ type threadName struct {
 func (f *Follower) start(program *machine.Process, tid int32) *process {
 	p := &process{Process: program, follower: f, file: f.fileOf(program.PID), names: map[int32]threadName{}}
 	p.feed = &image.Feed{Program: p.Program, Catalog: &p.file.journal.Catalog}
+	p.runtime = program.Runtime
 	var err error
-	p.opened, err = f.Open(tid, f.SetUp)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESRCH) {
+	p.opened, err = f.Open(tid, f.SetUp && p.runtime != nil)
+	if err != nil && p.runtime != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESRCH) {
 		p.giveUp(&runtimes.Unreadable{
 			Cause: fmt.Sprintf("its memory cannot be opened: %v", errors.Unwrap(err)),
 			Fix:   "run jitscope with sudo, or start the program under jitscope record",
@@ -83,7 +88,15 @@ func (p *process) startReader() {
 			return err
 		}
 	}
-	p.reader = p.Runtime.NewReader(target)
+	p.file.journal.Start = p.Start
+	target.Defined, target.FileAt = p.defined, p.fileAt
+	p.reader = runtimes.Idle{}
+	if p.runtime != nil {
+		p.reader = p.runtime.NewReader(target)
+	}
+	if r := f.Runtimes.Finder(); r != nil && p.runtime.HostsOthers() {
+		p.finder = r.NewFinder(target)
+	}
 }
 
 func (f *Follower) end(p *process) {
@@ -187,6 +200,9 @@ func (p *process) Site(addr uint64) int32 {
 		return site
 	}
 	p.reader.Code(addr)
+	if p.finder != nil && p.follower.images.Sites[site].Anonymous {
+		p.finder.Code(addr)
+	}
 	return p.siteAt(addr, false, site)
 }
 
@@ -219,7 +235,12 @@ func (p *process) Sites(frames []image.Frame) {
 }
 
 // Stepper implements walk.Space.
-func (p *process) Stepper() runtimes.Stepper { return p.Runtime.Step }
+func (p *process) Stepper() runtimes.Stepper {
+	if p.runtime == nil {
+		return nil
+	}
+	return p.runtime.Step
+}
 
 // onlyBinaries keeps a machine from reading dumps and maps, which are not whole yet.
 type onlyBinaries struct{ locate.Locator }

@@ -53,6 +53,8 @@ type Options struct {
 	InnerTID func(tid int32) int32
 	// Meanwhile is called between the samples of a round, and may call Catch.
 	Meanwhile func()
+	// Mappings lists all of a process's, as they are now.
+	Mappings func(pid int32) []perfdata.Mmap
 }
 
 // Follower follows the processes of the runtimes that have readers.
@@ -145,10 +147,12 @@ func (f *Follower) apply(r *perfdata.Record) {
 // follow returns the state of a process, or nil if it has no reader.
 func (f *Follower) follow(p *machine.Process, tid int32) *process {
 	known := f.living[p.PID]
-	if known != nil && known.Process == p {
+	if known != nil && known.Process == p && known.runtime == p.Runtime {
 		return known
 	}
-	if p.Runtime == nil || p.Runtime.NewReader == nil || p.End != 0 {
+	hasReader := p.Runtime != nil && p.Runtime.NewReader != nil
+	mayHaveList := p.Runtime == nil && p.Generates() && f.Runtimes.Finder() != nil
+	if !hasReader && !mayHaveList || p.End != 0 {
 		return nil
 	}
 	if known != nil {
@@ -166,6 +170,9 @@ func (f *Follower) walk(r *perfdata.Record, span round) {
 	t := f.machine.Thread(s.PID, s.TID)
 	p := f.follow(t.Process, s.TID)
 	if p == nil || !p.begin(span) {
+		return
+	}
+	if p.runtime == nil && !p.finder.HasList() {
 		return
 	}
 	p.nameThread(t, s.Time)

@@ -82,6 +82,10 @@ func (b *ruleBook) code(code *jitcode.Code) *codeRules {
 		if info, ok := code.Unwinding(); ok {
 			c.table, c.base = cfi.JITTable(info.Data, info.HeaderSize, code.Addr, code.Size)
 		}
+		if details := code.Details(); details != nil && details.Table != nil {
+			frames := cfi.Section{Data: details.Table.Bytes, Addr: details.Table.Addr}
+			c.table, c.base = cfi.EHFrame(frames, cfi.Section{}), code.Addr
+		}
 		b.codes[code] = c
 	}
 	return c
