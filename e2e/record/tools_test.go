@@ -95,7 +95,7 @@ func TestInjectedCodeIsStillJITCode(t *testing.T) {
 		"ENABLE_JITPROFILING=1", "JITDUMPDIR="+s.Dir, harness.Need(t, "julia/bin/julia"), "--startup-file=no", "-e", `
 function spin(x)
     for i in 1:200_000_000
-        x = (x * 31 + i) & 0xffffff
+        x = xor(x * 31 + i, x >> 3)
     end
     x
 end
