@@ -52,6 +52,8 @@ type Catalog struct {
 	// Machine is an ELF machine, or 0 if the source does not say.
 	Machine   uint32
 	BigEndian bool
+	// Grows is set if the replay adds to it. No other goroutine may use it until that has ended.
+	Grows bool
 	// NamesOnly is set if it has neither machine code nor lines.
 	NamesOnly bool
 	// Shared is set if several processes wrote to it. Writer is the one that began it, as it saw its pid.

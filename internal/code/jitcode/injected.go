@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
-	"sync"
 
 	"github.com/jitscope/jitscope/internal/format/objfile"
 	"github.com/jitscope/jitscope/jitdump"
@@ -15,8 +14,7 @@ import (
 type Injected struct {
 	Catalog
 	dialect Dialect
-
-	mu      sync.Mutex
+	screen  Screen // nil without one
 	objects []*objfile.File
 }
 
@@ -25,7 +23,10 @@ func NewInjected(path string, dialect Dialect) *Injected {
 	// Sites point at codes. One that had to move would show as two versions of its function.
 	const room = 1 << 16
 	in := &Injected{dialect: dialect}
-	in.Catalog = Catalog{Source: in, Rank: RankDump, Path: path, Codes: make([]Code, 0, room)}
+	in.Catalog = Catalog{Source: in, Rank: RankDump, Path: path, Codes: make([]Code, 0, room), Grows: true}
+	if dialect.NewScreen != nil {
+		in.screen = dialect.NewScreen(&in.Catalog, in.writtenLines)
+	}
 	return in
 }
 
@@ -37,9 +38,7 @@ func (in *Injected) Add(object *objfile.File, addr, time uint64, pid uint32) boo
 		return false
 	}
 	id := len(in.Codes)
-	in.mu.Lock()
 	in.objects = append(in.objects, object)
-	in.mu.Unlock()
 	in.Codes = append(in.Codes, Code{
 		Catalog: &in.Catalog, Addr: addr, Size: text.Size, Time: time, Keys: [3]int64{int64(id)},
 	})
@@ -47,11 +46,7 @@ func (in *Injected) Add(object *objfile.File, addr, time uint64, pid uint32) boo
 	return true
 }
 
-func (in *Injected) object(c *Code) *objfile.File {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.objects[c.Keys[0]]
-}
+func (in *Injected) object(c *Code) *objfile.File { return in.objects[c.Keys[0]] }
 
 // Name implements Source.
 func (in *Injected) Name(c *Code) string {
@@ -75,9 +70,18 @@ func (in *Injected) Unwinding(c *Code) (info jitdump.UnwindingInfo, ok bool) {
 	return info, len(info.Data) > 0
 }
 
-// Lines implements Source. perf keeps the writer's bias, which only each table by itself can show here.
+// Lines implements Source.
 func (in *Injected) Lines(c *Code) Lines {
-	lines := readLineRows(in.object(c))
+	lines := in.writtenLines(c)
+	if in.screen == nil || len(lines) == 0 {
+		return lines
+	}
+	return in.screen(c, lines)
+}
+
+// writtenLines removes the writer's bias, which perf keeps. Each table is judged by itself.
+func (in *Injected) writtenLines(c *Code) Lines {
+	lines := readLineRows(in.object(c), in.dialect.Columns)
 	if len(lines) == 0 {
 		return nil
 	}
@@ -93,7 +97,7 @@ func (in *Injected) Lines(c *Code) Lines {
 }
 
 // readLineRows reads the one line program of such a file. Its unit has no addresses, so no lookup would find it.
-func readLineRows(object *objfile.File) (lines Lines) {
+func readLineRows(object *objfile.File, hasColumns bool) (lines Lines) {
 	defer func() { _ = recover() }() // debug/dwarf is not hardened. Damage costs the rest of the lines.
 	data, err := object.ELF.DWARF()
 	if err != nil {
@@ -109,9 +113,15 @@ func readLineRows(object *objfile.File) (lines Lines) {
 	}
 	start := object.ELF.Section(".text").Addr
 	var row dwarf.LineEntry
+	var line Line
 	for rows.Next(&row) == nil {
+		// perf writes a discriminator only where it changes.
+		if hasColumns && row.Discriminator != 0 {
+			line.Column = int32(row.Discriminator)
+		}
 		if !row.EndSequence && row.File != nil && IsText(row.File.Name) {
-			lines = append(lines, Line{Offset: int64(row.Address - start), File: row.File.Name, Line: int32(row.Line)})
+			line.Offset, line.File, line.Line = int64(row.Address-start), row.File.Name, int32(row.Line)
+			lines = append(lines, line)
 		}
 	}
 	return lines

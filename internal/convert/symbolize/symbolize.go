@@ -116,6 +116,9 @@ func (s *Symbolizer) Stop() { s.ahead.stop() }
 // Prepare takes the registry's sites so far, and starts on the new ones in the background. It only saves time.
 func (s *Symbolizer) Prepare(sites []image.Site) {
 	for ; s.seen < len(sites); s.seen++ {
+		if feed := sites[s.seen].Feed; feed != nil && feed.Catalog.Grows {
+			return // This site, and so all later ones, have to wait for Finish.
+		}
 		if sites[s.seen].Kind == model.Kernel && !s.hasKernel {
 			s.hasKernel = true
 			// The kernel is slow to list its symbols. A later call reports any failure.
