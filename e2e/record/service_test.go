@@ -76,7 +76,7 @@ func TestWindowsOpenAloneAndAddUp(t *testing.T) {
 			if name == "memory" {
 				s.wantStacks(late, "grind", "outer")
 			}
-			s.wantStacks(late, "Builtins_JSEntry", "4node5Start")
+			s.wantStacks(late, "JSEntry", "4node5Start")
 			isSame := func(a, b harness.Sample) bool { return a.Time == b.Time && slices.Equal(a.Frames, b.Frames) }
 			if together := s.Convert("."); !slices.EqualFunc(together, apart, isSame) {
 				t.Errorf("the folder's %d samples differ from the windows' %d", len(together), len(apart))
