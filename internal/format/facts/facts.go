@@ -1,5 +1,3 @@
-// Package facts reads and writes what a reader took from a runtime's memory.
-// It is a stored format, which docs/facts.md describes. Every version must open for ever.
 package facts
 
 import "github.com/jitscope/jitscope/internal/model"

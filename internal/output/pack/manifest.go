@@ -1,9 +1,3 @@
-// Package pack writes and reads .jitpack archives: walked stacks, with all that it
-// takes to name them on another machine, and none of the program's data. An open pack
-// fills a window and is a locate.Locator, so the same code names it as names a recording.
-//
-// Each version is frozen, and docs/packs.md describes it. A field may be added
-// if readers that ignore it stay right; any other change needs a new version.
 package pack
 
 import (
