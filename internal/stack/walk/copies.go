@@ -27,7 +27,7 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 	book := w.rulesFor(event)
 	w.loadRegisters(book.arch, event.RegsUser)
 	firstFP, _ := w.cursor.Register(uint64(book.arch.FP))
-	w.shortCopy = w.isCopyShort(event)
+	w.shortCopy = runtimeStack{w}.isCopyShort(event)
 	cut := w.unwind(book)
 	if cut == model.CutStackCopy && w.shortCopy {
 		cut = model.CutShortCopy

@@ -80,10 +80,10 @@ func DataOf(e *perfdata.Event) (data model.StackData) {
 }
 
 // isCopyShort reports whether the kernel stopped copying the stack at a page that it could not read.
-func (w *Walker) isCopyShort(e *perfdata.Event) bool {
+func (s runtimeStack) isCopyShort(e *perfdata.Event) bool {
 	// A sample's other fields take some room from the largest copies.
 	const page, surelyFits = 4096, 60 << 10
-	size := uint64(len(w.sample.Stack))
-	start := runtimeStack{w}.Interrupted(w.book.arch.SP)
+	size := uint64(len(s.w.sample.Stack))
+	start := s.Interrupted(s.Arch().SP)
 	return size < uint64(min(e.StackUser, surelyFits)) && (start+size)%page == 0
 }
