@@ -42,7 +42,8 @@ func (f *readFlags) read(ctx context.Context, cmd *cobra.Command, path string) (
 	if path == "-" && isTerminal(options.Stdin) {
 		return nil, usageError{errors.New("standard input is a terminal; pipe a recording into it, or name a file")}
 	}
-	if tuneHeap(path) {
+	// A recorder's heap has been in use, and to set a block of it aside would clear all its pages.
+	if f.Files == nil && tuneHeap(path) {
 		options.Replayed = tightenHeap
 	}
 	line := f.startProgress(cmd, "Reading")

@@ -55,6 +55,8 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	signals, stop := catchSignals()
 	defer stop()
 	r.Signals, r.Runtimes, r.NoSource = signals, all.Runtimes(), r.read.NoSource
+	// To read an interpreter's debug data takes longer than all the rest.
+	r.read.NoInterpreterLines = !r.NoReadMemory
 	if r.paused {
 		toggles := make(chan os.Signal, 8)
 		catchToggles(toggles)

@@ -23,7 +23,7 @@ type packed interface {
 
 func writePack(ctx context.Context, dst io.Writer, r *Result) error {
 	return pack.Write(ctx, dst, pack.Conversion{
-		Profile: r.Profile, View: r.window.View, Generated: r.names, Events: r.window.Events,
+		Profile: r.Profile, View: r.window.View, Shown: r.names, Events: r.window.Events,
 		Warnings: r.ofRecording, NoLines: r.Options.NoLines, Private: r.isPrivate(),
 		NoSource: r.Options.NoSource || r.Input.pack != nil && r.Input.pack.LacksSource(),
 	})

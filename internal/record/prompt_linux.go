@@ -55,7 +55,11 @@ func (p *prompter) nextRound(rounds chan *batch) *batch {
 		if p.isDue && p.drainNow(rounds) {
 			break
 		}
+		p.lookout.Load().Watch(true)
 		p.lookout.Load().Wait(p.untilNextLook())
+	}
+	if l := p.lookout.Load(); l != nil {
+		l.Watch(false)
 	}
 	return <-rounds
 }
@@ -90,7 +94,7 @@ func (p *prompter) catchSamples() {
 	if p.lookout.Load() == nil {
 		return
 	}
-	p.lookout.Load().Look(func(g sampler.Glimpse) {
+	isFilling := p.lookout.Load().Look(func(g sampler.Glimpse) {
 		if !p.session.follower.Catch(g.PID, g.TID, g.Time, p.now()) {
 			if len(p.strangers) == mostStrangers {
 				clear(p.strangers)
@@ -110,6 +114,7 @@ func (p *prompter) catchSamples() {
 		p.pending++
 		p.isDue = p.isDue || p.pending >= worthARound && g.Time > p.drained+uint64(p.session.readingRound())
 	})
+	p.isDue = p.isDue || isFilling
 }
 
 // drainNow does a round unless the drain is at one. It must not wait, since the drain may be waiting for it.

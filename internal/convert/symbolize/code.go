@@ -36,6 +36,9 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 	if c.options.NoLines || (s.code == nil && s.binary == nil) {
 		return nil
 	}
+	if s.code == nil && !c.HasLines(s.binary) {
+		return nil
+	}
 	if s.code == nil {
 		for _, frame := range s.binary.Source().Frames(s.Addr + offset) {
 			positions = append(positions, model.Position{File: frame.File, Line: frame.Line})

@@ -216,3 +216,8 @@ func (n *nativeNamer) addFrames(site *naming) {
 		site.inlined = append(site.inlined, inlined{symbol: in.symbol, function: &in.function, position: at})
 	}
 }
+
+// HasLines reports whether the lines of a binary are shown.
+func (s *Symbolizer) HasLines(b *image.Binary) bool {
+	return !s.options.NoLines && (!s.options.NoInterpreterLines || !s.images.Runtimes.IsPlumbing(b.Name, ""))
+}

@@ -23,7 +23,9 @@ type Options struct {
 	NoLines    bool
 	SplitTiers bool
 	AllFrames  bool // keep interpreters' plumbing in the calls
-	NoSource   bool
+	// NoInterpreterLines leaves out the lines of a binary that is mostly plumbing.
+	NoInterpreterLines bool
+	NoSource           bool
 	// KeepPrivate keeps the kernel's addresses, and patterns that were made at run time.
 	KeepPrivate bool
 	// Saved is when the recording's file was last written to, or zero.
@@ -134,7 +136,7 @@ func (s *Symbolizer) Prepare(sites []image.Site) {
 func (s *Symbolizer) lookUp(sites []image.Site, namings []naming) {
 	for i := range sites {
 		if site := &sites[i]; site.Kind == model.Native {
-			s.namer(site.Binary).lookUp(site.FileOffset, &namings[i], !s.options.NoLines)
+			s.namer(site.Binary).lookUp(site.FileOffset, &namings[i], s.HasLines(site.Binary))
 		}
 	}
 	s.nameJIT(sites, namings)

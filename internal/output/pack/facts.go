@@ -22,7 +22,7 @@ func (w *writer) writeFacts(dst io.Writer, f *storedFeed) error {
 	}
 	for i, code := range f.codes {
 		details := code.Details()
-		symbol, _ := w.Generated.Symbol(code)
+		symbol, _ := w.Shown.Symbol(code)
 		stored := details.Code
 		stored.Function, stored.Notes = renumber(stored.Function, symbol), nil
 		file = facts.Append(file, stored)

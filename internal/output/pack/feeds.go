@@ -17,14 +17,16 @@ import (
 	"github.com/jitscope/jitscope/jitdump"
 )
 
-// Generated is what outputs show of generated code.
-type Generated interface {
+// Shown is what outputs show of code.
+type Shown interface {
 	// Symbol returns the name of sampled code, and whether its machine code is withheld.
 	Symbol(*jitcode.Code) (name string, withheld bool)
 	// Callee names the code at an address as seen from other code, or returns "".
 	Callee(feed *image.Feed, from *jitcode.Code, addr uint64) string
 	// Loads visits all loads of a feed.
 	Loads(*image.Feed, func(model.Compilation))
+	// HasLines reports whether the lines of a binary are shown.
+	HasLines(*image.Binary) bool
 	// SourceMaps returns, by script, what its map says of the sampled code.
 	SourceMaps() map[string]*sourcemap.Excerpt
 }
@@ -134,7 +136,7 @@ func (w *writer) addCode(f *storedFeed, row *feed) error {
 
 // machineCode returns nil for code that the pack must not or cannot hold.
 func (w *writer) machineCode(f *storedFeed, code *jitcode.Code) []byte {
-	if _, withheld := w.Generated.Symbol(code); withheld || !f.ran[code] {
+	if _, withheld := w.Shown.Symbol(code); withheld || !f.ran[code] {
 		return nil
 	}
 	bytes, _ := code.Bytes() // Without them, a listing says that there are none.
@@ -143,7 +145,7 @@ func (w *writer) machineCode(f *storedFeed, code *jitcode.Code) []byte {
 
 func (w *writer) writeMap(dst io.Writer, f *storedFeed) error {
 	for _, code := range f.codes {
-		name, _ := w.Generated.Symbol(code)
+		name, _ := w.Shown.Symbol(code)
 		if _, err := fmt.Fprintf(dst, "%x %x %s\n", code.Addr, code.Size,
 			oneLine.Replace(cmp.Or(name, "?"))); err != nil {
 			return err
@@ -173,7 +175,7 @@ func (w *writer) writeDump(dst io.Writer, f *storedFeed) error {
 			}
 		}
 		load := jitdump.Load{PID: pid, TID: pid, VMA: code.Addr, Addr: code.Addr, Index: uint64(i)}
-		load.Name, _ = w.Generated.Symbol(code)
+		load.Name, _ = w.Shown.Symbol(code)
 		load.Code = w.machineCode(f, code)
 		if load.Code == nil {
 			load.Code = make([]byte, code.Size)
@@ -205,7 +207,7 @@ func (w *writer) summarize(f *storedFeed) *summary {
 	arch := cmp.Or(objfile.Arch(elf.Machine(f.Catalog.Machine)), w.Profile.Meta.Arch)
 	for i, code := range f.codes {
 		for _, to := range callTargets(&w.decoder, arch, w.machineCode(f, code), code.Addr) {
-			if name := w.Generated.Callee(f.Feed, code, to); name != "" {
+			if name := w.Shown.Callee(f.Feed, code, to); name != "" {
 				s.Calls = append(s.Calls, [3]int64{int64(i), int64(to - code.Addr), int64(names.add(text(name)))})
 			}
 		}
@@ -214,7 +216,7 @@ func (w *writer) summarize(f *storedFeed) *summary {
 		return s
 	}
 	var last uint64
-	w.Generated.Loads(f.Feed, func(c model.Compilation) {
+	w.Shown.Loads(f.Feed, func(c model.Compilation) {
 		function := functions.add(compiled{text(c.Name), text(c.Variant), text(c.File), c.Line, c.Column, c.Managed})
 		tier := tiers.add(tier{text(c.Tier.Name), c.Tier.Level})
 		s.Loads = append(s.Loads, [4]int64{int64(c.Time - last), int64(c.Size), int64(function), int64(tier)})

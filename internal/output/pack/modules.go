@@ -109,7 +109,7 @@ func (s *storedBinary) prepare(noLines bool) (err error) {
 
 func (w *writer) addBinaries() error {
 	err := forEach(w.ctx, w.binaries, func(s *storedBinary) error {
-		if err := s.prepare(w.NoLines); err != nil {
+		if err := s.prepare(!w.Shown.HasLines(s.binary)); err != nil {
 			return fmt.Errorf("%s: %w", s.binary.Request.Path, err)
 		}
 		return nil

@@ -55,7 +55,7 @@ func tableOfOrigins(e *sourcemap.Excerpt) *originTable {
 }
 
 func (w *writer) addSourceMaps() error {
-	excerpts := w.Generated.SourceMaps()
+	excerpts := w.Shown.SourceMaps()
 	for i, path := range slices.Sorted(maps.Keys(excerpts)) {
 		row := sourceMap{Path: text(path)}
 		if e := excerpts[path]; e.Problem.Code != "" {

@@ -19,15 +19,15 @@ import (
 
 // Conversion is a finished conversion whose files are still open.
 type Conversion struct {
-	Profile   *model.Profile
-	View      *image.View
-	Generated Generated
+	Profile *model.Profile
+	View    *image.View
+	Shown   Shown
 	// Events has the recording's event for each of the profile's.
 	Events []*perfdata.Event
 	// Warnings are those about the recording itself, which a reader could not work out again.
 	// One without a Path is about the whole run.
 	Warnings []model.Diagnostic
-	// NoLines leaves out native code's lines and inlined calls.
+	// NoLines leaves out lines and inlined calls.
 	NoLines bool
 	// NoSource says that source was left out on purpose.
 	NoSource bool

@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -9,21 +10,26 @@ import (
 // A bell rings when a ring is filling up, or an alarm has gone off. It waits through Go's own poller:
 // a blocking system call keeps the runtime's monitor thread busy, which costs more than a round's work.
 type bell struct {
-	fd    int
-	file  *os.File
-	rung  chan struct{}
-	alert bool // the alarms count
+	file          *os.File
+	rings, alarms circuit
+	rung          chan struct{}
 }
 
-func newBell(rings []*ring) (*bell, error) {
+// A circuit is some rings that one system call connects to the bell, or cuts off from it.
+type circuit struct {
+	fd, bell  int
+	connected bool
+}
+
+func newBell() (*bell, error) {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	_ = unix.SetNonblock(fd, true) // It cannot fail on an open file.
-	b := &bell{fd: fd, file: os.NewFile(uintptr(fd), "rings"), rung: make(chan struct{}, 1)}
-	b.change(unix.EPOLL_CTL_ADD, rings)
+	b := &bell{file: os.NewFile(uintptr(fd), "rings"), rung: make(chan struct{}, 1)}
 	conn, err := b.file.SyscallConn()
+	err = cmp.Or(err, b.rings.open(fd), b.alarms.open(fd))
 	if err != nil {
 		b.close()
 		return nil, err
@@ -40,23 +46,40 @@ func (b *bell) ring(uintptr) (done bool) {
 	return false
 }
 
-func (b *bell) change(operation int, rings []*ring) {
-	for _, r := range rings {
-		// A ring that is not heard is still emptied in each round.
-		_ = unix.EpollCtl(b.fd, operation, r.fd, &unix.EpollEvent{Events: unix.EPOLLIN})
-	}
+func (b *bell) close() {
+	_ = b.file.Close()
+	_ = unix.Close(b.rings.fd)
+	_ = unix.Close(b.alarms.fd)
 }
 
-func (b *bell) close() { _ = b.file.Close() }
+func (c *circuit) open(bell int) (err error) {
+	c.bell = bell
+	c.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	return unix.EpollCtl(bell, unix.EPOLL_CTL_ADD, c.fd, &unix.EpollEvent{})
+}
+
+func (c *circuit) add(r *ring) {
+	// A ring that is not heard is still emptied in each round.
+	_ = unix.EpollCtl(c.fd, unix.EPOLL_CTL_ADD, r.fd, &unix.EpollEvent{Events: unix.EPOLLIN})
+}
+
+func (c *circuit) connect(on bool) {
+	if on == c.connected {
+		return
+	}
+	var wanted unix.EpollEvent
+	if on {
+		wanted.Events = unix.EPOLLIN
+	}
+	c.connected = on
+	_ = unix.EpollCtl(c.bell, unix.EPOLL_CTL_MOD, c.fd, &wanted) // It cannot fail once it has been added.
+}
 
 // Bell returns a channel that gets a value when a ring is filling up. If alert, it also gets one when code is mapped.
 func (s *Sampler) Bell(alert bool) <-chan struct{} {
-	switch {
-	case alert && !s.bell.alert:
-		s.bell.change(unix.EPOLL_CTL_ADD, s.alarms)
-	case !alert && s.bell.alert:
-		s.bell.change(unix.EPOLL_CTL_DEL, s.alarms)
-	}
-	s.bell.alert = alert
+	s.bell.alarms.connect(alert)
 	return s.bell.rung
 }

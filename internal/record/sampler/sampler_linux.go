@@ -78,11 +78,15 @@ func New(c Config) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.bell, err = newBell(s.rings)
+	s.bell, err = newBell()
 	if err != nil {
 		s.Close()
 		return nil, explain(err)
 	}
+	for _, r := range s.rings {
+		s.bell.rings.add(r)
+	}
+	s.bell.rings.connect(true)
 	if event.SampleType&perfdata.SampleStackUser != 0 {
 		event.StackUser = copySize(size, c.Frequency)
 	}
@@ -120,6 +124,7 @@ func (s *Sampler) FollowChildren() error {
 		// Without an alarm, files are only opened a little later.
 		if alarm, err := newAlarm(c); err == nil {
 			s.alarms = append(s.alarms, alarm)
+			s.bell.alarms.add(alarm)
 		}
 	}
 	return nil

@@ -71,14 +71,20 @@ func (l *Lookout) Wait(timeout time.Duration) {
 		uintptr(unsafe.Pointer(&l.signals)), 0, uintptr(unsafe.Pointer(&limit)), setSize, 0, 0)
 }
 
+// Watch says whether the Lookout is the one to notice a ring that fills up. While samples send signals,
+// each would wake the bell's thread too.
+func (l *Lookout) Watch(on bool) { l.sampler.bell.rings.connect(!on || !l.signalled) }
+
 // Nudge ends the current Wait, or else the next. Any goroutine may call it.
 func (l *Lookout) Nudge() { _ = unix.Tgkill(unix.Getpid(), l.thread, unix.SIGIO) }
 
 // Look shows the samples that have come since the last call, whether they have been drained or not.
-func (l *Lookout) Look(visit func(Glimpse)) {
+// It reports whether a ring is filling up.
+func (l *Lookout) Look(visit func(Glimpse)) (isFilling bool) {
 	for i, r := range l.sampler.rings {
 		head, at := atomic.LoadUint64(&r.control.Data_head), l.seen[i]
 		l.seen[i] = head
+		isFilling = isFilling || head > atomic.LoadUint64(&r.control.Data_tail)+uint64(len(r.data)/4)
 		// Records are aligned, so no field wraps around.
 		field := func(offset uint64) []byte { return r.data[(at+offset)&uint64(len(r.data)-1):] }
 		if head-at > uint64(len(r.data)/2) {
@@ -96,4 +102,5 @@ func (l *Lookout) Look(visit func(Glimpse)) {
 			})
 		}
 	}
+	return isFilling
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 )
 
-// maxSteps bounds a search.
-const maxSteps = 400
+// These bound a search. A recursion can make it go on for ever, and then many chains would fit anyway.
+const maxSteps, longestChain = 400, 24
 
 // A search finds the calls that lie between an evaluator's first frame and its current one. They left nothing on the
 // native stack, and may have returned since. But frames abut in the data stack, and each function's has its own
@@ -37,10 +37,11 @@ func (f frame) top() uint64 {
 
 // run returns a frame with its callers. A gap stands for those on which the chains that fit do not agree.
 func (s *search) run(place frame) []frame {
-	s.extend([]frame{place})
+	start := append(s.chainRoom[:0], place)
+	s.extend(start)
 	if len(s.chains) == 0 && s.steps <= maxSteps {
 		s.byName = true
-		s.extend([]frame{place})
+		s.extend(start)
 	}
 	if len(s.chains) == 1 && s.steps <= maxSteps {
 		return s.chains[0]
@@ -81,7 +82,8 @@ func agreed(a, b []frame) (both []frame) {
 // extend tries each way in which a chain may go on.
 func (s *search) extend(chain []frame) {
 	s.steps++
-	if s.steps > maxSteps {
+	if s.steps > maxSteps || len(chain) > longestChain {
+		s.steps = maxSteps + 1
 		return
 	}
 	last := chain[len(chain)-1]

@@ -40,6 +40,8 @@ type reader struct {
 	told    []facts.Frame
 	// Of so many samples in Python code, some got no innermost function.
 	samples, unnamed int
+	// chainRoom spares each search its allocations.
+	chainRoom [longestChain + 1]frame
 }
 
 func newReader(p *runtimes.Process) runtimes.Reader {
