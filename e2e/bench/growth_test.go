@@ -43,6 +43,8 @@ func hitAll(r *testkit.Recording, process int32, from float64, samples, function
 	}
 }
 
+const pprofGrowth = "loads, a quarter sampled, as pprof"
+
 var growths = []struct {
 	name  string
 	small int
@@ -55,6 +57,10 @@ var growths = []struct {
 	{"loads", 100_000, func(r *testkit.Recording, n int) {
 		loadFunctions(r, n)
 		hitAll(r, pid, 3, n/10, n)
+	}},
+	{pprofGrowth, 100_000, func(r *testkit.Recording, n int) {
+		loadFunctions(r, n)
+		hitAll(r, pid, 3, n/4, n)
 	}},
 	{"map lines", 100_000, func(r *testkit.Recording, n int) {
 		var text strings.Builder
@@ -95,7 +101,11 @@ func BenchmarkGrowth(b *testing.B) {
 				g.build(r, n)
 				r.Save()
 				s.Dir = r.Dir
-				costs[i] = measure(b, s, 5, convertCommand(""))
+				command := convertCommand("")
+				if g.name == pprofGrowth {
+					command = strings.Replace(command, ".json.gz", ".pb.gz", 1)
+				}
+				costs[i] = measure(b, s, 5, command)
 			}
 			b.ReportMetric(costs[1].wall*1e9, "ns/op")
 			b.ReportMetric(costs[1].wall/costs[0].wall, "x-time")

@@ -1,4 +1,4 @@
-// Package bench_test measures conversion: beside perf and samply, and as its input grows.
+// Package bench_test measures recording and conversion: beside other profilers, and as the input grows.
 package bench_test
 
 import (
