@@ -21,6 +21,8 @@ func (c *codeReader) Bytes(row int32) ([]byte, error) {
 		return nil, errors.New("it spells a pattern that was made at run time; --keep-private shows it")
 	case s.code != nil:
 		return s.code.Bytes()
+	case s.binary != nil && !c.HasCode(s.binary, s.Name):
+		return nil, errors.New("it is the interpreter's own; record with --all-frames to see it")
 	case s.binary != nil:
 		object, err := s.binary.Open()
 		if err != nil {

@@ -219,5 +219,10 @@ func (n *nativeNamer) addFrames(site *naming) {
 
 // HasLines reports whether the lines of a binary are shown.
 func (s *Symbolizer) HasLines(b *image.Binary) bool {
-	return !s.options.NoLines && (!s.options.NoInterpreterLines || !s.images.Runtimes.IsPlumbing(b.Name, ""))
+	return !s.options.NoLines && s.HasCode(b, "")
+}
+
+// HasCode reports whether the machine code of a native symbol is shown.
+func (s *Symbolizer) HasCode(b *image.Binary, symbol string) bool {
+	return !s.options.NoInterpreterCode || !s.images.Runtimes.IsPlumbing(b.Name, symbol)
 }

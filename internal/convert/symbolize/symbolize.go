@@ -23,9 +23,9 @@ type Options struct {
 	NoLines    bool
 	SplitTiers bool
 	AllFrames  bool // keep interpreters' plumbing in the calls
-	// NoInterpreterLines leaves out the lines of a binary that is mostly plumbing.
-	NoInterpreterLines bool
-	NoSource           bool
+	// NoInterpreterCode leaves out an interpreter's lines, and the machine code of its plumbing.
+	NoInterpreterCode bool
+	NoSource          bool
 	// KeepPrivate keeps the kernel's addresses, and patterns that were made at run time.
 	KeepPrivate bool
 	// Saved is when the recording's file was last written to, or zero.

@@ -25,6 +25,8 @@ type Shown interface {
 	Callee(feed *image.Feed, from *jitcode.Code, addr uint64) string
 	// Loads visits all loads of a feed.
 	Loads(*image.Feed, func(model.Compilation))
+	// HasCode reports whether the machine code of a native symbol is shown.
+	HasCode(b *image.Binary, symbol string) bool
 	// HasLines reports whether the lines of a binary are shown.
 	HasLines(*image.Binary) bool
 	// SourceMaps returns, by script, what its map says of the sampled code.

@@ -21,6 +21,8 @@ type storedBinary struct {
 	// native holds the addresses whose lines are kept.
 	native []span
 	lines  []byte
+	// listed has the symbols whose machine code is kept.
+	listed []objfile.Symbol
 }
 
 // store returns what is kept of a binary. Its object is nil if there is no such file.
@@ -44,7 +46,7 @@ func (w *writer) store(b *image.Binary) *storedBinary {
 }
 
 // keep keeps the function around a file offset.
-func (s *storedBinary) keep(offset uint64) {
+func (s *storedBinary) keep(offset uint64, shown Shown) {
 	addr, mapped := s.object.Addr(offset)
 	if !mapped {
 		return
@@ -54,7 +56,9 @@ func (s *storedBinary) keep(offset uint64) {
 	if named && !s.symbols[symbol] {
 		s.symbols[symbol] = true
 		start := offset - min(addr-symbol.Addr, offset)
-		s.code = append(s.code, span{start, start + symbol.Size})
+		if shown.HasCode(s.binary, symbol.Name) {
+			s.code, s.listed = append(s.code, span{start, start + symbol.Size}), append(s.listed, symbol)
+		}
 		lines = span{symbol.Addr, symbol.Addr + symbol.Size}
 	}
 	// The linker's stubs have no lines, though a line table may reach over them.
@@ -79,14 +83,14 @@ func callTargets(decoder *disasm.Decoder, arch string, code []byte, addr uint64)
 }
 
 // prepare does the slow part: it reads the code and the debug data.
-func (s *storedBinary) prepare(noLines bool) (err error) {
+func (s *storedBinary) prepare(shown Shown) (err error) {
 	for _, sample := range s.offsets {
-		s.keep(sample[0])
+		s.keep(sample[0], shown)
 	}
 	var targets []uint64
 	var decoder disasm.Decoder
 	arch := objfile.Arch(s.object.ELF.Machine)
-	for symbol := range s.symbols {
+	for _, symbol := range s.listed {
 		if code, err := s.object.ReadAddr(symbol.Addr, symbol.Size); err == nil {
 			targets = append(targets, callTargets(&decoder, arch, code, symbol.Addr)...)
 		}
@@ -98,7 +102,7 @@ func (s *storedBinary) prepare(noLines bool) (err error) {
 		}
 	}
 	s.plan()
-	if noLines {
+	if !shown.HasLines(s.binary) {
 		return nil
 	}
 	if table := s.excerpt(); len(table.Ranges) > 0 {
@@ -109,7 +113,7 @@ func (s *storedBinary) prepare(noLines bool) (err error) {
 
 func (w *writer) addBinaries() error {
 	err := forEach(w.ctx, w.binaries, func(s *storedBinary) error {
-		if err := s.prepare(!w.Shown.HasLines(s.binary)); err != nil {
+		if err := s.prepare(w.Shown); err != nil {
 			return fmt.Errorf("%s: %w", s.binary.Request.Path, err)
 		}
 		return nil

@@ -25,7 +25,7 @@ type Config struct {
 	OffCPU             bool
 	// Paused leaves sampling off until Sample is called.
 	Paused bool
-	// Leisurely asks for rings that hold a tenth of a second before they ring the bell, and trims copies.
+	// Leisurely asks for rings that hold a tenth of a second before they ring the bell.
 	Leisurely bool
 }
 
@@ -41,8 +41,8 @@ type Sampler struct {
 	alarms   []*ring
 	bell     *bell
 	fds      []int
-	counters []int    // those of fds that are of the sampled event
-	trimmer  *trimmer // may be nil
+	counters []int // those of fds that are of the sampled event
+	trimmer  *trimmer
 	paused   bool
 	gated    []int // those of fds that Sample switches
 	own      int32 // this process, whose events Sample switches on too
@@ -67,9 +67,7 @@ type source struct {
 func New(c Config) (*Sampler, error) {
 	s := &Sampler{cpus: usableCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
 	s.paused, s.own = c.Paused, int32(os.Getpid())
-	if c.Leisurely {
-		s.trimmer = newTrimmer()
-	}
+	s.trimmer = newTrimmer()
 	event, err := s.negotiate(c)
 	if err != nil {
 		return nil, err
@@ -208,9 +206,7 @@ func (s *Sampler) Drain(dst *spool.Writer, visit func(*perfdata.Record)) {
 		ring.drain(s.scratch, func(data []byte) {
 			kind := spool.Order.U32(data)
 			if kind == perfdata.RecordSample {
-				if s.trimmer != nil {
-					data = s.trimmer.trim(s.Events[0], data)
-				}
+				data = s.trimmer.trim(s.Events[0], data)
 				if event := s.addSample(dst, cpu, data); event != nil {
 					s.show(visit, event, data)
 				}
@@ -237,9 +233,7 @@ func (s *Sampler) note(r *perfdata.Record) {
 		return
 	}
 	task, _ := r.Task() // the kernel's records are whole
-	if s.trimmer != nil {
-		delete(s.trimmer.stacks, task.TID)
-	}
+	delete(s.trimmer.stacks, task.TID)
 	for cpu := range s.rings {
 		for _, event := range s.Events {
 			delete(s.sources, source{task.TID, cpu, event})
