@@ -163,7 +163,8 @@ func (p *Pack) candidates(r locate.Request) []candidate {
 
 var errNoSource = errors.New("the pack was written with --no-source; name its folder with --symbol-dir")
 
-var errOmitted = errors.New("the pack holds only the code of functions that were sampled when it was written")
+var errOmitted = errors.New(
+	"the pack holds only the code of sampled functions, and an interpreter's own only under record --all-frames")
 
 // A reduced file does not pass off the zeros in place of omitted code as code.
 type reduced struct {
