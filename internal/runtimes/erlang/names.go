@@ -49,6 +49,9 @@ func parse(symbol string) (runtimes.Name, bool) {
 		name.Function, name.Signature = prefix+parts[1], bare
 	} else if parts := generated.FindStringSubmatch(bare); parts != nil {
 		name.Function, name.Signature = kindOf(parts[2])+" in "+prefix+asDefined(parts[1]), "#"+parts[3]
+		if parts[2] == "inlined" {
+			name.Signature += " inlined" // These are numbered apart from the funs.
+		}
 	} else {
 		name.Function = prefix + asDefined(function+spelled[len(qualified):])
 	}
