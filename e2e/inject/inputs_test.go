@@ -80,7 +80,8 @@ func (s session) compareWithConvert(stacks [][]frame) {
 	for i, sample := range samples {
 		var want []string
 		for _, f := range sample.Frames {
-			if f.Kind == "jit" && !f.Inlined {
+			// A builtin that no dump lists is named by the binary, to perf too.
+			if f.Kind == "jit" && !f.Inlined && !strings.HasPrefix(f.Symbol, "Builtins_") {
 				want = append(want, f.Symbol)
 			}
 		}

@@ -39,6 +39,7 @@ func Inject(ctx context.Context, path, output string, stdout io.Writer, options 
 		return nil, fmt.Errorf("%s: it is a folder of packs; join them first, with convert -o NAME.jitpack", path)
 	}
 	images := image.NewRegistry(withoutKernel{input.Files}, options.runtimes())
+	images.AsAnnounced = true
 	j := &injection{Result: Result{Input: input, Images: images, Options: options}}
 	switch info, statErr := os.Stat(output); {
 	case output == "-":

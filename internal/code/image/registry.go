@@ -11,13 +11,15 @@ import (
 // Registry holds the images and sites. One goroutine fills it. A site never changes,
 // so that goroutine can hand a part of Sites to another.
 type Registry struct {
-	Files    locate.Locator
-	Runtimes runtimes.List
-	Sites    []Site
-	Binaries []*Binary
-	Programs []*Program
-	Feeds    []*Feed
-	Kernel   Kernel
+	// AsAnnounced takes code with the extent that its runtime gave it, right or wrong, as perf does.
+	AsAnnounced bool
+	Files       locate.Locator
+	Runtimes    runtimes.List
+	Sites       []Site
+	Binaries    []*Binary
+	Programs    []*Program
+	Feeds       []*Feed
+	Kernel      Kernel
 
 	sites    siteIndex
 	binaries map[binaryKey]*Binary

@@ -78,7 +78,7 @@ func (p *Process) resolve(addr uint64) image.Site {
 	if mapped && m.Value.binary != nil {
 		s.Binary, s.FileOffset = m.Value.binary, addr-m.Value.bias
 	}
-	if s.Binary == nil && p.Runtime != nil && p.Runtime.StandIn != nil {
+	if s.Binary == nil && p.Runtime != nil && p.Runtime.StandIn != nil && !p.machine.images.AsAnnounced {
 		addr = p.Runtime.StandIn(addr, p.announcedAt)
 	}
 	found, l := p.find(addr)
