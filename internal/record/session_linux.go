@@ -182,7 +182,9 @@ func (s *session) begin(t target) (err error) {
 // plainRoom spares a short run, whose recording is only converted, the time of compressing it.
 func (s *session) plainRoom() int {
 	const most = 64 << 20
-	if s.Output != "" || s.Every > 0 || !s.disks.isRoomy() {
+	var largestFile unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &largestFile) // It cannot fail for this resource.
+	if s.Output != "" || s.Every > 0 || !s.disks.isRoomy() || largestFile.Cur != unix.RLIM_INFINITY {
 		return 0
 	}
 	return most
