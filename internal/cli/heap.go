@@ -24,7 +24,7 @@ func tuneHeap(input string) bool {
 
 // tightenHeap is for the stages after the replay. They reuse its memory, and keep most of what they allocate.
 func tightenHeap() {
-	const growthPercent = 50
+	const growthPercent = 40
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(growthPercent)
 	}

@@ -111,3 +111,36 @@ func (d *Dump) Unwinding(c *Code) (info jitdump.UnwindingInfo, ok bool) {
 	})
 	return info, err == nil
 }
+
+// Names visits all code in order, with its name. A dump is read in one pass, and not piece by piece.
+func (c *Catalog) Names(visit func(*Code, string) bool) {
+	var r *jitdump.Reader
+	if d, isDump := c.Source.(*Dump); isDump {
+		r, _ = jitdump.NewReader(d.file) // Without it, each name is asked for.
+	}
+	for i := range c.Codes {
+		code := &c.Codes[i]
+		name, found := nextName(r, code)
+		if !found {
+			r, name = nil, code.Name()
+		}
+		if !visit(code, name) {
+			return
+		}
+	}
+}
+
+// nextName reads on to the load of some code. It gives up at any damage.
+func nextName(r *jitdump.Reader, code *Code) (name string, found bool) {
+	for r != nil {
+		record, err := r.Next()
+		if err != nil || record.Offset > code.Keys[loadKey] {
+			break
+		}
+		if record.Offset == code.Keys[loadKey] {
+			load, err := record.Load()
+			return load.Name[:min(len(load.Name), maxName)], err == nil && load.Addr == code.Addr
+		}
+	}
+	return "", false
+}

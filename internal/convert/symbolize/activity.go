@@ -58,12 +58,11 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 			show(c)
 		}
 	case feed.Catalog != nil && feed.Catalog.Clock == nil:
-		for i := range feed.Catalog.Codes {
-			code := &feed.Catalog.Codes[i]
+		for code, symbol := range feed.Catalog.Names {
 			if o := &s.options; o.To != 0 && (code.Time < o.From || code.Time >= o.To) {
 				continue
 			}
-			name := feed.Parse(code)
+			name := feed.ParseNamed(code, symbol)
 			if code.Details() != nil && name.Tier.Level == model.Interpreted || name.Fragment {
 				continue // Bytecode is not compiled, and a fragment comes with its function.
 			}

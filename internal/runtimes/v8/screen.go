@@ -56,18 +56,18 @@ func functionsOf(dump *jitcode.Catalog) map[string][]*dumped {
 		start point
 	}
 	files, known := map[string][]*dumped{}, map[key]*dumped{}
-	for i := range dump.Codes {
-		code := &dump.Codes[i]
-		name, _ := parse(code.Name())
+	for code, symbol := range dump.Names {
+		name, _ := parse(symbol)
 		if name.Line == 0 {
 			continue
 		}
 		k := key{name.File, pointAt(name.Line, name.Column)}
-		if known[k] == nil {
-			known[k] = &dumped{start: k.start, named: name.Function != runtimes.Anonymous}
-			files[k.file] = append(files[k.file], known[k])
+		f := known[k]
+		if f == nil {
+			f = &dumped{start: k.start, named: name.Function != runtimes.Anonymous}
+			known[k], files[k.file] = f, append(files[k.file], f)
 		}
-		switch f := known[k]; name.Tier.Level {
+		switch name.Tier.Level {
 		case model.Baseline:
 			f.baseline = code
 		case model.MidTier, model.Optimized:

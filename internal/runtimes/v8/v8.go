@@ -4,6 +4,7 @@ package v8
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -167,15 +168,16 @@ func generated(symbol string) string {
 // fileStart finds the space before the script's name. Both sides may hold
 // spaces, as in "get size /my app/a.js" and "GET /users /app.js".
 func fileStart(text string) int {
-	last := -1
-	for _, start := range []string{" /", " file:", " node:", " ext:", " http:", " https:", " data:", " ./", " ../"} {
-		last = max(last, strings.LastIndex(text, start))
-	}
-	switch {
-	case strings.HasPrefix(text, " "):
+	if strings.HasPrefix(text, " ") {
 		return 0
-	case last >= 0:
-		return last
 	}
-	return strings.LastIndexByte(text, ' ')
+	last := strings.LastIndexByte(text, ' ')
+	for at := last; at >= 0; at = strings.LastIndexByte(text[:at], ' ') {
+		if slices.ContainsFunc(fileStarts, func(start string) bool { return strings.HasPrefix(text[at+1:], start) }) {
+			return at
+		}
+	}
+	return last
 }
+
+var fileStarts = []string{"/", "file:", "node:", "ext:", "http:", "https:", "data:", "./", "../"}
