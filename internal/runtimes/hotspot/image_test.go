@@ -3,6 +3,7 @@ package hotspot
 import (
 	"encoding/binary"
 	"io"
+	"path"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -132,8 +133,12 @@ func (m *image) blob(slot uint64, name string, frame uint64) uint64 {
 
 // method returns a method of 8 bytes, and its bytecode. That has one line up to bci 4, and the next from there on.
 func (m *image) method(class, name string, line byte) (addr, bytecode uint64) {
-	holder := m.put(m.symbol("shop/"+class), 0)
-	pool := m.put(holder, 1, 0, m.symbol(class+".java"), m.symbol(name), m.symbol("(I[Ljava/lang/String;)V"))
+	return m.methodOfType("shop/"+class, name, "(I[Ljava/lang/String;)V", line)
+}
+
+func (m *image) methodOfType(class, name, signature string, line byte) (addr, bytecode uint64) {
+	holder := m.put(m.symbol(class), 0)
+	pool := m.put(holder, 1, 0, m.symbol(path.Base(class)+".java"), m.symbol(name), m.symbol(signature))
 	m.set(holder+8, pool)
 	constMethod := m.put(pool, 1, 8, 2, 3, 0)
 	m.text(string([]byte{0xff, 0, 2 * line, 4<<3 | 1}))

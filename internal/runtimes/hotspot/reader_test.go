@@ -175,6 +175,28 @@ func TestFramesOfEveryKind(t *testing.T) {
 	}
 }
 
+func TestVirtualThreadsStandUnderTheirCarrier(t *testing.T) {
+	const junk = 0x77
+	s := newScene(t, true)
+	run, _ := s.methodOfType("jdk/internal/vm/Continuation", "run", "()V", 50)
+	carrier := s.compile(3, 2, s.tax, run)
+	stub := s.blob(4, "StubRoutines (continuation stubs)", 0) + codeAt
+	s.nextRound(2e9)
+	// A frame that has returned lies in the gap, and would lead to main as well.
+	stale := []uint64{junk, s.code + 0x10, 0, 0, junk, s.code + 0x10}
+	for _, gap := range [][]uint64{nil, stale, make([]uint64, 200)} {
+		top := slices.Concat(gap, []uint64{junk, carrier + 0x20, 0, 0})
+		top = append(top, s.mainFP(len(top)+2), s.dispatch)
+		// The frame pointer may be anything, also what a stub's own would be.
+		for _, fp := range []uint64{junk, sp} {
+			got := s.walk(unwind.X8664, stub, fp, nil, top...)
+			if !strings.HasSuffix(got, "heap) jdk.internal.vm.Continuation.run:50 Shop.tax:31"+fromMain) {
+				t.Errorf("past %d words: %s", len(gap), got)
+			}
+		}
+	}
+}
+
 func TestOnlyCallsAreTrustedWithoutTheFlag(t *testing.T) {
 	s := newScene(t, false)
 	got := s.spell(s.code+0x18) + ", " + s.spell(s.code+0x1f)

@@ -50,6 +50,8 @@ func step(s runtimes.Stack) (result runtimes.Step, isOwn bool) {
 		result = f.outOfInterpreter()
 	case callStubCode:
 		result.Caller, result.Cut = f.byRecord(f.FP)
+	case continuationCode:
+		result = f.toCarrier()
 	default:
 		result = f.outOfStub()
 	}
@@ -200,8 +202,6 @@ func (f *frame) outOfStub() runtimes.Step {
 		return runtimes.Step{Caller: f.frameless(0)}
 	case f.exact:
 		return f.first(f.frameless(0), sized, f.fromAdapter(), record, f.frameless(1))
-	case f.notes[kindNote] == continuationCode && f.FP-f.SP > 16:
-		return f.pastContinuation(record)
 	}
 	if result := f.first(sized, record); result.Cut == model.NotCut {
 		return result
@@ -236,14 +236,3 @@ func (f *frame) followsCallOfThis(pc uint64) bool {
 	return last[0] == call && pc+uint64(int32(binread.Little.U32(last[1:])))-f.code.Addr < f.code.Size
 }
 
-// pastContinuation steps from a virtual thread's oldest frame on the stack to the carrier's frame that entered it.
-// The older frames are in the heap, and the stub stands for them.
-func (f *frame) pastContinuation(record unwind.Frame) runtimes.Step {
-	const largestEntry = 64 * 8
-	for end := f.SP + 16; end < f.SP+largestEntry; end += 8 {
-		if caller, cut := f.byEnd(end); cut == model.NotCut && f.isCaller(caller.PC) && f.isLikely(caller) {
-			return runtimes.Step{Caller: caller}
-		}
-	}
-	return f.first(record)
-}
