@@ -14,7 +14,7 @@ import (
 
 // A recording chooses the paths that are read as source, and may be hostile. So
 // the less a file looks like a program, the more else must speak for it.
-// docs/annotate-diff-view.md states these rules.
+// docs/sharing.md states these rules.
 
 // evidence is what speaks for a file being the recorded program's.
 type evidence struct {

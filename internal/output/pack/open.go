@@ -27,7 +27,7 @@ type limit struct {
 	of          string
 }
 
-// The limits that docs/packs.md states.
+// The limits that docs/sharing.md states.
 var (
 	inflation     = limit{1 << 30, 100, "all entries"}
 	jsonInflation = limit{16 << 20, 50, "JSON"}

@@ -9,7 +9,7 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-// summaryDocument is documented in docs/summary.md. Shares are fractions of the event.
+// summaryDocument is documented in docs/report.md. Shares are fractions of the event.
 type summaryDocument struct {
 	Event          string             `json:"event"`
 	Samples        int                `json:"samples"`
