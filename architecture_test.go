@@ -61,7 +61,7 @@ var mayImport = map[string][]string{
 	},
 	"internal/record": {
 		"jitdump", "internal/atomicfile", "internal/format/binread", "internal/code/locate", "internal/model",
-		"internal/format/objfile", "internal/format/perfdata", "internal/runtimes",
+		"internal/format/kallsyms", "internal/format/objfile", "internal/format/perfdata", "internal/runtimes",
 		"internal/code", "internal/convert/machine", "internal/stack/walk", "github.com/klauspost", "golang.org/x/sys",
 	},
 }

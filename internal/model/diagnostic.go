@@ -47,23 +47,3 @@ func (m *Meta) ByRecord() bool { return IsRecordCommand(m.Command) }
 func IsRecordCommand(words []string) bool {
 	return len(words) >= 2 && words[0] == "jitscope" && words[1] == "record"
 }
-
-// CauseTotals sums the weights of the stacks for each of so many causes. causeOf gives a site's, or None.
-// The first result has the stacks that hold such a site, and the second those whose innermost user frame is one.
-func (p *Profile) CauseTotals(self []int64, causes int, causeOf func(site int32) int32) (anywhere, innermost []int64) {
-	tree, innermost := &p.Stacks, make([]int64, causes)
-	inKernel := func(site int32) bool { return int(site) < len(p.Sites) && p.Sites[site].Kind == Kernel }
-	for leaf, weight := range self {
-		if weight == 0 {
-			continue
-		}
-		node := int32(leaf)
-		for tree.Parent[node] != None && inKernel(tree.Item[node]) {
-			node = tree.Parent[node]
-		}
-		if cause := causeOf(tree.Item[node]); cause != None {
-			innermost[cause] += weight
-		}
-	}
-	return tree.Totals(self, causes, causeOf), innermost
-}

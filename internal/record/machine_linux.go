@@ -1,13 +1,13 @@
 package record
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jitscope/jitscope/internal/format/kallsyms"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/held"
 )
@@ -63,20 +63,11 @@ func mapKernel(e *perfdata.Encoder) {
 	}
 }
 
-// kernelAnchor returns the first symbol of the kernel's code.
-// The kernel is slow to list the rest, so they are not read.
 func kernelAnchor() (name string, addr uint64) {
 	f, err := os.Open("/proc/kallsyms")
 	if err != nil {
 		return "", 0
 	}
 	defer f.Close()
-	for lines := bufio.NewScanner(f); lines.Scan(); {
-		if line := lines.Text(); strings.HasSuffix(line, " _text") || strings.HasSuffix(line, " _stext") {
-			var kind string
-			_, _ = fmt.Sscanf(line, "%x %s %s", &addr, &kind, &name) // a hidden address reads as 0
-			break
-		}
-	}
-	return name, addr
+	return kallsyms.Start(f)
 }

@@ -54,6 +54,6 @@ func (p *Process) KeepBytes(addr uint64) {
 		return
 	}
 	if bytes := p.Memory.Bytes(code.Addr, code.Size); bytes != nil {
-		p.Journal.AddBytes(int32(code.Keys[0]), bytes)
+		p.Journal.AddBytes(code.Number, bytes)
 	}
 }

@@ -1,7 +1,11 @@
 // Package addrmap maps address ranges to values, and copies in constant time.
 package addrmap
 
-import "github.com/tidwall/btree"
+import (
+	"math"
+
+	"github.com/tidwall/btree"
+)
 
 // Range is the addresses from Start up to, but not including, End.
 type Range[V any] struct {
@@ -13,6 +17,8 @@ type Range[V any] struct {
 type Map[V any] struct {
 	// Keyed by End, so that the first key above an address is the only candidate.
 	tree btree.Map[uint64, entry[V]]
+	// free is known to be empty. It follows the range that was set last, which is where a JIT puts the next.
+	free struct{ start, end uint64 }
 }
 
 type entry[V any] struct {
@@ -24,7 +30,7 @@ type entry[V any] struct {
 func (m *Map[V]) Len() int { return m.tree.Len() }
 
 // Clone returns a copy that shares its storage until either side changes.
-func (m *Map[V]) Clone() Map[V] { return Map[V]{*m.tree.Copy()} }
+func (m *Map[V]) Clone() Map[V] { return Map[V]{tree: *m.tree.Copy()} }
 
 // Find returns the range that holds addr.
 func (m *Map[V]) Find(addr uint64) (Range[V], bool) {
@@ -42,18 +48,28 @@ func (m *Map[V]) after(addr uint64) (found Range[V], ok bool) {
 
 // Set maps a range to value. Older ranges keep the parts outside it.
 func (m *Map[V]) Set(start, end uint64, value V) {
-	if start < end {
-		m.Remove(start, end, nil)
-		m.tree.Set(end, entry[V]{start, value})
+	if start >= end {
+		return
 	}
+	if start < m.free.start || end > m.free.end {
+		m.free.end = m.remove(start, end, nil)
+	}
+	m.free.start = end
+	m.tree.Set(end, entry[V]{start, value})
 }
 
 // Remove unmaps a range; if match is not nil, only the values that it accepts.
-func (m *Map[V]) Remove(start, end uint64, match func(V) bool) {
+func (m *Map[V]) Remove(start, end uint64, match func(V) bool) { m.remove(start, end, match) }
+
+// remove returns an address up to which nothing follows the range.
+func (m *Map[V]) remove(start, end uint64, match func(V) bool) (freeTo uint64) {
 	for at := start; at < end; {
 		r, ok := m.after(at)
-		if !ok || r.Start >= end {
-			return
+		if !ok {
+			return math.MaxUint64
+		}
+		if r.Start >= end {
+			return r.Start
 		}
 		at = r.End
 		if match != nil && !match(r.Value) {
@@ -68,6 +84,7 @@ func (m *Map[V]) Remove(start, end uint64, match func(V) bool) {
 			m.tree.Set(start, entry[V]{r.Start, r.Value})
 		}
 	}
+	return end
 }
 
 // All visits the ranges in order.

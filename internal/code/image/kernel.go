@@ -1,7 +1,6 @@
 package image
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -32,10 +31,11 @@ func (r *Region) Offset(addr uint64) (offset uint64, ok bool) {
 // Kernel is the recorded kernel.
 type Kernel struct {
 	files locate.Locator
+	shelf *Shelf // may be nil
 	mu    sync.Mutex
 	// request is empty until the recording says where the kernel lay.
 	request locate.Request
-	load    func() (*kallsyms.Table, error)
+	symbols *kernelSymbols // nil until they are needed
 }
 
 // Identify says which kernel was recorded, and where one of its symbols lay.
@@ -51,46 +51,20 @@ func (k *Kernel) Identify(buildID []byte, anchor string, addr uint64) {
 func (k *Kernel) Request() locate.Request { return k.request }
 
 // Symbols returns the kernel's symbols, if they are those of the recorded boot.
-func (k *Kernel) Symbols() (*kallsyms.Table, error) { return k.loader()() }
+// It may lack the modules.
+func (k *Kernel) Symbols() (*kallsyms.Table, error) { return k.source().image() }
 
-func (k *Kernel) loader() func() (*kallsyms.Table, error) {
+func (k *Kernel) source() *kernelSymbols {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.load == nil {
-		request := k.request
-		k.load = sync.OnceValues(func() (*kallsyms.Table, error) { return readKernelSymbols(k.files, request) })
-	}
-	return k.load
-}
-
-func readKernelSymbols(files locate.Locator, r locate.Request) (table *kallsyms.Table, err error) {
-	unplaced := errors.New("the recording does not say where the kernel was loaded")
-	_, err = files.Find(r, func(f *locate.File) (err error) {
-		if r.AnchorAddr == 0 && !f.Vouched {
-			return unplaced
-		}
-		table, err = kallsyms.Read(f.Reader())
-		if err != nil {
-			return err
-		}
-		switch anchor := table.Addr(r.Anchor); {
-		case f.Vouched, anchor == r.AnchorAddr:
-		case anchor == 0:
-			return errors.New("the kernel hides its addresses from this user (kernel.kptr_restrict)")
-		case f.SameBuild:
-			table.Move(r.AnchorAddr - anchor)
-		default:
-			return errors.New("the recording is of another boot")
-		}
-		return nil
-	})
 	switch {
-	case err == nil:
-		return table, nil
-	case r.AnchorAddr == 0:
-		return nil, unplaced
+	case k.symbols != nil:
+	case k.shelf != nil:
+		k.symbols = k.shelf.kernelSymbols(k.request)
+	default:
+		k.symbols = newKernelSymbols(k.files, k.request)
 	}
-	return nil, err
+	return k.symbols
 }
 
 // Lookup returns the function that holds a site of the kernel.
@@ -103,6 +77,9 @@ func (k *Kernel) Lookup(site *Site) (kallsyms.Symbol, bool) {
 		return kallsyms.Symbol{Name: region.Generated, Addr: region.Start, Size: region.End - region.Start}, true
 	}
 	table, err := k.Symbols()
+	if err == nil && table.OnlyImage && region.Module != "" {
+		table, err = k.source().whole()
+	}
 	if err != nil {
 		return kallsyms.Symbol{}, false
 	}

@@ -99,13 +99,10 @@ type Feed struct {
 }
 
 // Parse takes the name of some code apart, and adds what a reader has found out about it.
-func (f *Feed) Parse(code *jitcode.Code) runtimes.Name { return f.ParseNamed(code, code.Name()) }
-
-// ParseNamed is Parse for a caller that has already read the code's name.
-func (f *Feed) ParseNamed(code *jitcode.Code, spelled string) runtimes.Name {
+func (f *Feed) Parse(code *jitcode.Code) runtimes.Name {
 	details := code.Details()
 	if details == nil {
-		return f.Runtimes.Parse(spelled).WithTier(code.Tier())
+		return f.Runtimes.Parse(code.Name()).WithTier(code.Tier())
 	}
 	name := f.ParseFunction(details.Function)
 	name.Tier = cmp.Or(details.Tier, name.Tier)

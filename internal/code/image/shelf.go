@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
-	"github.com/jitscope/jitscope/internal/format/kallsyms"
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
@@ -20,9 +19,8 @@ type Shelf struct {
 	binaries map[binaryKey]*shelved
 	turn     int
 
-	readKernel sync.Once
-	kernel     *kallsyms.Table
-	kernelErr  error
+	findKernel sync.Once
+	kernel     *kernelSymbols
 }
 
 type shelved struct {
@@ -40,12 +38,13 @@ func (s *Shelf) NewRegistry(files locate.Locator, known runtimes.List) *Registry
 	s.turn++
 	maps.DeleteFunc(s.binaries, func(_ binaryKey, b *shelved) bool { return b.turn+shelfLife < s.turn })
 	r := NewRegistry(files, known)
-	r.shelf = s
-	r.Kernel.load = func() (*kallsyms.Table, error) {
-		s.readKernel.Do(func() { s.kernel, s.kernelErr = readKernelSymbols(s.files, r.Kernel.Request()) })
-		return s.kernel, s.kernelErr
-	}
+	r.shelf, r.Kernel.shelf = s, s
 	return r
+}
+
+func (s *Shelf) kernelSymbols(r locate.Request) *kernelSymbols {
+	s.findKernel.Do(func() { s.kernel = newKernelSymbols(s.files, r) })
+	return s.kernel
 }
 
 // Clear forgets the binaries, and all that was read of them.

@@ -60,11 +60,11 @@ func (s *Site) hash() uint32 {
 	const odd = 0x9E3779B97F4A7C15
 	h := s.Offset*odd + s.FileOffset
 	if s.Code != nil {
-		h = (h*odd+s.Code.Addr)*odd + uint64(s.Code.Keys[0]) + uint64(s.Feed.Program.Number)
+		h = (h*odd+s.Code.Addr)*odd + uint64(s.Code.Number) + uint64(s.Feed.Program.Number)
 	}
 	if s.Doubt != nil {
 		for _, code := range s.Doubt.Codes {
-			h = (h+code.Addr)*odd + uint64(code.Keys[0])
+			h = (h+code.Addr)*odd + uint64(code.Number)
 		}
 		h += uint64(s.Feed.Program.Number)
 	}

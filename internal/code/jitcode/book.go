@@ -14,7 +14,7 @@ import (
 )
 
 // Book is what a reader took from a runtime's memory, and the Source of its own Catalog.
-// It has only code that was sampled. A Code's first key is its number.
+// It has only code that was sampled.
 type Book struct {
 	Catalog
 	Functions []facts.Function
@@ -71,7 +71,7 @@ func (b *Book) add(record facts.Record) {
 		id := len(b.Codes)
 		b.details = append(b.details, Details{Code: r})
 		b.Codes = append(b.Codes, Code{
-			Catalog: &b.Catalog, Addr: r.Addr, Size: r.Size, Time: r.Time, Keys: [3]int64{int64(id)},
+			Catalog: &b.Catalog, Addr: r.Addr, Size: r.Size, Time: r.Time, Number: int32(id),
 		})
 		b.Events = append(b.Events, Event{Time: r.Time, Addr: r.Addr, Code: int32(id)})
 	case facts.Span:
@@ -116,7 +116,7 @@ func (c *Code) Details() *Details {
 	if c == nil || c.Catalog.Book() == nil {
 		return nil
 	}
-	return &c.Catalog.Book().details[c.Keys[0]]
+	return &c.Catalog.Book().details[c.Number]
 }
 
 // SpanAt returns the span that holds an offset, or nil.

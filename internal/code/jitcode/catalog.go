@@ -16,7 +16,7 @@ import (
 // Source reads the details of its code on demand, since most code is never sampled.
 // It is safe for concurrent use.
 type Source interface {
-	// Name returns the symbol as the runtime spells it, or "" if it can no longer be read.
+	// Name returns the symbol as the runtime spells it.
 	Name(*Code) string
 	// Bytes returns the machine code, or an error that says why there is none.
 	Bytes(*Code) ([]byte, error)
@@ -72,8 +72,8 @@ type Code struct {
 	Catalog    *Catalog
 	Addr, Size uint64
 	Time       uint64 // 0 if unknown
-	// Keys tell the Source where the details are.
-	Keys [3]int64
+	// Number tells the Source where the details are.
+	Number int32
 }
 
 // Name is Source.Name.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/binread"
@@ -131,18 +132,22 @@ func (x *indexer) add(r *jitdump.Record) error {
 }
 
 func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
-	code := Code{Catalog: &x.Catalog, Addr: l.Addr, Size: uint64(len(l.Code))}
-	code.Keys = [...]int64{loadKey: r.Offset, linesKey: x.takeLines(l.Addr), unwindKey: x.unwind}
+	id := int32(len(x.Codes))
+	code := Code{Catalog: &x.Catalog, Addr: l.Addr, Size: uint64(len(l.Code)), Number: id}
+	records := load{r.Offset, x.takeLines(l.Addr), x.unwind, l.Name}
+	if len(l.Name) > maxName {
+		records.name = strings.Clone(l.Name[:maxName])
+	}
 	x.unwind = 0
 	moved := x.note.Kind != 0 && x.applyNote(r, l)
 	if moved || code.Size == 0 {
 		return
 	}
-	id := int32(len(x.Codes))
 	if len(x.Codes) == cap(x.Codes) {
 		x.reserve(r.Offset)
 	}
 	x.Codes = append(x.Codes, code)
+	x.loads = append(x.loads, records)
 	x.indexes = append(x.indexes, l.Index)
 	x.Events = append(x.Events, Event{Time: r.Time, Addr: l.Addr, Code: id, PID: l.PID, Action: Load})
 	x.Shared = x.Shared || l.PID != x.Events[0].PID
@@ -154,8 +159,9 @@ func (x *indexer) addLoad(r *jitdump.Record, l jitdump.Load) {
 // reserve sizes the index from the part of the file read so far, to spare the copies of growing it.
 func (x *indexer) reserve(read int64) {
 	n := len(x.Codes)
-	more := 256 + min(int(float64(n)*(1.1*float64(x.file.Size)/float64(read)-1)), 15*n)
+	more := 256 + min(int(float64(n)*(1.1*float64(x.file.Size)/float64(read)-1)), 63*n)
 	x.Codes = slices.Grow(x.Codes, more)
+	x.loads = slices.Grow(x.loads, more)
 	x.Events = slices.Grow(x.Events, more)
 	x.indexes = slices.Grow(x.indexes, more)
 }
@@ -201,9 +207,9 @@ func (x *indexer) move(id int32, time uint64, m jitdump.Move) {
 func (x *indexer) adoptLateTables() {
 	x.shelve()
 	for addr, offset := range x.lines {
-		i := sort.Search(len(x.Codes), func(i int) bool { return x.Codes[i].Keys[loadKey] >= offset })
-		if i > 0 && x.Codes[i-1].Addr == addr && x.Codes[i-1].Keys[linesKey] == 0 {
-			x.Codes[i-1].Keys[linesKey] = offset
+		i := sort.Search(len(x.Codes), func(i int) bool { return x.loads[i].offset >= offset })
+		if i > 0 && x.Codes[i-1].Addr == addr && x.loads[i-1].lines == 0 {
+			x.loads[i-1].lines = offset
 		}
 	}
 }

@@ -12,12 +12,12 @@ import (
 // maxName is the length at which names are cut.
 const maxName = 64 << 10
 
-// The keys of a dump's Code are the offsets of its records, or 0.
-const (
-	loadKey = iota
-	linesKey
-	unwindKey
-)
+// A load is where the records of one Code are. An offset is 0 for none.
+type load struct {
+	offset, lines, unwind int64
+	// name is kept, since screens and the list of compilations need every one.
+	name string
+}
 
 // Dialect is how one writer's dumps differ from the format. The zero value suits any writer.
 type Dialect struct {
@@ -33,8 +33,8 @@ type Dialect struct {
 	NewScreen func(dump *Catalog, tableOf func(*Code) Lines) Screen
 }
 
-// Screen returns what is right of a line table, which it may change. It is safe for concurrent use.
-type Screen func(*Code, Lines) Lines
+// Screen returns what is right of some code's line table. It is safe for concurrent use.
+type Screen func(*Code) Lines
 
 // Repairer reads one dump's garbled line tables. It is safe for concurrent use.
 type Repairer interface {
@@ -48,6 +48,7 @@ type Dump struct {
 	Header jitdump.Header
 
 	file     *locate.File
+	loads    []load // by code
 	dialect  Dialect
 	repairer Repairer // nil without one
 	screen   Screen   // nil without one
@@ -73,8 +74,12 @@ func (d *Dump) withRecord(offset int64, use func(*jitdump.Record) error) (err er
 	return use(record)
 }
 
-func (d *Dump) withLoad(c *Code, use func(jitdump.Load)) error {
-	return d.withRecord(c.Keys[loadKey], func(r *jitdump.Record) error {
+// Name implements Source.
+func (d *Dump) Name(c *Code) string { return d.loads[c.Number].name }
+
+// Bytes implements Source.
+func (d *Dump) Bytes(c *Code) (code []byte, err error) {
+	err = d.withRecord(d.loads[c.Number].offset, func(r *jitdump.Record) error {
 		load, err := r.Load()
 		if err != nil {
 			return err
@@ -82,65 +87,21 @@ func (d *Dump) withLoad(c *Code, use func(jitdump.Load)) error {
 		if load.Addr != c.Addr || uint64(len(load.Code)) != c.Size {
 			return errors.New("the dump changed while it was read")
 		}
-		use(load)
+		code = slices.Clone(load.Code)
 		return nil
 	})
-}
-
-// Name implements Source.
-func (d *Dump) Name(c *Code) (name string) {
-	_ = d.withLoad(c, func(l jitdump.Load) { name = l.Name[:min(len(l.Name), maxName)] }) // An error leaves it empty.
-	return name
-}
-
-// Bytes implements Source.
-func (d *Dump) Bytes(c *Code) (code []byte, err error) {
-	err = d.withLoad(c, func(l jitdump.Load) { code = slices.Clone(l.Code) })
 	return code, err
 }
 
 // Unwinding implements Source.
 func (d *Dump) Unwinding(c *Code) (info jitdump.UnwindingInfo, ok bool) {
-	if c.Keys[unwindKey] == 0 {
+	if d.loads[c.Number].unwind == 0 {
 		return info, false
 	}
-	err := d.withRecord(c.Keys[unwindKey], func(r *jitdump.Record) (err error) {
+	err := d.withRecord(d.loads[c.Number].unwind, func(r *jitdump.Record) (err error) {
 		info, err = r.UnwindingInfo()
 		info.Data = slices.Clone(info.Data)
 		return err
 	})
 	return info, err == nil
-}
-
-// Names visits all code in order, with its name. A dump is read in one pass, and not piece by piece.
-func (c *Catalog) Names(visit func(*Code, string) bool) {
-	var r *jitdump.Reader
-	if d, isDump := c.Source.(*Dump); isDump {
-		r, _ = jitdump.NewReader(d.file) // Without it, each name is asked for.
-	}
-	for i := range c.Codes {
-		code := &c.Codes[i]
-		name, found := nextName(r, code)
-		if !found {
-			r, name = nil, code.Name()
-		}
-		if !visit(code, name) {
-			return
-		}
-	}
-}
-
-// nextName reads on to the load of some code. It gives up at any damage.
-func nextName(r *jitdump.Reader, code *Code) (name string, found bool) {
-	for r != nil {
-		record, err := r.Next()
-		if err != nil || record.Offset > code.Keys[loadKey] {
-			break
-		}
-		if record.Offset == code.Keys[loadKey] {
-			load, err := record.Load()
-			return load.Name[:min(len(load.Name), maxName)], err == nil && load.Addr == code.Addr
-		}
-	}
-	return "", false
 }

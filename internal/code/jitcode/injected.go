@@ -10,7 +10,7 @@ import (
 )
 
 // Injected is the files that perf inject --jit has made of a dump, one for each function, and the Source
-// of its own Catalog. That grows while the recording is replayed. A Code's first key is its number.
+// of its own Catalog. That grows while the recording is replayed.
 type Injected struct {
 	Catalog
 	dialect Dialect
@@ -40,13 +40,13 @@ func (in *Injected) Add(object *objfile.File, addr, time uint64, pid uint32) boo
 	id := len(in.Codes)
 	in.objects = append(in.objects, object)
 	in.Codes = append(in.Codes, Code{
-		Catalog: &in.Catalog, Addr: addr, Size: text.Size, Time: time, Keys: [3]int64{int64(id)},
+		Catalog: &in.Catalog, Addr: addr, Size: text.Size, Time: time, Number: int32(id),
 	})
 	in.Events = append(in.Events, Event{Time: time, Addr: addr, Code: int32(id), PID: pid})
 	return true
 }
 
-func (in *Injected) object(c *Code) *objfile.File { return in.objects[c.Keys[0]] }
+func (in *Injected) object(c *Code) *objfile.File { return in.objects[c.Number] }
 
 // Name implements Source.
 func (in *Injected) Name(c *Code) string {
@@ -72,11 +72,10 @@ func (in *Injected) Unwinding(c *Code) (info jitdump.UnwindingInfo, ok bool) {
 
 // Lines implements Source.
 func (in *Injected) Lines(c *Code) Lines {
-	lines := in.writtenLines(c)
-	if in.screen == nil || len(lines) == 0 {
-		return lines
+	if in.screen == nil {
+		return in.writtenLines(c)
 	}
-	return in.screen(c, lines)
+	return in.screen(c)
 }
 
 // writtenLines removes the writer's bias, which perf keeps. Each table is judged by itself.

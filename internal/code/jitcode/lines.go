@@ -32,11 +32,10 @@ func (l Lines) At(offset uint64) (Line, bool) {
 
 // Lines implements Source.
 func (d *Dump) Lines(c *Code) Lines {
-	lines := d.writtenLines(c)
-	if d.screen == nil || len(lines) == 0 {
-		return lines
+	if d.screen == nil || d.loads[c.Number].lines == 0 {
+		return d.writtenLines(c)
 	}
-	return d.screen(c, lines)
+	return d.screen(c)
 }
 
 // writtenLines removes the writer's bias.
@@ -55,13 +54,13 @@ func (d *Dump) writtenLines(c *Code) Lines {
 
 // entries returns the table as far as it is readable. A bad one costs only lines.
 func (d *Dump) entries(c *Code) (entries []jitdump.DebugEntry) {
-	if c.Keys[linesKey] == 0 {
+	if d.loads[c.Number].lines == 0 {
 		return nil
 	}
 	garbled := func(e jitdump.DebugEntry) bool {
 		return !c.IsNear(e.Addr) || !IsText(e.File) || e.File == "" && e.Line != 0
 	}
-	_ = d.withRecord(c.Keys[linesKey], func(r *jitdump.Record) error { // An error leaves no entries.
+	_ = d.withRecord(d.loads[c.Number].lines, func(r *jitdump.Record) error { // An error leaves no entries.
 		info, err := r.DebugInfo()
 		switch {
 		case err == nil && (d.dialect.Exact || !slices.ContainsFunc(info.Entries, garbled)):

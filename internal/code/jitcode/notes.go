@@ -54,7 +54,7 @@ func (x *indexer) applyNote(r *jitdump.Record, l jitdump.Load) (moved bool) {
 // Tier returns the name of the tier that a dump gives the code, or "".
 func (c *Code) Tier() string {
 	if d, ok := c.Catalog.Source.(*Dump); ok {
-		return d.notes[c.Keys[loadKey]].tier
+		return d.notes[d.loads[c.Number].offset].tier
 	}
 	return ""
 }
@@ -62,10 +62,10 @@ func (c *Code) Tier() string {
 // Inlined returns the inlined calls that a dump lists for the code.
 func (c *Code) Inlined() (calls []jitnote.Inline) {
 	d, ok := c.Catalog.Source.(*Dump)
-	if !ok || d.notes[c.Keys[loadKey]].offset == 0 {
+	if !ok || d.notes[d.loads[c.Number].offset].offset == 0 {
 		return nil
 	}
-	err := d.withRecord(d.notes[c.Keys[loadKey]].offset, func(r *jitdump.Record) error {
+	err := d.withRecord(d.notes[d.loads[c.Number].offset].offset, func(r *jitdump.Record) error {
 		note, err := jitnote.Read(r, d.Header.BigEndian)
 		if err == nil {
 			calls, err = note.Inlined()

@@ -10,11 +10,11 @@ import (
 	"github.com/jitscope/jitscope/perfmap"
 )
 
-// Names is a Source that has only names. A Code's first key is its index.
+// Names is a Source that has only names. A Code's number is its index.
 type Names []string
 
 // Name implements Source.
-func (n Names) Name(c *Code) string { return n[c.Keys[0]] }
+func (n Names) Name(c *Code) string { return n[c.Number] }
 
 // Bytes implements Source.
 func (Names) Bytes(*Code) ([]byte, error) {
@@ -53,7 +53,7 @@ func ReadMap(f *locate.File) *Catalog {
 		if r.Truncated() {
 			cut = append(cut, id)
 		}
-		c.Codes = model.Append(c.Codes, Code{Catalog: c, Addr: entry.Addr, Size: entry.Size, Keys: [3]int64{int64(id)}})
+		c.Codes = model.Append(c.Codes, Code{Catalog: c, Addr: entry.Addr, Size: entry.Size, Number: int32(id)})
 		names = model.Append(names, entry.Name)
 		if len(f.Growth) > 0 {
 			_, start := r.Position()

@@ -71,7 +71,11 @@ func (h *Host) fromRunningKernel(r Request) (*File, error) {
 		return nil, err
 	}
 	h.pool.keep(f)
-	return &File{ReaderAt: f, Size: math.MaxInt64, Path: f.Name(), SameBuild: sameBuild}, nil
+	symbols := &File{ReaderAt: f, Size: math.MaxInt64, Path: f.Name(), SameBuild: sameBuild}
+	if boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id"); err == nil {
+		symbols.Memo = NewMemo("kernel-symbols-1", append(boot, notes...))
+	}
+	return symbols, nil
 }
 
 func ownVDSO() (*File, error) {

@@ -76,6 +76,8 @@ type File struct {
 	Edited bool
 	// Growth says when a PerfMap reached its sizes, if the recorder watched it.
 	Growth []Growth
+	// Memo, if not nil, can keep the running kernel's symbols for later runs.
+	Memo *Memo
 	// Parsed, if not nil, keeps a Binary's tables for whoever finds it next.
 	Parsed *atomic.Pointer[objfile.File]
 }

@@ -58,11 +58,12 @@ func (s *Symbolizer) Loads(feed *image.Feed, visit func(model.Compilation)) {
 			show(c)
 		}
 	case feed.Catalog != nil && feed.Catalog.Clock == nil:
-		for code, symbol := range feed.Catalog.Names {
+		for i := range feed.Catalog.Codes {
+			code := &feed.Catalog.Codes[i]
 			if o := &s.options; o.To != 0 && (code.Time < o.From || code.Time >= o.To) {
 				continue
 			}
-			name := feed.ParseNamed(code, symbol)
+			name := feed.Parse(code)
 			if code.Details() != nil && name.Tier.Level == model.Interpreted || name.Fragment {
 				continue // Bytecode is not compiled, and a fragment comes with its function.
 			}

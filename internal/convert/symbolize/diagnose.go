@@ -90,21 +90,13 @@ func (d *diagnosis) link(p *model.Profile, problemOf []int32) {
 
 // count puts the problems in order of the samples that they affect.
 func (d *diagnosis) count(p *model.Profile, problemOf func(site int32) int32) {
-	counts, weights := make([]int64, p.Stacks.Len()), make([]int64, p.Stacks.Len())
-	for i, stack := range p.Samples.Stack {
-		if stack != model.None {
-			counts[stack]++
-			weights[stack] += p.FineWeight(i)
-		}
-	}
-	counts, ownCounts := p.CauseTotals(counts, len(d.found), problemOf)
-	weights, ownWeights := p.CauseTotals(weights, len(d.found), problemOf)
+	anywhere, innermost := p.CauseExtents(len(d.found), func(int) bool { return true }, problemOf)
 	for i := range d.found {
-		problem := &d.found[i]
-		problem.Samples, problem.Weight = int(counts[i]), weights[i]
+		problem, extent := &d.found[i], anywhere[i]
 		if problem.Innermost {
-			problem.Samples, problem.Weight = int(ownCounts[i]), ownWeights[i]
+			extent = innermost[i]
 		}
+		problem.Samples, problem.Weight = extent.Samples, extent.Weight
 		if problem.Innermost && problem.Samples == 0 {
 			problem.Message += "; it only called other code"
 		}
@@ -112,7 +104,7 @@ func (d *diagnosis) count(p *model.Profile, problemOf func(site int32) int32) {
 	// Nearly every recording has a little code that died before it was read. The summary still counts it as unnamed.
 	d.found = slices.DeleteFunc(d.found, func(problem model.Diagnostic) bool {
 		const leastPart = 100
-		return problem.Code == unreadCode && leastPart*weights[problem.Cause-1] < p.FineWhole()
+		return problem.Code == unreadCode && leastPart*anywhere[problem.Cause-1].Weight < p.FineWhole()
 	})
 	slices.SortStableFunc(d.found, func(a, b model.Diagnostic) int { return cmp.Compare(b.Weight, a.Weight) })
 }

@@ -65,8 +65,9 @@ func (c *editClock) isAfterLoad(written time.Time, file string, use *sourceUse) 
 func (c *editClock) loadsOf(feed *image.Feed) map[string]uint64 {
 	if c.firstLoads[feed] == nil {
 		first := map[string]uint64{}
-		for code, symbol := range feed.Catalog.Names {
-			file := feed.ParseNamed(code, symbol).File
+		for i := range feed.Catalog.Codes {
+			code := &feed.Catalog.Codes[i]
+			file := feed.Parse(code).File
 			first[file] = min(cmp.Or(first[file], code.Time), code.Time)
 		}
 		c.firstLoads[feed] = first

@@ -18,7 +18,7 @@ func nameImage(known runtimes.List, sites []*naming) {
 		file     string
 		managed  bool
 	}
-	seen, renamed, files := map[*symbol]bool{}, map[inlining]*function{}, map[string]string{}
+	renamed, files := map[inlining]*function{}, map[string]string{}
 	respell := func(s *symbol, file string) string {
 		if _, seen := files[file]; !seen && s.function.file != "" {
 			name, _ := s.runtime.ParseImage(s.Name, file)
@@ -31,13 +31,14 @@ func nameImage(known runtimes.List, sites []*naming) {
 		if s == nil {
 			continue
 		}
-		if !seen[s] {
-			name, ok := known.ParseImage(s.Name, s.function.file)
-			if !ok {
-				continue
+		if !s.isExamined {
+			s.isExamined = true
+			if name, ok := known.ParseImage(s.Name, s.function.file); ok {
+				s.function, s.Tier, s.runtime = imageFunction(name, s.function.start), name.Tier, name.Runtime
 			}
-			s.function, s.Tier, s.runtime = imageFunction(name, s.function.start), name.Tier, name.Runtime
-			seen[s] = true
+		}
+		if s.runtime == nil {
+			continue
 		}
 		site.file = respell(s, site.file)
 		for i := range site.inlined {

@@ -109,7 +109,7 @@ func jitSymbol(feed *image.Feed, code *jitcode.Code, lines jitcode.Lines) *symbo
 	if spelled == "" {
 		return nil
 	}
-	name := feed.ParseNamed(code, spelled)
+	name := feed.Parse(code)
 	if code.Catalog.Cut[code] {
 		name.Function += "…"
 	}

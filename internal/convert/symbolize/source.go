@@ -59,13 +59,16 @@ func (s *sourceReader) gatherUses() map[string]*sourceUse {
 	s.uses = map[string]*sourceUse{}
 	// A function that was only inlined from a file says nothing about what the file holds.
 	define := func(f *function) {
+		if f.file == "" {
+			return
+		}
 		use := s.use(f.file)
 		start := sourcemap.Point{Line: f.line, Column: f.column}
 		if n := len(use.starts); n == 0 || use.starts[n-1] != start {
 			use.starts = append(use.starts, start)
 		}
 		isWanted := len(use.functions) < locate.MostFunctions && !slices.Contains(use.functions, f.name)
-		if isWanted && f.file != "" && locate.SourceWord(f.name) != "" {
+		if isWanted && locate.SourceWord(f.name) != "" {
 			use.functions = append(use.functions, f.name)
 		}
 	}
@@ -99,6 +102,9 @@ func (s *sourceReader) use(file string) *sourceUse {
 }
 
 func (s *sourceReader) noteLoad(file string, sym *symbol) {
+	if file == "" {
+		return
+	}
 	use := s.use(file)
 	if sym == nil || sym.code == nil {
 		return

@@ -51,9 +51,11 @@ type symbol struct {
 	binary   *image.Binary
 	row      int32 // one past its index in the profile; 0 until it has one
 	counted  bool
-	hasLines bool   // for JIT code
-	file     string // of JIT code, as its name gives it
-	unit     string // of native code, as its symbol table gives it
+	// isExamined is set once it is known whether native code is a runtime's image.
+	isExamined bool
+	hasLines   bool   // for JIT code
+	file       string // of JIT code, as its name gives it
+	unit       string // of native code, as its symbol table gives it
 }
 
 // A position is a place in source.

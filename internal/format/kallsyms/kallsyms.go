@@ -17,6 +17,8 @@ import (
 const (
 	maxSize = 256 << 20
 	maxLine = 64 << 10
+	// shortestText is that of a type and a name.
+	shortestText = 3
 )
 
 // Symbol is a kernel function.
@@ -28,6 +30,9 @@ type Symbol struct {
 
 // Table is a parsed list.
 type Table struct {
+	// OnlyImage is set if the list had no place for the modules.
+	OnlyImage bool
+
 	text    []byte
 	entries []entry // by address
 }
@@ -45,7 +50,7 @@ func Read(src io.Reader) (*Table, error) {
 	lines.Buffer(make([]byte, maxLine), maxLine)
 	for lines.Scan() {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte{' '})
-		if addr, err := parseAddr(number); err == nil && len(rest) > 2 {
+		if addr, err := parseAddr(number); err == nil && len(rest) >= shortestText {
 			t.entries = append(t.entries, entry{addr, uint32(len(t.text)), uint32(len(t.text) + len(rest))})
 			t.text = append(t.text, rest...)
 			if len(t.text) > maxSize {
@@ -85,11 +90,13 @@ func (t *Table) Addr(name string) uint64 {
 	return 0
 }
 
+func (t *Table) isInModule(e entry) bool { return bytes.IndexByte(t.text[e.start:e.end], '\t') >= 0 }
+
 // Move adds a distance to the image's addresses, which differ so from boot to boot.
 // It drops the modules, whose places are unrelated.
 func (t *Table) Move(distance uint64) {
 	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool {
-		return bytes.IndexByte(t.text[e.start:e.end], '\t') >= 0 || (e.addr+distance)>>63 != e.addr>>63
+		return t.isInModule(e) || (e.addr+distance)>>63 != e.addr>>63
 	})
 	for i := range t.entries {
 		t.entries[i].addr += distance

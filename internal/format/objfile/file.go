@@ -32,7 +32,7 @@ type File struct {
 
 	symbolsOnce, pltOnce sync.Once
 	symbols              *symbolTable
-	plt                  []Symbol
+	plt                  []boundStub
 	framesOnce           sync.Once
 	frames               []byte
 }

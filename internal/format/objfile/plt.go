@@ -14,6 +14,13 @@ import (
 // the code works for every linker, while their orders of entries differ.
 type stub struct{ addr, size, slot uint64 }
 
+// A boundStub has the relocation of its slot. Few stubs are sampled, so names are read on demand.
+type boundStub struct {
+	stub
+	symbols       *elf.Section
+	index, addend uint64
+}
+
 func isPLT(s *elf.Section) bool {
 	return s.Name == ".plt" || s.Name == ".plt.sec" || s.Name == ".plt.got" || s.Name == ".iplt"
 }
@@ -28,11 +35,13 @@ func (f *File) lookupPLT(addr uint64) (Symbol, bool) {
 		return Symbol{}, false
 	}
 	f.pltOnce.Do(f.readPLT)
-	i := sort.Search(len(f.plt), func(i int) bool { return f.plt[i].Addr > addr }) - 1
-	if i < 0 || addr-f.plt[i].Addr >= f.plt[i].Size {
+	i := sort.Search(len(f.plt), func(i int) bool { return f.plt[i].addr > addr }) - 1
+	if i < 0 || addr-f.plt[i].addr >= f.plt[i].size {
 		return Symbol{}, false
 	}
-	return f.plt[i], true
+	s := &f.plt[i]
+	name := f.relocationTarget(s.symbols, s.index, s.addend)
+	return Symbol{Name: name + "@plt", Addr: s.addr, Size: s.size}, name != ""
 }
 
 func (f *File) readPLT() {
@@ -55,22 +64,20 @@ func (f *File) readPLT() {
 	}
 	for _, section := range f.ELF.Sections {
 		if section.Type == elf.SHT_RELA && section.Flags&elf.SHF_ALLOC != 0 {
-			f.nameStubs(section, stubs)
+			f.bindStubs(section, stubs)
 		}
 	}
-	slices.SortFunc(f.plt, func(a, b Symbol) int { return cmp.Compare(a.Addr, b.Addr) })
+	slices.SortFunc(f.plt, func(a, b boundStub) int { return cmp.Compare(a.addr, b.addr) })
 }
 
-func (f *File) nameStubs(section *elf.Section, stubs map[uint64][]stub) {
+func (f *File) bindStubs(section *elf.Section, stubs map[uint64][]stub) {
 	const relaSize = 24
 	relocations, _ := f.SectionData(section)
 	for ; len(relocations) >= relaSize; relocations = relocations[relaSize:] {
 		slot := f.Order.U64(relocations)
 		for _, s := range stubs[slot] {
 			index, addend := f.Order.U64(relocations[8:])>>32, f.Order.U64(relocations[16:])
-			if name := f.relocationTarget(f.linked(section), index, addend); name != "" {
-				f.plt = append(f.plt, Symbol{Name: name + "@plt", Addr: s.addr, Size: s.size})
-			}
+			f.plt = append(f.plt, boundStub{s, f.linked(section), index, addend})
 		}
 		delete(stubs, slot)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"math"
 	"math/bits"
 	"slices"
 	"sort"
@@ -139,30 +140,36 @@ func (f *File) codeSpan(raw rawSymbol, names *elf.Section) (span, bool) {
 	return s, s.size > 0
 }
 
-// sortedByAddr is a stable radix sort, which for a large table takes a fraction of the time of comparing.
+// sortedByAddr is stable. It deals the spans out by address, which leaves so few in each pile that
+// a large table takes a fraction of the time of comparing.
 func sortedByAddr(spans []span) []span {
-	const digitBits = 11
-	var differing uint64
+	lowest, highest := uint64(math.MaxUint64), uint64(0)
+	for i := range spans {
+		lowest, highest = min(lowest, spans[i].addr), max(highest, spans[i].addr)
+	}
+	pileBits := bits.Len(uint(len(spans) / 2))
+	shift := max(bits.Len64(highest-lowest)-pileBits, 0)
+	next := make([]uint32, 1<<pileBits+1)
+	for i := range spans {
+		next[(spans[i].addr-lowest)>>shift+1]++
+	}
+	for pile := range 1 << pileBits {
+		next[pile+1] += next[pile]
+	}
+	sorted := make([]span, len(spans))
 	for _, s := range spans {
-		differing |= s.addr ^ spans[0].addr
+		at := &next[(s.addr-lowest)>>shift]
+		sorted[*at] = s
+		*at++
 	}
-	spare := make([]span, len(spans))
-	for shift := bits.TrailingZeros64(differing); differing>>shift != 0; shift += digitBits {
-		var starts [1<<digitBits + 1]int
-		for _, s := range spans {
-			starts[s.addr>>shift%(1<<digitBits)+1]++
+	var start uint32
+	for _, end := range next {
+		if end-start > 1 {
+			slices.SortStableFunc(sorted[start:end], func(a, b span) int { return cmp.Compare(a.addr, b.addr) })
 		}
-		for digit := range 1 << digitBits {
-			starts[digit+1] += starts[digit]
-		}
-		for _, s := range spans {
-			at := &starts[s.addr>>shift%(1<<digitBits)]
-			spare[*at] = s
-			*at++
-		}
-		spans, spare = spare, spans
+		start = end
 	}
-	return spans
+	return sorted
 }
 
 func (t *symbolTable) index() {

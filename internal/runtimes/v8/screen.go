@@ -56,8 +56,9 @@ func functionsOf(dump *jitcode.Catalog) map[string][]*dumped {
 		start point
 	}
 	files, known := map[string][]*dumped{}, map[key]*dumped{}
-	for code, symbol := range dump.Names {
-		name, _ := parse(symbol)
+	for i := range dump.Codes {
+		code := &dump.Codes[i]
+		name, _ := parse(code.Name())
 		if name.Line == 0 {
 			continue
 		}
@@ -153,14 +154,15 @@ func (s *screen) isKnown(functions []*dumped, start, at point) bool {
 	return slices.ContainsFunc(functions[max(end-nearest, 0):end], func(f *dumped) bool { return s.has(f, at) })
 }
 
-func (s *screen) lines(c *jitcode.Code, lines jitcode.Lines) jitcode.Lines {
+func (s *screen) lines(c *jitcode.Code) jitcode.Lines {
 	name, _ := parse(c.Name())
 	switch {
 	case name.Line == 0:
-		return lines // It is not JavaScript.
+		return s.tableOf(c) // It is not JavaScript.
 	case name.Tier.Level == model.Interpreted, name.Tier.Level == model.Baseline:
 		return nil
 	}
+	lines := s.tableOf(c)
 	// Only a V8 that writes the callees' files has several in a table.
 	hasFiles := slices.ContainsFunc(lines, func(l jitcode.Line) bool { return l.File != "" && l.File != name.File })
 	isIn := func(file string, l *jitcode.Line) bool {

@@ -31,7 +31,7 @@ func openCode(files locate.Locator, pid int32) (locate.Request, *jitcode.Catalog
 	c := &jitcode.Catalog{Path: f.Path, Rank: jitcode.RankFact, NamesOnly: true}
 	var names jitcode.Names
 	for text := f.Reader(); ; {
-		code := jitcode.Code{Catalog: c, Keys: [3]int64{int64(len(names))}}
+		code := jitcode.Code{Catalog: c, Number: int32(len(names))}
 		var name string
 		if _, err := fmt.Fscanln(text, &code.Time, &code.Addr, &code.Size, &name); err != nil {
 			c.Source = names

@@ -1,0 +1,85 @@
+package locate
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/jitscope/jitscope/internal/atomicfile"
+)
+
+const maxMemo = 64 << 20
+
+// Memo keeps something that is slow to read in the user's cache folder. It only saves time, so
+// it has no errors. A nil Memo keeps nothing.
+type Memo struct {
+	path string
+	key  [sha256.Size]byte
+}
+
+// NewMemo returns the one Memo of a name. Its content holds only as long as the key is the same.
+func NewMemo(name string, key []byte) *Memo {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return nil
+	}
+	return &Memo{filepath.Join(dir, "jitscope", name), sha256.Sum256(key)}
+}
+
+func (m *Memo) seal(content []byte) []byte {
+	return binary.LittleEndian.AppendUint32(m.key[:], crc32.ChecksumIEEE(content))
+}
+
+// Load returns nil unless this user has stored something under the key.
+func (m *Memo) Load() []byte {
+	if m == nil {
+		return nil
+	}
+	f, info, err := OpenRegular(m.path, false)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	sealSize := int64(len(m.seal(nil)))
+	if !IsOwn(info) || info.Size() < sealSize || info.Size() > maxMemo {
+		return nil
+	}
+	stored := make([]byte, info.Size())
+	_, err = io.ReadFull(f, stored)
+	seal, content := stored[:sealSize], stored[sealSize:]
+	if err != nil || !bytes.Equal(seal, m.seal(content)) {
+		return nil
+	}
+	return content
+}
+
+// Store replaces the content.
+func (m *Memo) Store(content []byte) {
+	if m == nil || !isOwnPlace(m.path) || os.MkdirAll(filepath.Dir(m.path), 0o700) != nil {
+		return
+	}
+	_ = atomicfile.Write(context.Background(), m.path, 0o600, func(f *os.File) error { // The next run tries again.
+		_, err := io.Copy(f, io.MultiReader(bytes.NewReader(m.seal(content)), bytes.NewReader(content)))
+		return err
+	})
+}
+
+// isOwnPlace keeps a run under sudo from leaving root's files in its user's home, and any run from making a home.
+func isOwnPlace(path string) bool {
+	const levels = 4 // The file, its folder, the cache and the home.
+	for level := range levels {
+		info, err := os.Lstat(path)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err == nil && IsOwn(info) && (level > 0 || info.Mode().IsRegular())
+		}
+		path = filepath.Dir(path)
+	}
+	return false
+}
