@@ -2,7 +2,9 @@ package model
 
 // SourceFile is the text of a file that sampled code was compiled from.
 type SourceFile struct {
-	Lines []string // without their ends
+	// Text has Unix line ends, and Lines has its lines without them.
+	Text  string
+	Lines []string
 	// Modified reports that the file was written to after the program had read it.
 	Modified bool
 	// Private reports that some users may not read it.

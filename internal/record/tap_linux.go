@@ -1,7 +1,6 @@
 package record
 
 import (
-	"os"
 	"path"
 	"sync"
 	"sync/atomic"
@@ -144,19 +143,4 @@ func (s *session) newFollower() *reading.Follower {
 			return status.InnerTID
 		},
 	})
-}
-
-func openMemory(tid int32, writable bool) (reading.Memory, error) {
-	mode := os.O_RDONLY
-	if writable {
-		mode = os.O_RDWR
-	}
-	f, err := os.OpenFile(procfs.Path(tid, "mem"), mode, 0)
-	if err != nil && writable {
-		return openMemory(tid, false) // /proc can be mounted read-only.
-	}
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
 }

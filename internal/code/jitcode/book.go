@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sort"
 
@@ -47,8 +46,8 @@ func ReadBook(f *locate.File) (*Book, error) {
 	if f.Size > facts.MaxSize {
 		return nil, fmt.Errorf("it is past the limit of %d MiB", facts.MaxSize>>20)
 	}
-	content := make([]byte, f.Size)
-	if _, err := io.ReadFull(f.Reader(), content); err != nil {
+	content, err := f.Content()
+	if err != nil {
 		return nil, err
 	}
 	b := newBook(f.Path)

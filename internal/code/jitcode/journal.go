@@ -14,6 +14,8 @@ const (
 	disorder = uint64(10 * time.Millisecond)
 	// Code that was there this recently may still be what a sample hit, though other code is there now.
 	recently = uint64(150 * time.Millisecond)
+	// A larger buffer has held a script's text, and is not needed again.
+	mostKept = 256 << 10
 )
 
 // Journal is a Book that a reader is writing. It works in rounds, each of which is for samples
@@ -76,9 +78,12 @@ func (j *Journal) Round() int { return j.round }
 // Time returns that of the round's last sample.
 func (j *Journal) Time() uint64 { return j.last }
 
-// Take returns what is new in the file.
+// Take returns what is new in the file. It is valid until the next fact is noted.
 func (j *Journal) Take() (encoded []byte) {
-	encoded, j.pending = j.pending, nil
+	encoded, j.pending = j.pending, j.pending[:0]
+	if cap(encoded) > mostKept {
+		j.pending = nil
+	}
 	return encoded
 }
 

@@ -80,11 +80,23 @@ type File struct {
 	Memo *Memo
 	// Parsed, if not nil, keeps a Binary's tables for whoever finds it next.
 	Parsed *atomic.Pointer[objfile.File]
+
+	content []byte // of one that is in memory
 }
 
 // InMemory returns a File with the given content.
 func InMemory(path string, content []byte) *File {
-	return &File{ReaderAt: bytes.NewReader(content), Size: int64(len(content)), Path: path}
+	return &File{ReaderAt: bytes.NewReader(content), Size: int64(len(content)), Path: path, content: content}
+}
+
+// Content returns the whole file. Callers bound its size, and do not change the result.
+func (f *File) Content() ([]byte, error) {
+	if f.content != nil {
+		return f.content, nil
+	}
+	content := make([]byte, f.Size)
+	_, err := io.ReadFull(f.Reader(), content)
+	return content, err
 }
 
 // Reader returns a new sequential reader of the whole file.

@@ -114,8 +114,14 @@ func (m *Memory) Int(addr uint64, size int) int64 {
 func (m *Memory) Word(addr uint64) uint64 { return m.Uint(addr, 8) }
 
 // Bytes returns a copy, or nil. The caller bounds the size.
-func (m *Memory) Bytes(addr, size uint64) []byte {
-	b := make([]byte, size)
+func (m *Memory) Bytes(addr, size uint64) []byte { return m.BytesInto(nil, addr, size) }
+
+// BytesInto is Bytes, into b if that has room.
+func (m *Memory) BytesInto(b []byte, addr, size uint64) []byte {
+	if b == nil || uint64(cap(b)) < size {
+		b = make([]byte, size)
+	}
+	b = b[:size]
 	if size <= blockSize {
 		if !m.fill(b, addr) {
 			return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -71,7 +70,7 @@ func fromExcerpt(e *sourcemap.Excerpt) *script {
 
 // withMap reads the map of the script that was recorded as file, and found as f.
 func (o *originals) withMap(file string, f *locate.File, edited bool) *script {
-	text, err := readAll(f)
+	text, err := f.Content()
 	if err != nil {
 		return &script{}
 	}
@@ -105,7 +104,7 @@ func (o *originals) withMap(file string, f *locate.File, edited bool) *script {
 		subject = "its source map " + location
 		request := locate.Request{Kind: locate.SourceMap, Path: f.Path, Link: name}
 		_, err = o.images.Files.Find(request, func(from *locate.File) error {
-			data, err := readAll(from)
+			data, err := from.Content()
 			if err != nil {
 				return err
 			}
@@ -140,12 +139,6 @@ func mapName(link, script string) string {
 		return path.Base(sourcemap.LinkedPath(link))
 	}
 	return sourcemap.LinkedPath(link)
-}
-
-func readAll(f *locate.File) ([]byte, error) {
-	content := make([]byte, f.Size)
-	_, err := io.ReadFull(f.Reader(), content)
-	return content, err
 }
 
 func mapProblem(file, subject string, err error) model.Diagnostic {

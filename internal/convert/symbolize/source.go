@@ -138,7 +138,7 @@ func (s *sourceReader) Read(path string) (*model.SourceFile, error) {
 func (s *sourceReader) texts() (texts []string) {
 	for _, path := range s.Paths() {
 		if file, err := s.Read(path); err == nil {
-			texts = append(texts, strings.Join(file.Lines, "\n"))
+			texts = append(texts, file.Text)
 		}
 	}
 	return texts
@@ -159,7 +159,9 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 		if err := locate.AdmitEmbedded(path, from.texts[path], use.functions); err != nil {
 			return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)
 		}
-		return &model.SourceFile{Lines: splitLines(from.texts[path], use.lineEnds), Private: from.private}, nil
+		file := newSourceFile(from.texts[path], use.lineEnds)
+		file.Private = from.private
+		return file, nil
 	}
 	var edited bool
 	request := locate.Request{Kind: locate.Source, Path: path, Functions: use.functions, Roots: use.roots}
@@ -183,8 +185,9 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)
 	}
-	lines := splitLines(content.String(), cmp.Or(use.lineEnds, usualLineEnds(path)))
-	return &model.SourceFile{Lines: lines, Modified: edited, Private: f.Private}, nil
+	file := newSourceFile(content.String(), cmp.Or(use.lineEnds, usualLineEnds(path)))
+	file.Modified, file.Private = edited, f.Private
+	return file, nil
 }
 
 // usualLineEnds is for a file that no known runtime has compiled. Most compilers count a lone CR.
@@ -195,11 +198,11 @@ func usualLineEnds(file string) string {
 	return "\r"
 }
 
-// splitLines ends a line at LF, at CR LF and at each of the further ends.
-func splitLines(text, further string) []string {
+// newSourceFile ends a line at LF, at CR LF and at each of the further ends.
+func newSourceFile(text, further string) *model.SourceFile {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
 	for _, end := range further {
 		text = strings.ReplaceAll(text, string(end), "\n")
 	}
-	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	return &model.SourceFile{Text: text, Lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n")}
 }

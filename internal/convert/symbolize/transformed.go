@@ -58,7 +58,7 @@ func (o *originals) fromMemory(request locate.Request, use *sourceUse) *script {
 	inMemory, isFile := locate.InMemory(request.Path, texts[0]), false
 	inMemory.Private = true
 	if f, err := o.images.Files.Find(request, func(*locate.File) error { return nil }); err == nil {
-		content, _ := readAll(f) // A file that cannot be read is not the text.
+		content, _ := f.Content() // A file that cannot be read is not the text.
 		inMemory.Private, isFile = f.Private, bytes.Equal(content, texts[0])
 	}
 	found := o.withMap(request.Path, inMemory, false)
@@ -78,7 +78,7 @@ func lostMap(file string, text []byte, starts []sourcemap.Point) model.Diagnosti
 		return model.Diagnostic{}
 	}
 	const longestLine = 1000
-	lines := splitLines(string(text), "\r\u2028\u2029")
+	lines := newSourceFile(string(text), "\r\u2028\u2029").Lines
 	outside := func(p sourcemap.Point) bool {
 		if p.Line <= 0 || int(p.Line) > len(lines) {
 			return p.Line > 0

@@ -1,17 +1,24 @@
 package facts
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"sync"
+)
 
 // Header returns the start of a file.
 func Header() []byte { return binary.AppendUvarint([]byte(magic), version) }
 
 // Append appends a record.
 func Append(file []byte, r Record) []byte {
-	var e encoder
-	file = binary.AppendUvarint(file, r.encode(&e))
-	file = binary.AppendUvarint(file, uint64(len(e)))
-	return append(file, e...)
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	*e = (*e)[:0]
+	file = binary.AppendUvarint(file, r.encode(e))
+	file = binary.AppendUvarint(file, uint64(len(*e)))
+	return append(file, *e...)
 }
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
 type encoder []byte
 

@@ -37,10 +37,8 @@ func named(f *File, names []string) map[string]rawSymbol {
 			continue
 		}
 		// What is unreadable defines nothing.
-		symbols, _ := f.SectionData(section)
 		texts, _ := f.SectionData(f.linked(section))
-		for stride := symbolSize(f.ELF.Class); len(symbols) >= stride; symbols = symbols[stride:] {
-			raw := f.decodeSymbol(symbols)
+		for raw := range f.rawSymbols(section) {
 			name, _, _ := bytes.Cut(texts[min(int(raw.name), len(texts)):], []byte{0})
 			if raw.section != 0 && wanted[string(name)] {
 				found[string(name)] = raw

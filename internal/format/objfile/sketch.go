@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/jitscope/jitscope/internal/format/binread"
 )
@@ -108,8 +109,14 @@ func (s *Sketch) addContent(t *tail) {
 func (s *Sketch) symbolTable(t *tail) (table []elf.Sym64, firstGlobal uint32) {
 	table, firstGlobal = []elf.Sym64{{}}, 1
 	unit := ""
-	for _, symbol := range slices.SortedStableFunc(slices.Values(s.Symbols), func(a, b Symbol) int {
-		return cmp.Or(cmp.Compare(b.Unit, a.Unit), cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Size, b.Size))
+	for _, symbol := range slices.SortedFunc(slices.Values(s.Symbols), func(a, b Symbol) int {
+		switch {
+		case a.Unit != b.Unit:
+			return strings.Compare(b.Unit, a.Unit)
+		case a.Addr != b.Addr:
+			return cmp.Compare(a.Addr, b.Addr)
+		}
+		return cmp.Or(cmp.Compare(a.Size, b.Size), strings.Compare(a.Name, b.Name))
 	}) {
 		holds := func(text elf.Section64) bool {
 			return text.Flags != 0 && (symbol.Addr-text.Addr < text.Size || text.Addr-symbol.Addr < symbol.Size)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -91,15 +92,9 @@ func (f *File) readTable(kind elf.SectionType) *symbolTable {
 	if t.names == nil {
 		return t
 	}
-	data, err := f.SectionData(section)
-	if err != nil {
-		return t
-	}
 	var unit uint32
-	stride := symbolSize(f.ELF.Class)
-	t.spans = make([]span, 0, len(data)/stride)
-	for ; len(data) >= stride; data = data[stride:] {
-		raw := f.decodeSymbol(data)
+	t.spans = make([]span, 0, min(section.Size, f.size)/uint64(symbolSize(f.ELF.Class)))
+	for raw := range f.rawSymbols(section) {
 		if elf.ST_TYPE(raw.info) == elf.STT_FILE {
 			unit = raw.name
 		}
@@ -113,6 +108,27 @@ func (f *File) readTable(kind elf.SectionType) *symbolTable {
 	}
 	t.index()
 	return t
+}
+
+// rawSymbols visits a table as far as it is readable, without holding it in memory.
+func (f *File) rawSymbols(section *elf.Section) iter.Seq[rawSymbol] {
+	const perRead = 2048
+	return func(visit func(rawSymbol) bool) {
+		stride := uint64(symbolSize(f.ELF.Class))
+		var data []byte
+		for at := uint64(0); section.Size-at >= stride; at += uint64(len(data)) {
+			size := min(section.Size-at, perRead*stride) / stride * stride
+			data, _ = f.ReadInto(data, section.Offset+at, size) // It is nil after an error.
+			if data == nil {
+				return
+			}
+			for rest := data; len(rest) > 0; rest = rest[stride:] {
+				if !visit(f.decodeSymbol(rest)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (f *File) codeSpan(raw rawSymbol, names *elf.Section) (span, bool) {
@@ -192,14 +208,20 @@ func (t *symbolTable) index() {
 	}
 }
 
+const usualName = 256
+
+var textRooms = sync.Pool{New: func() any { return new([usualName]byte) }}
+
 // text reads a string from a string table without loading the table.
 func (f *File) text(table *elf.Section, offset uint32) string {
 	if uint64(offset) >= table.Size {
 		return ""
 	}
 	rest := min(table.Size-uint64(offset), maxName)
-	for size := uint64(128); ; size *= 8 {
-		b, err := f.Read(table.Offset+uint64(offset), min(size, rest))
+	room := textRooms.Get().(*[usualName]byte)
+	defer textRooms.Put(room)
+	for size := uint64(usualName); ; size *= 8 {
+		b, err := f.ReadInto(room[:], table.Offset+uint64(offset), min(size, rest))
 		if name, _, ended := bytes.Cut(b, []byte{0}); ended || err != nil || size >= rest {
 			return string(name)
 		}

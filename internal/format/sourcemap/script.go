@@ -2,6 +2,7 @@ package sourcemap
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"sync"
 	"unicode/utf16"
@@ -37,8 +38,44 @@ func NewScript(text []byte, m *Map) (*Script, error) {
 
 func newScript(text []byte, m *Map) *Script {
 	text = bytes.TrimPrefix(text, []byte(bom))
-	s := &Script{Map: m, text: make([]byte, 0, len(text)), lines: []int32{0}}
+	s := &Script{Map: m, lines: make([]int32, 1, bytes.Count(text, []byte{'\n'})+2)}
 	s.outline = sync.OnceValue(s.newOutline)
+	if isPlain(text) {
+		s.text = text
+		s.findLines()
+	} else {
+		s.narrow(text)
+	}
+	s.lines = append(s.lines, int32(len(s.text)+1))
+	return s
+}
+
+// isPlain reports whether a text has one byte for each unit and line end already, as most do.
+func isPlain(text []byte) bool {
+	var all uint64
+	rest := text
+	for ; len(rest) >= 8; rest = rest[8:] {
+		all |= binary.LittleEndian.Uint64(rest)
+	}
+	for _, c := range rest {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0 && bytes.IndexByte(text, '\r') < 0
+}
+
+func (s *Script) findLines() {
+	end := 0
+	for line := range bytes.Lines(s.text) {
+		end += len(line)
+		if line[len(line)-1] == '\n' {
+			s.lines = append(s.lines, int32(end))
+		}
+	}
+}
+
+// narrow fills in the text and its lines.
+func (s *Script) narrow(text []byte) {
+	s.text = make([]byte, 0, len(text))
 	for at := 0; at < len(text); {
 		run := at
 		for at < len(text) && text[at]-' ' < utf8.RuneSelf-' ' {
@@ -64,8 +101,6 @@ func newScript(text []byte, m *Map) *Script {
 			s.text = append(s.text, []byte{foreign, foreign}[:utf16.RuneLen(r)]...)
 		}
 	}
-	s.lines = append(s.lines, int32(len(s.text)+1))
-	return s
 }
 
 // offset takes a line and a column that count from 0. The end of a line is on it.

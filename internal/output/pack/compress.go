@@ -11,7 +11,7 @@ import (
 
 const (
 	// batchSize is how many bytes of records go into one zstd frame.
-	batchSize = 4 << 20
+	batchSize = 1 << 20
 	// maxPayload is what a record's 16-bit size leaves room for.
 	maxPayload = 1<<16 - 16
 )

@@ -38,6 +38,13 @@ func (w *writer) writeFacts(dst io.Writer, f *storedFeed) error {
 		if bytes := w.machineCode(f, code); bytes != nil {
 			file = facts.Append(file, facts.Bytes{Code: int32(i), Bytes: bytes})
 		}
+		if len(file) < 64<<10 {
+			continue
+		}
+		if _, err := dst.Write(file); err != nil {
+			return err
+		}
+		file = file[:0]
 	}
 	_, err := dst.Write(file)
 	return err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -198,8 +197,7 @@ func (w *writer) addSources() {
 		file, err := w.Profile.Sources.Read(path)
 		if err == nil {
 			row.Modified, row.Public = file.Modified, !file.Private
-			content := strings.Join(quoted.Only(path, file), "\n") + "\n"
-			row.Entry = w.addBytes(entryName("sources", len(w.manifest.Sources), path), []byte(content))
+			row.Entry = w.addBytes(entryName("sources", len(w.manifest.Sources), path), quoted.Only(path, file))
 		} else if refusal := errors.Unwrap(err); refusal != nil {
 			row.content = missing(refusal)
 		} else {

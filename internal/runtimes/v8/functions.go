@@ -78,6 +78,10 @@ type library struct {
 
 func (l *library) scriptAt(o object) *script {
 	const mostScripts, mostRecent = 1 << 14, 32
+	// No two scripts of one heap have the same id, and no two heaps the same address.
+	if len(l.recent) > 0 && l.recent[0].object == o && l.recent[0].id == l.field(o, scriptID).integer() {
+		return l.recent[0]
+	}
 	faults := l.Faults()
 	identity := l.identityOf(o)
 	s := l.scripts[identity]
@@ -130,11 +134,11 @@ func (l *library) function(shared object) (f function, ok bool) {
 // functions about in the order of their starts, and the first position of the bytecode is that start.
 func (l *library) ownerOf(bytecode object) object {
 	const neighbours = 8
-	positions := l.positions(l.field(bytecode, l.bytecodePositions))
-	if len(positions) == 0 {
+	first, ok := l.firstPosition(l.field(bytecode, l.bytecodePositions))
+	if !ok {
 		return 0
 	}
-	start := positions[0].source.offset()
+	start := first.offset()
 	for _, s := range l.recent {
 		if start > s.size || l.classOf(s.object) != scriptClass {
 			continue

@@ -30,6 +30,8 @@ type heap struct {
 	sizes   [3][]byte // empty if the binary does not show them
 	// moved counts the strings that were not where their owners said.
 	moved int
+	// run is reused for each part of a string.
+	run []byte
 }
 
 // Faults also counts moved strings, which would otherwise pass for empty ones.
@@ -115,12 +117,12 @@ type piece struct {
 }
 
 // eachUnit visits the UTF-16 units of a string in runs, which have one or two bytes for each.
-// It reports whether it could read them all.
+// A run is valid until visit returns. It reports whether it could read them all.
 func (h *heap) eachUnit(s object, visit func(run []byte, width int)) bool {
 	const (
 		flat, joined, external, sliced, thin = 0, 1, 2, 3, 5
 		formMask, oneByte, uncached          = 7, 8, 16
-		mostPieces, longestRun               = 1 << 16, 256 << 10
+		mostPieces, longestRun               = 1 << 16, 64 << 10
 	)
 	pending := []piece{{s, 0, h.stringLength(s)}}
 	for steps := 0; len(pending) > 0; steps++ {
@@ -153,11 +155,11 @@ func (h *heap) eachUnit(s object, visit func(run []byte, width int)) bool {
 			return false
 		}
 		width, size := 2-kind&oneByte/oneByte, min(p.size, longestRun)
-		run := h.Bytes(data+p.from*width, size*width)
-		if run == nil {
+		h.run = h.BytesInto(h.run, data+p.from*width, size*width)
+		if h.run == nil {
 			return false
 		}
-		visit(run, int(width))
+		visit(h.run, int(width))
 		pending = append(pending, piece{p.of, p.from + size, p.size - size})
 	}
 	return true
@@ -175,7 +177,7 @@ func (h *heap) text(s object) string {
 	if h.stringLength(s) > maxName {
 		return ""
 	}
-	var units []uint16
+	units := make([]uint16, 0, 64)
 	whole := h.eachUnit(s, func(run []byte, width int) {
 		for at := 0; at < len(run); at += width {
 			units = append(units, unitAt(run, at, width))

@@ -52,6 +52,7 @@ type table struct {
 // decodePositions reads pairs of differences. The function's entry has the offset -1, which becomes 0.
 func decodePositions(encoded []byte, flagBits uint) (positions []position) {
 	offset, at := int64(-1), int64(0)
+	positions = make([]position, 0, len(encoded)/2)
 	for len(encoded) > 0 {
 		step, n := binary.Uvarint(encoded)
 		if n <= 0 || step >= facts.MaxCode {
@@ -67,6 +68,15 @@ func decodePositions(encoded []byte, flagBits uint) (positions []position) {
 	return positions
 }
 
+// firstPosition is positions for a caller that needs no others.
+func (h *heap) firstPosition(array object) (first source, ok bool) {
+	const longestPair = 2 * binary.MaxVarintLen64
+	encoded := h.Bytes(array.at(firstElement), min(h.length(array), longestPair))
+	_, n := binary.Uvarint(encoded)
+	at, m := binary.Varint(encoded[max(n, 0):])
+	return source(at), n > 0 && m > 0
+}
+
 func (h *heap) positions(array object) []position {
 	return decodePositions(h.byteArray(array), h.positionFlags)
 }
@@ -79,7 +89,8 @@ func baselinePositions(positions []position, bytecode, lengths []byte, sizes [3]
 	if n <= 0 || len(positions) == 0 {
 		return nil
 	}
-	moved, positions = append(moved, position{0, positions[0].source}), positions[1:]
+	moved = append(make([]position, 0, len(positions)), position{0, positions[0].source})
+	positions = positions[1:]
 	at := 0
 	for lengths = lengths[n:]; at < len(bytecode); lengths = lengths[n:] {
 		row := sizes[0]

@@ -10,6 +10,7 @@ const maxSource = 256 << 20
 
 // A script knows where the lines of some source start. It keeps none of the text.
 type script struct {
+	id   int64
 	name string
 	// starts is nil if the text could not be read. Offsets count UTF-16 units.
 	starts                   []int32
@@ -90,7 +91,7 @@ func (h *heap) identityOf(o object) scriptIdentity {
 
 func (h *heap) readScript(o object, identity scriptIdentity) *script {
 	s := &script{
-		name: identity.name, size: int32(min(identity.size, maxSource)),
+		id: identity.id, name: identity.name, size: int32(min(identity.size, maxSource)),
 		lineOffset:   int32(h.field(o, scriptLineOffset).integer()),
 		columnOffset: int32(h.field(o, scriptColumnOffset).integer()),
 	}

@@ -24,14 +24,15 @@ func isUnknownNode(path string) bool {
 	if err != nil {
 		return false
 	}
-	needed, _ := program.ELF.ImportedLibraries() // A static program has none.
-	if at := slices.IndexFunc(needed, func(name string) bool { return strings.HasPrefix(name, "libnode.") }); at >= 0 {
-		return !isKnownLibrary(needed[at])
-	}
 	symbols := program.Addresses(majorSymbol, minorSymbol)
+	if len(symbols) < 2 {
+		needed, _ := program.ELF.ImportedLibraries() // A static program has none.
+		isUnknown := func(name string) bool { return strings.HasPrefix(name, "libnode.") && !isKnownLibrary(name) }
+		return slices.ContainsFunc(needed, isUnknown)
+	}
 	major, _ := program.ReadAddr(symbols[majorSymbol], 4) // The lengths tell.
 	minor, _ := program.ReadAddr(symbols[minorSymbol], 4)
-	if len(symbols) < 2 || len(major) < 4 || len(minor) < 4 {
+	if len(major) < 4 || len(minor) < 4 {
 		return false
 	}
 	_, isKnown := layouts[version{uint64(binread.Little.U32(major)), uint64(binread.Little.U32(minor))}]

@@ -14,21 +14,21 @@ const maxNameless = 8 << 20
 // namelessCode is a file's code with the functions that were found in it. Alpine's
 // C library needs this: it has no tables, no frame pointers, and only its exports as symbols.
 type namelessCode struct {
-	addr   uint64
-	bytes  []byte
-	starts []int
+	addr    uint64
+	bytes   []byte
+	starts  []int
+	layouts map[int]*unwind.Layout // by start
 }
 
-func (b *ruleBook) findFunctions(rules *binaryRules) *namelessCode {
-	object, code := rules.object, &namelessCode{}
-	text := object.ELF.Section(".text")
-	if text.Size > maxNameless {
+// findFunctions searches the code from one address up to another.
+func (b *ruleBook) findFunctions(rules *binaryRules, from, to uint64) *namelessCode {
+	code := &namelessCode{addr: from, layouts: map[int]*unwind.Layout{}}
+	if to-from > maxNameless {
 		return code
 	}
-	code.addr = text.Addr
-	code.bytes, _ = object.SectionData(text) // What is unreadable has no functions.
+	code.bytes, _ = rules.object.ReadAddr(from, to-from) // What is unreadable has no functions.
 	var known []int
-	for _, addr := range slices.Concat(object.FunctionStarts(), storedPointers(rules)) {
+	for _, addr := range slices.Concat(rules.object.FunctionStarts(), storedPointers(rules)) {
 		if addr-code.addr < uint64(len(code.bytes)) {
 			known = append(known, int(addr-code.addr))
 		}
@@ -54,30 +54,44 @@ func storedPointers(rules *binaryRules) (addrs []uint64) {
 
 // fromNamelessCode reads the function that was found around an address.
 func (b *ruleBook) fromNamelessCode(rules *binaryRules, addr uint64) *unwind.Rule {
+	text := rules.object.ELF.Section(".text")
 	// The loader runs some code from outside .text, in every library.
-	if text := rules.object.ELF.Section(".text"); text == nil || addr-text.Addr >= text.Size {
+	if text == nil || addr-text.Addr >= text.Size || text.Size > maxNameless {
 		return nil
+	}
+	// A file with tables has only a few gaps in them, and their callers are mostly close by.
+	const reach, coveredBytes, mostNearby = 8 << 10, 16, 8
+	frames := rules.object.ELF.Section(".eh_frame")
+	if frames != nil && frames.Size > text.Size/coveredBytes && rules.nearbySearches < mostNearby {
+		rules.nearbySearches++
+		from, to := addr-min(addr-text.Addr, reach), min(addr+reach, text.Addr+text.Size)
+		if rule := b.findFunctions(rules, from, to).rule(b.arch, addr); rule != nil {
+			return rule
+		}
 	}
 	if rules.nameless == nil {
-		rules.nameless = b.findFunctions(rules)
+		rules.nameless = b.findFunctions(rules, text.Addr, text.Addr+text.Size)
 	}
-	code := rules.nameless
-	if addr-code.addr >= uint64(len(code.bytes)) {
+	return rules.nameless.rule(b.arch, addr)
+}
+
+func (c *namelessCode) rule(arch *unwind.Arch, addr uint64) *unwind.Rule {
+	if addr-c.addr >= uint64(len(c.bytes)) {
 		return nil
 	}
-	next, _ := slices.BinarySearch(code.starts, int(addr-code.addr)+1)
+	offset := int(addr - c.addr)
+	next, _ := slices.BinarySearch(c.starts, offset+1)
 	if next == 0 {
 		return nil
 	}
-	start, end := code.starts[next-1], len(code.bytes)
-	if next < len(code.starts) {
-		end = code.starts[next]
+	start, end := c.starts[next-1], len(c.bytes)
+	if next < len(c.starts) {
+		end = c.starts[next]
 	}
-	key := code.addr + uint64(start)
-	if rules.layouts[key] == nil {
-		rules.layouts[key] = b.arch.ReadCode(code.bytes[start:end])
+	if c.layouts[start] == nil {
+		c.layouts[start] = arch.ReadCode(c.bytes[start:end])
 	}
-	rule := rules.layouts[key].Rule(addr - key)
+	rule := c.layouts[start].Rule(uint64(offset - start))
 	if rule != nil {
 		rule.Unsure = true
 	}

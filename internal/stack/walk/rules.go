@@ -32,6 +32,8 @@ type binaryRules struct {
 	tables   []func() *cfi.Table // each is read when first needed, and may be nil
 	layouts  map[uint64]*unwind.Layout
 	nameless *namelessCode // nil until it is needed
+	// nearbySearches counts those of a part of the code, which spare the search of all.
+	nearbySearches int
 }
 
 type codeRules struct {

@@ -16,9 +16,9 @@ const (
 	mostDecodedBytes = 2 << 20
 	mostSourceBytes  = 12 << 20
 	// Native code that was only ever a caller is seldom read, and a runtime has a lot of it.
-	mostCallerBytes = 128 << 10
-	// Nor is code with a single sample, of which a large program has thousands.
-	mostColdBytes = 512 << 10
+	mostCallerBytes = 32 << 10
+	// Nor is code with under a thousandth of the samples, of which a large program has thousands of pieces.
+	mostColdBytes = 256 << 10
 	mostVersions  = 50 // with machine code, for one function
 )
 
@@ -152,7 +152,7 @@ func (l *lister) list(function int32) *listing {
 		v := &versions[i]
 		onlyCalls := own[i] == 0 && l.p.Functions[function].Kind == model.Native
 		full := l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes
-		full = full || hits[i] < 2 && l.decoded >= mostColdBytes
+		full = full || hits[i] < int64(max(2, l.p.Samples.Len()/1000)) && l.decoded >= mostColdBytes
 		if rank >= mostVersions || full || onlyCalls && l.ofCallers >= mostCallerBytes {
 			v.Note = leftOut("machine code")
 			continue

@@ -13,6 +13,7 @@ package html
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -88,13 +89,32 @@ func pack(dst io.Writer, value any) error {
 	text := base64.NewEncoder(base64.StdEncoding, dst)
 	const level = 3                          // The default takes half as long again, and saves a twentieth.
 	z, _ := gzip.NewWriterLevel(text, level) // Only the level could be wrong.
-	encoder := json.NewEncoder(z)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := encode(z, value); err != nil {
 		return err
 	}
 	if err := z.Close(); err != nil {
 		return err
 	}
 	return text.Close()
+}
+
+// encode takes the listings one by one, since the library holds all the text of a value in memory.
+func encode(dst io.Writer, value any) error {
+	w := bufio.NewWriterSize(dst, 64<<10)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	listings, isList := value.([]*listing)
+	if !isList || len(listings) == 0 {
+		return cmp.Or(encoder.Encode(value), w.Flush())
+	}
+	separator := "["
+	for _, l := range listings {
+		fmt.Fprint(w, separator)
+		if err := encoder.Encode(l); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	fmt.Fprint(w, "]")
+	return w.Flush()
 }
