@@ -4,8 +4,8 @@ import (
 	"slices"
 )
 
-// These bound a search. A recursion can make it go on for ever, and then many chains would fit anyway.
-const maxSteps, longestChain = 400, 24
+// These bound a search. Among more or longer chains, one too often adds up by chance while the true one is not known.
+const maxSteps, longestChain = 48, 4
 
 // A search finds the calls that lie between an evaluator's first frame and its current one. They left nothing on the
 // native stack, and may have returned since. But frames abut in the data stack, and each function's has its own

@@ -75,7 +75,7 @@ func TestTheLivePlaceIsFound(t *testing.T) {
 		}
 		fetch := func(addr uint64) []byte { return code[min(addr-start, uint64(len(code))):] }
 		var got []location
-		for _, source := range findDispatch(start, fetch, func(uint64) bool { return true }, homes{}).sources {
+		for _, source := range findDispatch(start, newListing(fetch), func(uint64) bool { return true }, homes{}).sources {
 			got = append(got, source.place.location)
 			if source.place.plus != test.plus {
 				t.Errorf("%s: the opcode is %d bytes on, want %d", name, source.place.plus, test.plus)
@@ -108,12 +108,12 @@ func TestTheFrameIsFound(t *testing.T) {
 	const r13, r14, field = 13, 14, 0x38
 	// movzx eax,byte [r13]; jmp [rbx+rax*8]
 	const dispatch = "410fb64500 ff24c3"
-	code := func(text string) func(uint64) []byte {
+	code := func(text string) *listing {
 		data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
 		if err != nil {
 			t.Fatal(err)
 		}
-		return func(addr uint64) []byte { return data[min(addr-1, uint64(len(data))):] }
+		return newListing(func(addr uint64) []byte { return data[min(addr-1, uint64(len(data))):] })
 	}
 	// Each handler begins with mov [r14+0x38],r13; add r13,2.
 	h := findHomes(1, code(strings.Repeat("4d896e38 4983c502"+dispatch, 10)), field)

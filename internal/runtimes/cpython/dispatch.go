@@ -2,7 +2,7 @@ package cpython
 
 import (
 	"bytes"
-	"maps"
+	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
 )
@@ -31,7 +31,13 @@ type value struct {
 type path struct {
 	pc        uint64
 	registers [16]value
-	stored    map[location]value
+	// stored has the latest last.
+	stored []store
+}
+
+type store struct {
+	slot  location
+	value value
 }
 
 // A source says where the next opcode may come from, and which frame it will run in.
@@ -73,17 +79,17 @@ func numberOf(operand x86asm.Arg) (number uint8, ok bool) {
 	return 0, false
 }
 
-// findDispatch follows x86-64 code, which fetch returns. inEvaluator tells the addresses of the evaluator's function.
-func findDispatch(pc uint64, fetch func(addr uint64) []byte, inEvaluator func(addr uint64) bool, h homes) (d dispatch) {
+// findDispatch follows x86-64 code. inEvaluator tells the addresses of the evaluator's function.
+func findDispatch(pc uint64, code *listing, inEvaluator func(addr uint64) bool, h homes) (d dispatch) {
 	pending, seen := []path{newPath(pc)}, map[uint64]bool{}
 	for len(pending) > 0 && len(seen) < maxInstructions {
 		p := pending[0]
 		pending = pending[1:]
 		for n := 0; n < maxPerPath && p.pc != 0 && !seen[p.pc]; n++ {
 			seen[p.pc], d.enters = true, d.enters || inEvaluator(p.pc)
-			branch, target := p.step(fetch(p.pc))
+			branch, target := p.step(code.at(p.pc))
 			if branch != 0 {
-				pending = append(pending, path{branch, p.registers, maps.Clone(p.stored)})
+				pending = append(pending, path{branch, p.registers, slices.Clip(p.stored)})
 			}
 			if !target.isOpcode {
 				continue
@@ -103,7 +109,7 @@ func findDispatch(pc uint64, fetch func(addr uint64) []byte, inEvaluator func(ad
 }
 
 func newPath(pc uint64) path {
-	p := path{pc: pc, stored: map[location]value{}}
+	p := path{pc: pc}
 	for n := range p.registers {
 		p.registers[n] = value{location: location{register: uint8(n)}, isKnown: true}
 	}
@@ -126,18 +132,18 @@ func (p *path) frameBy(h homes) value {
 
 // findHomes reads the code from an address on. What follows a jump by an opcode is
 // mostly the handler of another, and that begins by storing its place in a field of the frame.
-func findHomes(pc uint64, fetch func(addr uint64) []byte, field int64) homes {
+func findHomes(pc uint64, code *listing, field int64) homes {
 	const mostInstructions, handlerStart, enough = 5000, 12, 8
 	votes, p, sinceJump := map[homes]int{}, newPath(pc), handlerStart
 	for range mostInstructions {
-		in, err := decode(fetch(pc))
+		in := code.at(pc)
 		pc += uint64(max(in.Len, 1))
 		to, isStore := in.Args[0].(x86asm.Mem)
 		_, isDirect := in.Args[0].(x86asm.Rel)
 		switch {
 		case in.Op == x86asm.JMP && !isDirect:
 			p, sinceJump = newPath(pc), 0
-		case err != nil, isDirect, in.Op == x86asm.CALL, in.Op == x86asm.RET, sinceJump >= handlerStart:
+		case in.Op == 0, isDirect, in.Op == x86asm.CALL, in.Op == x86asm.RET, sinceJump >= handlerStart:
 			sinceJump = handlerStart
 		case in.Op == x86asm.MOV && isStore && to.Disp == field && to.Index == 0 && to.Base != x86asm.RSP:
 			frame, place := p.read(to.Base, 8), p.read(in.Args[1], 8)
@@ -150,28 +156,46 @@ func findHomes(pc uint64, fetch func(addr uint64) []byte, field int64) homes {
 				return found
 			}
 		default:
-			p.compute(&in)
+			p.compute(in)
 			sinceJump++
 		}
 	}
 	return homes{isSought: true}
 }
 
-func decode(code []byte) (x86asm.Inst, error) {
-	if endbr := []byte{0xf3, 0x0f, 0x1e, 0xfa}; bytes.HasPrefix(code, endbr) {
-		return x86asm.Inst{Op: x86asm.NOP, Len: len(endbr)}, nil
+// A listing decodes each instruction once, since the paths from all places run together.
+type listing struct {
+	fetch func(addr uint64) []byte
+	known map[uint64]*x86asm.Inst
+}
+
+func newListing(fetch func(addr uint64) []byte) *listing {
+	return &listing{fetch, map[uint64]*x86asm.Inst{}}
+}
+
+// at returns an instruction whose Op is 0 if it is not understood.
+func (l *listing) at(pc uint64) *x86asm.Inst {
+	if in := l.known[pc]; in != nil {
+		return in
 	}
-	return x86asm.Decode(code, 64)
+	code := l.fetch(pc)
+	in, err := x86asm.Decode(code, 64)
+	if endbr := []byte{0xf3, 0x0f, 0x1e, 0xfa}; bytes.HasPrefix(code, endbr) {
+		in = x86asm.Inst{Op: x86asm.NOP, Len: len(endbr)}
+	} else if err != nil {
+		in = x86asm.Inst{Len: in.Len}
+	}
+	l.known[pc] = &in
+	return &in
 }
 
 // step runs one instruction, and sets the pc to 0 where the path ends.
 // It returns where a conditional jump goes, or what an indirect one goes by.
-func (p *path) step(code []byte) (branch uint64, target value) {
-	in, err := decode(code)
+func (p *path) step(in *x86asm.Inst) (branch uint64, target value) {
 	p.pc += uint64(in.Len)
 	distance, isDirect := in.Args[0].(x86asm.Rel)
 	switch {
-	case err != nil, in.Op == 0, in.Op == x86asm.RET, in.Op == x86asm.UD2, in.Op == x86asm.INT:
+	case in.Op == 0, in.Op == x86asm.RET, in.Op == x86asm.UD2, in.Op == x86asm.INT:
 		p.pc = 0
 	case in.Op == x86asm.CALL:
 		p.registers[rax] = value{} // Code does not read the other registers that a call has spoilt.
@@ -182,7 +206,7 @@ func (p *path) step(code []byte) (branch uint64, target value) {
 	case isDirect:
 		branch = p.pc + uint64(distance)
 	default:
-		p.compute(&in)
+		p.compute(in)
 	}
 	return branch, target
 }
@@ -247,7 +271,7 @@ func (p *path) read(operand x86asm.Arg, size int) value {
 	}
 	address := p.address(m)
 	slot, isSlot := address.slot()
-	stored, isStored := p.stored[slot]
+	stored, isStored := p.storedIn(slot)
 	switch {
 	case address.isOpcode:
 		return address
@@ -262,13 +286,22 @@ func (p *path) read(operand x86asm.Arg, size int) value {
 	return value{}
 }
 
+func (p *path) storedIn(slot location) (value, bool) {
+	for _, s := range slices.Backward(p.stored) {
+		if s.slot == slot {
+			return s.value, true
+		}
+	}
+	return value{}, false
+}
+
 func (p *path) write(operand x86asm.Arg, v value) {
 	if n, ok := numberOf(operand); ok {
 		p.registers[n] = v
 	}
 	if m, inMemory := operand.(x86asm.Mem); inMemory {
 		if slot, ok := p.address(m).slot(); ok {
-			p.stored[slot] = v
+			p.stored = append(p.stored, store{slot, v})
 		}
 	}
 }

@@ -44,14 +44,12 @@ func (r *reader) evaluators(s *runtimes.Sample) (found []evaluator) {
 }
 
 func (r *reader) dispatchOf(e *evaluator) dispatch {
-	const longestInstruction = 15
 	d, known := r.dispatches[e.PC]
 	if !known && e.sample.Arch == unwind.X8664 {
-		fetch := func(addr uint64) []byte { return r.Memory.Bytes(addr, longestInstruction) }
 		if !r.homes.isSought && r.inEvaluator(e.PC) {
-			r.homes = findHomes(r.evaluator, fetch, int64(r.layout.instruction))
+			r.homes = findHomes(r.evaluator, r.listing, int64(r.layout.instruction))
 		}
-		d = findDispatch(e.PC, fetch, r.inEvaluator, r.homes)
+		d = findDispatch(e.PC, r.listing, r.inEvaluator, r.homes)
 		r.dispatches[e.PC] = d
 	}
 	return d

@@ -6,7 +6,9 @@ import "slices"
 const longestBytecode = 10 * unitSize
 
 // confirmed returns the frames that a sample gives evidence for, with gaps for the others.
+// They are valid until the next call.
 func (j *join) confirmed() (frames []frame) {
+	frames = j.joined[:0]
 	// What a thread had both just before the sample and just after, it had then too.
 	lasting := commonRoot(j.after.frames, j.before.frames)
 	sure := lasting
@@ -19,7 +21,7 @@ func (j *join) confirmed() (frames []frame) {
 	}
 	var outer frame
 	if j.sample.Cut {
-		frames = j.beyondCopy(lasting)
+		frames = append(frames, j.beyondCopy(lasting)...)
 		slices.Reverse(frames)
 		outer = j.gap(0)
 	}
@@ -35,6 +37,7 @@ func (j *join) confirmed() (frames []frame) {
 		}
 	}
 	slices.Reverse(frames)
+	j.joined = frames
 	return frames
 }
 

@@ -28,6 +28,7 @@ type reader struct {
 	runtime uint64
 	// These are of the function that runs bytecode.
 	evaluator, evaluatorSize, frameSize uint64
+	listing                             *listing
 	dispatches                          map[uint64]dispatch
 	homes                               homes
 	// resumers says of the places that call it whether they resume a generator.
@@ -37,6 +38,7 @@ type reader struct {
 	threads map[int32]*thread
 	owed    map[line]int
 	scratch scratch
+	joined  []frame
 	told    []facts.Frame
 	// Of so many samples in Python code, some got no innermost function.
 	samples, unnamed int
@@ -45,7 +47,9 @@ type reader struct {
 }
 
 func newReader(p *runtimes.Process) runtimes.Reader {
+	const longestInstruction = 15
 	return &reader{
+		listing:    newListing(func(addr uint64) []byte { return p.Memory.Bytes(addr, longestInstruction) }),
 		codes:      codes{Process: p, byObject: map[uint64]*code{}},
 		dispatches: map[uint64]dispatch{}, threads: map[int32]*thread{},
 		owed: map[line]int{}, resumers: map[uint64]bool{}, stubs: map[uint64]runtimes.KnownPlace{},
