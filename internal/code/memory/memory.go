@@ -10,71 +10,88 @@ import (
 
 // A block is read whole, since a system call costs more than the bytes. None crosses a page.
 const (
-	blockSize    = 1024
-	maxBlocks    = 1 << 15
-	recentBlocks = 128
+	blockSize = 1024
+	maxBlocks = 1 << 15
+	// fewestSlots is a power of two.
+	fewestSlots = 64
 )
 
 type block [blockSize]byte
 
-type placedBlock struct {
-	addr uint64
+// A slot is empty unless it is of the current turn. Its block is nil if that cannot be read.
+type slot struct {
+	addr, turn uint64
 	*block
 }
 
 // Memory belongs to one goroutine. It keeps what it has read until Forget.
 type Memory struct {
-	src    io.ReaderAt
-	blocks map[uint64]*block // nil for one that cannot be read
-	// recent spares most reads the map. A block's place in it follows from its address.
-	recent [recentBlocks]placedBlock
-	spare  []*block
+	src io.ReaderAt
+	// slots finds blocks by open addressing. Unlike a map it is emptied at once, which a reader does at each sample.
+	slots []slot
+	turn  uint64
+	// The first blocks are in use.
+	blocks []*block
+	used   int
 	faults int
 }
 
 // New returns the memory behind a reader whose offsets are addresses.
-func New(src io.ReaderAt) *Memory { return &Memory{src: src, blocks: map[uint64]*block{}} }
+func New(src io.ReaderAt) *Memory {
+	return &Memory{src: src, slots: make([]slot, fewestSlots), turn: 1}
+}
 
 // Forget makes later reads see the memory as it is then.
 func (m *Memory) Forget() {
-	clear(m.recent[:])
-	for _, b := range m.blocks {
-		if b != nil {
-			m.spare = append(m.spare, b)
-		}
-	}
-	clear(m.blocks)
+	m.turn++
+	m.used = 0
 }
 
 // Faults counts the reads that have failed. A caller compares it before and after its own.
 func (m *Memory) Faults() int { return m.faults }
 
-func (m *Memory) block(addr uint64) *block {
-	slot := &m.recent[addr/blockSize%recentBlocks]
-	if slot.addr != addr || slot.block == nil {
-		*slot = placedBlock{addr, m.fetch(addr)}
+func (m *Memory) find(addr uint64) *slot {
+	for i := addr * 0x9E3779B97F4A7C15 >> 40; ; i++ {
+		if s := &m.slots[i&uint64(len(m.slots)-1)]; s.turn != m.turn || s.addr == addr {
+			return s
+		}
 	}
-	return slot.block
+}
+
+func (m *Memory) block(addr uint64) *block {
+	if s := m.find(addr); s.turn == m.turn {
+		return s.block
+	}
+	return m.fetch(addr)
 }
 
 func (m *Memory) fetch(addr uint64) *block {
-	b, seen := m.blocks[addr]
-	if seen {
-		return b
-	}
-	if len(m.blocks) == maxBlocks {
+	if m.used == maxBlocks {
 		m.Forget()
 	}
-	if n := len(m.spare); n > 0 {
-		b, m.spare = m.spare[n-1], m.spare[:n-1]
-	} else {
-		b = new(block)
+	if 2*m.used == len(m.slots) {
+		m.grow()
 	}
+	if m.used == len(m.blocks) {
+		m.blocks = append(m.blocks, new(block))
+	}
+	b := m.blocks[m.used]
+	m.used++
 	if n, _ := m.src.ReadAt(b[:], int64(addr)); n < blockSize { // The cause makes no difference.
-		m.spare, b = append(m.spare, b), nil
+		b = nil
 	}
-	m.blocks[addr] = b
+	*m.find(addr) = slot{addr, m.turn, b}
 	return b
+}
+
+func (m *Memory) grow() {
+	old := m.slots
+	m.slots = make([]slot, 2*len(old))
+	for _, s := range old {
+		if s.turn == m.turn {
+			*m.find(s.addr) = s
+		}
+	}
 }
 
 func (m *Memory) fill(dst []byte, addr uint64) bool {

@@ -34,6 +34,8 @@ type producer struct {
 	ctx    context.Context
 	blocks chan *block
 	free   chan []byte
+	// spent has mapped blocks whose pages the producer gives back, since it has more time than the visitor.
+	spent  chan block
 	damage map[int]string
 }
 
@@ -48,7 +50,11 @@ func (p *producer) buffer() []byte {
 
 func (p *producer) recycle(b *block) {
 	if b.mapped != nil {
-		b.mapped.drop(b.offset, len(b.buf))
+		select {
+		case p.spent <- *b:
+		default:
+			b.mapped.drop(b.offset, len(b.buf))
+		}
 	} else {
 		select {
 		case p.free <- b.buf:
@@ -76,7 +82,10 @@ func (f *File) eachBlock(ctx context.Context, mappings []mapping, visit func(*pr
 		f.Events = nil // they are about to be read again
 		clear(f.byID)
 	}
-	p := &producer{f: f, ctx: ctx, blocks: make(chan *block, 4), free: make(chan []byte, 256), damage: map[int]string{}}
+	p := &producer{
+		f: f, ctx: ctx, blocks: make(chan *block, 2), free: make(chan []byte, 256), spent: make(chan block, 3),
+		damage: map[int]string{},
+	}
 	go func() {
 		defer close(p.blocks)
 		for i, part := range f.Parts {
@@ -174,6 +183,10 @@ func (s *splitter) next() (_ *block, compressed bool, _ error) {
 
 // read returns a block whose buffer starts with the next n bytes.
 func (s *splitter) read() (b *block, n int, err error) {
+	for len(s.p.spent) > 0 {
+		old := <-s.p.spent
+		old.mapped.drop(old.offset, len(old.buf))
+	}
 	want := min(blockSize, s.end-s.offset)
 	b = &block{src: s.part.Data, offset: s.offset}
 	if s.offset+want <= int64(len(s.mapped)) {

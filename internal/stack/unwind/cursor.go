@@ -50,11 +50,17 @@ type passedFrame struct {
 // Reset starts on a new stack, whose copy begins at the stack pointer. Code addresses
 // have addressBits bits; arm64 signs return addresses in those above.
 func (c *Cursor) Reset(a *Arch, stack []byte, addressBits int) {
+	// The end of a copy holds the environment or a thread's variables, and the last walk shows how much of it does.
+	const margin = 256
+	unused := 0
+	if reached := c.regs[a.SP] - c.base; reached < uint64(len(c.stack)) {
+		unused = max(len(c.stack)-int(reached)-margin, 0)
+	}
 	c.arch, c.stack, c.known, c.exact, c.mask = a, stack, 0, true, 1<<64-1
 	c.passed, c.granule = c.passed[:0], 0
 	// Each step waits for the one before, so cache misses would come one by one. These overlap.
 	var sum byte
-	for at := 0; at < len(stack); at += 64 {
+	for at := 0; at < len(stack)-unused; at += 64 {
 		sum += stack[at]
 	}
 	c.touched = sum
@@ -127,6 +133,9 @@ func (c *Cursor) catchUp() {
 
 // Load reads from the copy of the stack.
 func (c *Cursor) Load(addr uint64, size int) (value uint64, known bool) {
+	if word, ok := c.word(addr); ok && size == 8 {
+		return word, true
+	}
 	if at := addr - c.base; at > uint64(len(c.stack)) || uint64(size) > uint64(len(c.stack))-at {
 		c.fault = c.outside(addr)
 		return 0, false
