@@ -27,6 +27,20 @@ func isIncomplete(s harness.Sample) bool {
 	return s.Truncated || len(s.Frames) == 0 || s.Frames[0].Kind == "unknown"
 }
 
+// wantOneRoot is for threads whose stacks come from copies at first, and then from callchains.
+func wantOneRoot(t *testing.T, samples []harness.Sample, thread string) {
+	t.Helper()
+	roots := map[string]int{}
+	for _, s := range samples {
+		if strings.HasPrefix(s.Comm, thread) && !isIncomplete(s) {
+			roots[s.Frames[len(s.Frames)-1].Function]++
+		}
+	}
+	if len(roots) != 1 {
+		t.Errorf("the stacks of %s start in %v", thread, roots)
+	}
+}
+
 func TestJavaAsItsSourceReads(t *testing.T) {
 	for _, jvm := range jvms {
 		t.Run(jvm, func(t *testing.T) {
@@ -45,6 +59,7 @@ func TestJavaAsItsSourceReads(t *testing.T) {
 				}) {
 					t.Error("no thread has its whole name")
 				}
+				wantOneRoot(t, samples, "C1 CompilerThread")
 				// The figure for an idle machine is lower; a busy one reads late.
 				if bad := slices.DeleteFunc(slices.Clone(samples), func(x harness.Sample) bool {
 					return !isIncomplete(x)

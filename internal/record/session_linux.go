@@ -143,6 +143,9 @@ func (s *session) openSampler() (err error) {
 		Leisurely:  s.isLeisurely(),
 		Callchains: s.Stacks != StackCopies, Copies: s.Stacks != FramePointers,
 	}
+	if c.Callchains {
+		c.IsChained = s.Runtimes.IsChainedThread
+	}
 	if most := procfs.Sysctl("perf_event_max_sample_rate", c.Frequency); c.Frequency > most {
 		s.Warn(model.Diagnostic{
 			Code: "rate-limited", Message: fmt.Sprintf("sampling at %d Hz, the most that the kernel allows", most),

@@ -57,6 +57,12 @@ func (l List) OfBinary(base string) *Runtime {
 	})
 }
 
+// IsChainedThread reports whether a thread's name is among some runtime's ChainedThreads.
+func (l List) IsChainedThread(name string) bool {
+	starts := func(start string) bool { return strings.HasPrefix(name, start) }
+	return l.first(func(r *Runtime) bool { return slices.ContainsFunc(r.ChainedThreads, starts) }) != nil
+}
+
 // OfDump returns the runtime that fills the pad in a dump's header with this mark, or nil.
 func (l List) OfDump(mark uint32) *Runtime {
 	return l.first(func(r *Runtime) bool { return mark != 0 && r.Dumps.Mark == mark })

@@ -88,6 +88,8 @@ type Runtime struct {
 	OffStack bool
 	// ThreadRole returns what one of its own threads does, or "" for any other name.
 	ThreadRole func(name string) string
+	// ChainedThreads has the starts of the names of those that run only native code with frame pointers.
+	ChainedThreads []string
 	// NativeRoles tells the functions of its collector and compiler.
 	NativeRoles Roles
 	// OpenCode opens a further source of names for a process of this runtime.

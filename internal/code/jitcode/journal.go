@@ -16,6 +16,7 @@ const (
 	recently = uint64(150 * time.Millisecond)
 	// A larger buffer has held a script's text, and is not needed again.
 	mostKept = 256 << 10
+	hintBits = 13
 )
 
 // Journal is a Book that a reader is writing. It works in rounds, each of which is for samples
@@ -29,22 +30,27 @@ type Journal struct {
 	functions map[facts.Function]int32
 	numbers   map[facts.Call]int32
 	placed    addrmap.Map[int32]
-	states    []codeState
+	// hints has the code that was last found near an address. It spares most searches of placed.
+	hints  [1 << hintBits]int32
+	states []codeState
 	// first and last are the times of the round's samples.
 	round       int
 	first, last uint64
 }
 
 type codeState struct {
-	round int    // in which it was last seen in memory
-	seen  uint64 // the time of that round
-	freed bool
+	// size is 0 for code that an earlier program had.
+	addr, size uint64
+	round      int    // in which it was last seen in memory
+	seen       uint64 // the time of that round
+	freed      bool
 }
 
 // NewJournal returns an empty Journal. Its numbers go on from those of an earlier one, which may be nil.
 func NewJournal(earlier *Journal) *Journal {
 	if earlier != nil {
 		earlier.placed = addrmap.Map[int32]{}
+		clear(earlier.states)
 		return earlier
 	}
 	return &Journal{Book: newBook(""), pending: facts.Header(), functions: map[facts.Function]int32{}}
@@ -116,7 +122,7 @@ func (j *Journal) Load(c facts.Code) int32 {
 	})
 	id := int32(len(j.Codes))
 	j.write(c)
-	j.states = append(j.states, codeState{round: j.round, seen: j.last})
+	j.states = append(j.states, codeState{addr: c.Addr, size: c.Size, round: j.round, seen: j.last})
 	j.placed.Set(c.Addr, c.Addr+c.Size, id)
 	return id
 }
@@ -124,11 +130,19 @@ func (j *Journal) Load(c facts.Code) int32 {
 // Placed returns the number of the code that was last seen at an address, and whether that was in this round.
 // It is negative if there is none.
 func (j *Journal) Placed(addr uint64) (id int32, confirmed bool) {
-	r, found := j.placed.Find(addr)
-	if !found || j.states[r.Value].freed {
-		return -1, false
+	hint := &j.hints[addr>>6*0x9E3779B97F4A7C15>>(64-hintBits)]
+	if !j.holds(*hint, addr) {
+		r, found := j.placed.Find(addr)
+		if !found || j.states[r.Value].freed {
+			return -1, false
+		}
+		*hint = r.Value
 	}
-	return r.Value, j.states[r.Value].round == j.round
+	return *hint, j.states[*hint].round == j.round
+}
+
+func (j *Journal) holds(id int32, addr uint64) bool {
+	return int(id) < len(j.states) && addr-j.states[id].addr < j.states[id].size && !j.states[id].freed
 }
 
 // At returns the code that this round's samples hit at an address, or nil.

@@ -126,6 +126,13 @@ func RunsOn(tid int32) bool {
 }
 
 // statField counts from after the name, which may hold anything.
+// StackBase returns where the main thread's stack pointer began, or 0.
+func StackBase(pid int32) uint64 {
+	const startStack = 28 - 3
+	base, _ := statField(pid, startStack) // It is 0 after an error.
+	return base
+}
+
 func statField(pid int32, index int) (uint64, error) {
 	text, err := os.ReadFile(Path(pid, "stat"))
 	if err != nil {

@@ -222,9 +222,13 @@ func (p *process) siteAt(addr uint64, isObject bool, otherwise int32) int32 {
 	if code == nil {
 		return otherwise
 	}
-	site := p.follower.images.Intern(image.Site{Kind: model.JIT, Feed: p.feed, Code: code, Offset: addr - code.Addr})
-	*p.follower.sites.slot(addr) = siteSlot{addr, p.turn, site, isObject}
-	return site
+	slot := p.follower.sites.slot(addr)
+	if slot.addr != addr || slot.code != code {
+		site := image.Site{Kind: model.JIT, Feed: p.feed, Code: code, Offset: addr - code.Addr}
+		*slot = siteSlot{addr: addr, code: code, site: p.follower.images.Intern(site)}
+	}
+	slot.turn, slot.isObject = p.turn, isObject
+	return slot.site
 }
 
 // Sites implements walk.Space.

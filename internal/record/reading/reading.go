@@ -85,6 +85,9 @@ func New(o Options) *Follower {
 }
 
 func (f *Follower) newMachine() {
+	if f.images != nil {
+		clear(f.sites.slots[:])
+	}
 	info := &perfdata.Info{Arch: locate.HostArch()}
 	f.images = f.shelf.NewRegistry(onlyBinaries{f.Binaries}, f.Runtimes)
 	f.machine, f.walker = machine.New(f.images, info), walk.New(f.images, info)

@@ -1,6 +1,8 @@
 package reading
 
-const siteBits = 13
+import "github.com/jitscope/jitscope/internal/code/jitcode"
+
+const siteBits = 14
 
 // A siteCache spares a reader the addresses that it has already seen in a round.
 type siteCache struct {
@@ -10,6 +12,7 @@ type siteCache struct {
 
 type siteSlot struct {
 	addr, turn uint64
+	code       *jitcode.Code
 	site       int32
 	isObject   bool
 }

@@ -27,6 +27,8 @@ type Config struct {
 	Paused bool
 	// Leisurely asks for rings that hold a tenth of a second before they ring the bell.
 	Leisurely bool
+	// IsChained, if not nil, tells the threads whose callchains need only a short copy beside them.
+	IsChained func(threadName string) bool
 }
 
 // Sampler has one ring for each CPU, which all its events write to.
@@ -67,7 +69,7 @@ type source struct {
 func New(c Config) (*Sampler, error) {
 	s := &Sampler{cpus: usableCPUs(), byID: map[uint64]*perfdata.Event{}, scratch: make([]byte, 1<<16)}
 	s.paused, s.own = c.Paused, int32(os.Getpid())
-	s.trimmer = newTrimmer()
+	s.trimmer = newTrimmer(c.IsChained)
 	event, err := s.negotiate(c)
 	if err != nil {
 		return nil, err
@@ -228,6 +230,10 @@ func (s *Sampler) show(visit func(*perfdata.Record), event *perfdata.Event, data
 func (s *Sampler) note(r *perfdata.Record) {
 	if r.Type == perfdata.RecordLost {
 		s.lost += r.Lost()
+	}
+	if r.Type == perfdata.RecordComm {
+		comm, _ := r.Comm() // The kernel's records are whole.
+		delete(s.trimmer.stacks, comm.TID)
 	}
 	if r.Type != perfdata.RecordExit {
 		return

@@ -55,7 +55,7 @@ func step(s runtimes.Stack) (result runtimes.Step, isOwn bool) {
 	default:
 		result = f.outOfStub()
 	}
-	result.KeepsChain = f.notes[chainNote] == 1
+	result.KeepsChain = result.KeepsChain || f.notes[chainNote] == 1
 	return result, true
 }
 
@@ -199,7 +199,7 @@ func (f *frame) outOfStub() runtimes.Step {
 	}
 	switch {
 	case f.exact && f.isCalledByVM():
-		return runtimes.Step{Caller: f.frameless(0)}
+		return runtimes.Step{Caller: f.frameless(0), KeepsChain: true}
 	case f.exact:
 		return f.first(f.frameless(0), sized, f.fromAdapter(), record, f.frameless(1))
 	}
@@ -235,4 +235,3 @@ func (f *frame) followsCallOfThis(pc uint64) bool {
 	last := code.Details().Bytes[pc-code.Addr-callSize:]
 	return last[0] == call && pc+uint64(int32(binread.Little.U32(last[1:])))-f.code.Addr < f.code.Size
 }
-

@@ -37,6 +37,8 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 		return cut
 	}
 	if book.rule(site).Root || cut != model.NotCut && book.ending(site) == startsThread {
+		w.noteRoot()
+		w.addRoot()
 		return model.NotCut
 	}
 	if len(w.sample.Stack) == 0 {
@@ -79,6 +81,7 @@ func (w *Walker) extendToEnd(event *perfdata.Event, callers []uint64) model.Cut 
 	cut := w.extend(callers)
 	switch end := w.book.ending(w.last().Site); {
 	case end == startsThread:
+		w.addRoot()
 		return model.NotCut
 	case w.rebuilt()-before == len(callers) && w.chainIsFull(event):
 		return model.CutDepthLimit
