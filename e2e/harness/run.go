@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 )
@@ -67,7 +68,9 @@ func (s *Session) Command(program string, args ...string) *exec.Cmd {
 	s.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = s.Dir, 5*time.Second
-	cmd.Env = append(append(os.Environ(), "HOME="+s.Dir, "PYTHONDONTWRITEBYTECODE=1", "DEBUGINFOD_URLS="), s.Env...)
+	cache := filepath.Join(filepath.Dir(Jitscope), "cache")
+	own := []string{"HOME=" + s.Dir, "XDG_CACHE_HOME=" + cache, "PYTHONDONTWRITEBYTECODE=1", "DEBUGINFOD_URLS="}
+	cmd.Env = slices.Concat(os.Environ(), own, s.Env)
 	return cmd
 }
 

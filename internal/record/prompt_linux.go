@@ -134,7 +134,10 @@ func (p *prompter) drainNow(rounds chan *batch) bool {
 func (p *prompter) untilNextLook() time.Duration {
 	const shortestPeriod = time.Millisecond
 	since := time.Duration(p.now() - p.latest)
-	if !p.isCrowded || since > quietAfter {
+	if !p.isCrowded {
+		return 0 // To set a timer costs as much as a read, and the drain nudges if rounds pile up.
+	}
+	if since > quietAfter {
 		return quietAfter
 	}
 	period := max(time.Second/time.Duration(cmp.Or(p.session.Frequency, DefaultFrequency)), shortestPeriod)

@@ -50,7 +50,7 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 		}
 		err := s.spool.Err()
 		s.rings.Unlock()
-		if last || !mayWait {
+		if last || !mayWait || len(rounds) > 1 {
 			s.prompter.announceRound()
 		}
 		if err != nil && failed != nil {

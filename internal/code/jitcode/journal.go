@@ -29,6 +29,7 @@ type Journal struct {
 	pending   []byte
 	functions map[facts.Function]int32
 	numbers   map[facts.Call]int32
+	lastCalls []numberedFrame // from the root on
 	placed    addrmap.Map[int32]
 	// hints has the code that was last found near an address. It spares most searches of placed.
 	hints  [1 << hintBits]int32

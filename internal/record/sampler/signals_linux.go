@@ -62,13 +62,17 @@ func (l *Lookout) Signal(on bool) {
 	l.signalled = on
 }
 
-// Wait returns after a sample, a Nudge or the timeout, or sooner. It does not tell Go's scheduler, whose work at
+// Wait returns after a sample, a Nudge or the timeout if that is not 0, or sooner.
+// It does not tell Go's scheduler, whose work at
 // each wake-up costs more than reading a stack. A collection interrupts it, as it would a busy goroutine.
 func (l *Lookout) Wait(timeout time.Duration) {
 	const setSize = 8
-	limit := unix.NsecToTimespec(int64(timeout))
+	var limit *unix.Timespec
+	if timeout > 0 {
+		limit = new(unix.NsecToTimespec(int64(timeout)))
+	}
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT,
-		uintptr(unsafe.Pointer(&l.signals)), 0, uintptr(unsafe.Pointer(&limit)), setSize, 0, 0)
+		uintptr(unsafe.Pointer(&l.signals)), 0, uintptr(unsafe.Pointer(limit)), setSize, 0, 0)
 }
 
 // Watch says whether the Lookout is the one to notice a ring that fills up. While samples send signals,

@@ -1,7 +1,6 @@
 package cpython
 
 import (
-	"bytes"
 	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -81,15 +80,20 @@ func numberOf(operand x86asm.Arg) (number uint8, ok bool) {
 
 // findDispatch follows x86-64 code. inEvaluator tells the addresses of the evaluator's function.
 func findDispatch(pc uint64, code *listing, inEvaluator func(addr uint64) bool, h homes) (d dispatch) {
-	pending, seen := []path{newPath(pc)}, map[uint64]bool{}
-	for len(pending) > 0 && len(seen) < maxInstructions {
-		p := pending[0]
-		pending = pending[1:]
-		for n := 0; n < maxPerPath && p.pc != 0 && !seen[p.pc]; n++ {
-			seen[p.pc], d.enters = true, d.enters || inEvaluator(p.pc)
-			branch, target := p.step(code.at(p.pc))
+	code.searches++
+	code.paths = append(code.paths[:0], newPath(pc))
+	for next, seen := 0, 0; next < len(code.paths) && seen < maxInstructions; next++ {
+		p := code.paths[next]
+		for n := 0; n < maxPerPath && p.pc != 0; n++ {
+			in := code.at(p.pc)
+			if in.search == code.searches {
+				break
+			}
+			in.search, d.enters = code.searches, d.enters || inEvaluator(p.pc)
+			seen++
+			branch, target := p.step(&in.Inst)
 			if branch != 0 {
-				pending = append(pending, path{branch, p.registers, slices.Clip(p.stored)})
+				code.paths = append(code.paths, path{branch, p.registers, slices.Clip(p.stored)})
 			}
 			if !target.isOpcode {
 				continue
@@ -136,7 +140,7 @@ func findHomes(pc uint64, code *listing, field int64) homes {
 	const mostInstructions, handlerStart, enough = 5000, 12, 8
 	votes, p, sinceJump := map[homes]int{}, newPath(pc), handlerStart
 	for range mostInstructions {
-		in := code.at(pc)
+		in := &code.at(pc).Inst
 		pc += uint64(max(in.Len, 1))
 		to, isStore := in.Args[0].(x86asm.Mem)
 		_, isDirect := in.Args[0].(x86asm.Rel)
@@ -161,32 +165,6 @@ func findHomes(pc uint64, code *listing, field int64) homes {
 		}
 	}
 	return homes{isSought: true}
-}
-
-// A listing decodes each instruction once, since the paths from all places run together.
-type listing struct {
-	fetch func(addr uint64) []byte
-	known map[uint64]*x86asm.Inst
-}
-
-func newListing(fetch func(addr uint64) []byte) *listing {
-	return &listing{fetch, map[uint64]*x86asm.Inst{}}
-}
-
-// at returns an instruction whose Op is 0 if it is not understood.
-func (l *listing) at(pc uint64) *x86asm.Inst {
-	if in := l.known[pc]; in != nil {
-		return in
-	}
-	code := l.fetch(pc)
-	in, err := x86asm.Decode(code, 64)
-	if endbr := []byte{0xf3, 0x0f, 0x1e, 0xfa}; bytes.HasPrefix(code, endbr) {
-		in = x86asm.Inst{Op: x86asm.NOP, Len: len(endbr)}
-	} else if err != nil {
-		in = x86asm.Inst{Len: in.Len}
-	}
-	l.known[pc] = &in
-	return &in
 }
 
 // step runs one instruction, and sets the pc to 0 where the path ends.

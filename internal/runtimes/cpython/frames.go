@@ -145,9 +145,9 @@ func (r *reader) read(t *thread, s *snapshot) {
 	}
 	s.running = r.isRunning(t.state)
 	t.frames = slices.Replace(t.frames, 0, len(t.frames)-len(c.joined), c.fresh...)
-	s.frames = make([]frame, len(t.frames), len(t.frames)+1)
+	s.frames = slices.Grow(t.takeSpare(), len(t.frames)+1)
 	for i := range t.frames {
-		s.frames[i] = t.frames[i].frame
+		s.frames = append(s.frames, t.frames[i].frame)
 	}
 	if c.isCut {
 		s.frames = append(s.frames, r.gap(tooDeep))

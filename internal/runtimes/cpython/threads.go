@@ -33,6 +33,15 @@ type thread struct {
 	snapshots []snapshot
 	// frames are those of the latest.
 	frames []rawFrame
+	// spares has the storage of snapshots that were let go.
+	spares [][]frame
+}
+
+func (t *thread) takeSpare() (spare []frame) {
+	if n := len(t.spares); n > 0 {
+		spare, t.spares = t.spares[n-1], t.spares[:n-1]
+	}
+	return spare
 }
 
 // Catch implements runtimes.Teller.
@@ -79,6 +88,10 @@ func (t *thread) around(time uint64) (before, after snapshot) {
 	i := slices.IndexFunc(t.snapshots, func(s snapshot) bool { return s.time >= time })
 	if i <= 0 {
 		return before, t.snapshots[0]
+	}
+	const mostSpares = 64
+	for _, old := range t.snapshots[:min(i-1, mostSpares-len(t.spares))] {
+		t.spares = append(t.spares, old.frames[:0])
 	}
 	t.snapshots = slices.Delete(t.snapshots, 0, i-1)
 	return t.snapshots[0], t.snapshots[1]
