@@ -30,11 +30,11 @@ type File struct {
 	src  io.ReaderAt
 	size uint64
 
-	symbolsOnce, pltOnce sync.Once
-	symbols              *symbolTable
-	plt                  []boundStub
-	framesOnce           sync.Once
-	frames               []byte
+	symbolsOnce sync.Once
+	symbols     *symbolTable
+	plt         linkage
+	framesOnce  sync.Once
+	frames      []byte
 }
 
 // Open reads the headers.

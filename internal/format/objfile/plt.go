@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/jitscope/jitscope/internal/format/binread"
 )
@@ -21,6 +22,12 @@ type boundStub struct {
 	index, addend uint64
 }
 
+// A linkage holds a file's stubs, by address.
+type linkage struct {
+	once  sync.Once
+	stubs []boundStub
+}
+
 func isPLT(s *elf.Section) bool {
 	return s.Name == ".plt" || s.Name == ".plt.sec" || s.Name == ".plt.got" || s.Name == ".iplt"
 }
@@ -30,21 +37,21 @@ func (f *File) InPLT(addr uint64) bool {
 	return slices.ContainsFunc(f.ELF.Sections, func(s *elf.Section) bool { return addr-s.Addr < s.Size && isPLT(s) })
 }
 
-func (f *File) lookupPLT(addr uint64) (Symbol, bool) {
+func (l *linkage) lookup(f *File, addr uint64) (Symbol, bool) {
 	if !f.InPLT(addr) {
 		return Symbol{}, false
 	}
-	f.pltOnce.Do(f.readPLT)
-	i := sort.Search(len(f.plt), func(i int) bool { return f.plt[i].addr > addr }) - 1
-	if i < 0 || addr-f.plt[i].addr >= f.plt[i].size {
+	l.once.Do(func() { l.read(f) })
+	i := sort.Search(len(l.stubs), func(i int) bool { return l.stubs[i].addr > addr }) - 1
+	if i < 0 || addr-l.stubs[i].addr >= l.stubs[i].size {
 		return Symbol{}, false
 	}
-	s := &f.plt[i]
+	s := &l.stubs[i]
 	name := f.relocationTarget(s.symbols, s.index, s.addend)
 	return Symbol{Name: name + "@plt", Addr: s.addr, Size: s.size}, name != ""
 }
 
-func (f *File) readPLT() {
+func (l *linkage) read(f *File) {
 	stubs := map[uint64][]stub{}
 	for _, section := range f.ELF.Sections {
 		if !isPLT(section) || f.ELF.Class != elf.ELFCLASS64 {
@@ -64,20 +71,20 @@ func (f *File) readPLT() {
 	}
 	for _, section := range f.ELF.Sections {
 		if section.Type == elf.SHT_RELA && section.Flags&elf.SHF_ALLOC != 0 {
-			f.bindStubs(section, stubs)
+			l.bind(f, section, stubs)
 		}
 	}
-	slices.SortFunc(f.plt, func(a, b boundStub) int { return cmp.Compare(a.addr, b.addr) })
+	slices.SortFunc(l.stubs, func(a, b boundStub) int { return cmp.Compare(a.addr, b.addr) })
 }
 
-func (f *File) bindStubs(section *elf.Section, stubs map[uint64][]stub) {
+func (l *linkage) bind(f *File, section *elf.Section, stubs map[uint64][]stub) {
 	const relaSize = 24
 	relocations, _ := f.SectionData(section)
 	for ; len(relocations) >= relaSize; relocations = relocations[relaSize:] {
 		slot := f.Order.U64(relocations)
 		for _, s := range stubs[slot] {
 			index, addend := f.Order.U64(relocations[8:])>>32, f.Order.U64(relocations[16:])
-			f.plt = append(f.plt, boundStub{s, f.linked(section), index, addend})
+			l.stubs = append(l.stubs, boundStub{s, f.linked(section), index, addend})
 		}
 		delete(stubs, slot)
 	}

@@ -251,7 +251,7 @@ func (f *File) FunctionStarts() []uint64 {
 
 // Lookup returns the symbol that holds a link-time address.
 func (f *File) Lookup(addr uint64) (Symbol, bool) {
-	if s, ok := f.lookupPLT(addr); ok {
+	if s, ok := f.plt.lookup(f, addr); ok {
 		return s, true
 	}
 	return f.lookupTable(addr)

@@ -37,8 +37,8 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 		return cut
 	}
 	if book.rule(site).Root || cut != model.NotCut && book.ending(site) == startsThread {
-		w.noteRoot()
-		w.addRoot()
+		w.roots.learn(w.frames[len(w.frames)-w.rebuilt():], w.images, book)
+		w.frames = w.roots.complete(w.frames)
 		return model.NotCut
 	}
 	if len(w.sample.Stack) == 0 {
@@ -81,7 +81,7 @@ func (w *Walker) extendToEnd(event *perfdata.Event, callers []uint64) model.Cut 
 	cut := w.extend(callers)
 	switch end := w.book.ending(w.last().Site); {
 	case end == startsThread:
-		w.addRoot()
+		w.frames = w.roots.complete(w.frames)
 		return model.NotCut
 	case w.rebuilt()-before == len(callers) && w.chainIsFull(event):
 		return model.CutDepthLimit

@@ -1,5 +1,7 @@
 package walk
 
+import "github.com/jitscope/jitscope/internal/code/image"
+
 // The C library's start of a thread keeps no frame pointer, so a callchain ends a frame earlier than a copy does.
 // One thread's stacks would then have two roots.
 
@@ -9,24 +11,29 @@ type root struct {
 	distance uint64
 }
 
-// noteRoot learns from a stack that was unwound to its end.
-func (w *Walker) noteRoot() {
-	if w.rebuilt() < 2 {
+// roots has the root of each thread's start that was seen, by its site.
+type roots map[int32]root
+
+// learn takes the frames of a stack that was unwound to its end.
+func (r roots) learn(frames []image.Frame, images *image.Registry, book *ruleBook) {
+	if len(frames) < 2 {
 		return
 	}
-	start, caller := w.frames[len(w.frames)-2], w.last()
-	if _, known := w.roots[start.Site]; known {
+	start, caller := frames[len(frames)-2], frames[len(frames)-1]
+	if _, known := r[start.Site]; known {
 		return
 	}
-	binary := w.images.Sites[start.Site].Binary
-	if isCLibrary(binary) && binary == w.images.Sites[caller.Site].Binary && w.book.ending(start.Site) == startsThread {
-		w.roots[start.Site] = root{caller.Site, caller.Addr - start.Addr}
+	binary := images.Sites[start.Site].Binary
+	if isCLibrary(binary) && binary == images.Sites[caller.Site].Binary && book.ending(start.Site) == startsThread {
+		r[start.Site] = root{caller.Site, caller.Addr - start.Addr}
 	}
 }
 
-// addRoot completes a stack that has ended at a thread's start.
-func (w *Walker) addRoot() {
-	if r, known := w.roots[w.last().Site]; known {
-		w.addFrame(r.site, w.last().Addr+r.distance)
+// complete adds the root to a stack that has ended at a thread's start.
+func (r roots) complete(frames []image.Frame) []image.Frame {
+	start := frames[len(frames)-1]
+	if root, known := r[start.Site]; known {
+		return append(frames, image.Frame{Site: root.site, Addr: start.Addr + root.distance})
 	}
+	return frames
 }

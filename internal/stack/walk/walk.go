@@ -67,14 +67,14 @@ type Walker struct {
 	shortCopy bool
 	// gateways has those of the sites at which stacks were cut, or nil for any other such site.
 	gateways map[int32]*runtimes.Gateway
-	roots    map[int32]root
+	roots    roots
 	// splicer is set while one is walking.
 	splicer *Splicer
 }
 
 // New returns a Walker. info may fill up as the records come.
 func New(images *image.Registry, info *perfdata.Info) *Walker {
-	return &Walker{images: images, info: info, gateways: map[int32]*runtimes.Gateway{}, roots: map[int32]root{}}
+	return &Walker{images: images, info: info, gateways: map[int32]*runtimes.Gateway{}, roots: roots{}}
 }
 
 // Sample walks the stack of a sample, which was decoded from the record.
