@@ -26,7 +26,7 @@ type Options struct {
 	SymbolDirs []string
 	// NoLines leaves out source lines and inline frames.
 	NoLines bool
-	// NoSource reads no source files, and so leaves them out of reports and packs.
+	// NoSource leaves source text out of reports and packs. Scripts are still read for their source maps.
 	NoSource bool
 	// SplitTiers makes Write show each tier of a function as a function of its own.
 	SplitTiers bool
@@ -54,7 +54,7 @@ type Profile struct {
 	result *convert.Result
 }
 
-// Convert reads the recording at path: a perf.data file or directory, or a .jitpack.
+// Convert reads the recording at path: a perf.data file or directory, a .jitpack, or a folder of packs.
 // What it cannot find or read on the way shows in Diagnostics, not as an error.
 func Convert(ctx context.Context, path string, options Options) (*Profile, error) {
 	if path == "-" {

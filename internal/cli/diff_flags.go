@@ -40,6 +40,7 @@ func (f *diffFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.outputs, "output", "o", nil,
 		"also write `FILE`: .html for a differential flame graph, .md for a pull request (repeatable)")
 	f.read.register(cmd)
+	flags.Lookup("program-only").DefValue = "true"
 }
 
 // check also completes the flags with the arguments.

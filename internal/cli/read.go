@@ -25,7 +25,7 @@ func (f *readFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.SymbolDirs, "symbol-dir", nil,
 		"also look in `DIR` for binaries, debug files, dumps and maps (repeatable)")
 	flags.BoolVar(&f.NoLines, "no-lines", false, "names only: no source lines or inline frames")
-	flags.BoolVar(&f.NoSource, "no-source", false, "read no source files, and so leave them out of reports and packs")
+	flags.BoolVar(&f.NoSource, "no-source", false, "leave source text out of reports and packs")
 	flags.BoolVar(&f.SplitTiers, "split-tiers", false, "show each tier of a function as a function of its own")
 	flags.BoolVar(&f.AllFrames, "all-frames", false, "keep an interpreter's own frames between the program's functions")
 	flags.BoolVar(&f.KeepPrivate, "keep-private", false,

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jitscope/jitscope/internal/record"
-	"github.com/jitscope/jitscope/internal/runtimes/all"
 )
 
 func newRecord() *cobra.Command {
@@ -24,9 +23,9 @@ func newRecord() *cobra.Command {
 		Long: `Runs a command, or attaches to a running process, and samples it with all its
 threads and descendants. Then it prints a summary and writes each output.
 
-These runtimes need no flags of yours:
-` + setUpRuntimes() + `.
-Neither perf nor root is needed.
+Node, CPython, Java, .NET, Erlang, Julia, PHP, Ruby and most other runtimes need
+no flags of yours. Where one does, a warning says which. Neither perf nor root
+is needed.
 
 Without -o or --otlp it writes profile.html and profile.jitpack, and keeps the
 earlier ones as profile.old.*. OUT can be of any format that convert writes,
@@ -73,16 +72,6 @@ The exit status is the command's.`,
 	r.read.register(cmd)
 	registerShape(cmd, &r.read.Shape)
 	return cmd
-}
-
-func setUpRuntimes() string {
-	var names []string
-	for _, r := range all.Runtimes() {
-		if r.SetUp != nil {
-			names = append(names, r.Name)
-		}
-	}
-	return strings.Join(names, ", ")
 }
 
 func checkRecordFlags(o *record.Options) error {

@@ -19,8 +19,8 @@ func registerSelection(cmd *cobra.Command, f *model.Filter) {
 	flags.BoolVar(&f.ProgramOnly, "program-only", false,
 		"keep only the program's own frames; other code counts for the function that called it")
 	flags.StringArrayVar(&f.Threads, "thread", nil, "keep only the threads with this `NAME` or id (repeatable)")
-	flags.Var(&timeBound{f, &f.From}, "from", "keep only samples from `TIME` after the recording's start, such as 1.5s")
-	flags.Var(&timeBound{f, &f.To}, "to", "keep only samples before `TIME` after the recording's start")
+	flags.Var(&timeBound{f, &f.From}, "from", "keep only samples from `TIME` after the first one, such as 1.5s")
+	flags.Var(&timeBound{f, &f.To}, "to", "keep only samples before `TIME` after the first one")
 }
 
 // A timeBound is the value of --from or --to. It is checked at once, so that record does not run in vain.
