@@ -63,7 +63,8 @@ func TestKernelSymbolsAreKeptForOneBoot(t *testing.T) {
 	if err != nil || bytes.Contains(kept, binary.LittleEndian.AppendUint32(nil, kernelStart&0xffffffff)[2:]) {
 		t.Fatalf("it keeps %q, %v", kept, err)
 	}
-	for _, damaged := range [][]byte{kept[:5], kept[:len(kept)-1], bytes.ReplaceAll(kept, []byte("sec"), []byte("oth"))} {
+	renamed := bytes.ReplaceAll(kept, []byte("sec"), []byte("oth"))
+	for _, damaged := range [][]byte{kept[:5], kept[:len(kept)-1], renamed} {
 		if err := os.WriteFile(path, damaged, 0o600); err != nil {
 			t.Fatal(err)
 		}

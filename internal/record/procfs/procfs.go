@@ -125,7 +125,6 @@ func RunsOn(tid int32) bool {
 	return err == nil && flags&exiting == 0
 }
 
-// statField counts from after the name, which may hold anything.
 // StackBase returns where the main thread's stack pointer began, or 0.
 func StackBase(pid int32) uint64 {
 	const startStack = 28 - 3
@@ -133,6 +132,7 @@ func StackBase(pid int32) uint64 {
 	return base
 }
 
+// statField counts from after the name, which may hold anything.
 func statField(pid int32, index int) (uint64, error) {
 	text, err := os.ReadFile(Path(pid, "stat"))
 	if err != nil {

@@ -75,7 +75,8 @@ func TestTheLivePlaceIsFound(t *testing.T) {
 		}
 		fetch := func(addr uint64) []byte { return code[min(addr-start, uint64(len(code))):] }
 		var got []location
-		for _, source := range findDispatch(start, newListing(fetch), func(uint64) bool { return true }, homes{}).sources {
+		found := findDispatch(start, newListing(fetch), func(uint64) bool { return true }, homes{})
+		for _, source := range found.sources {
 			got = append(got, source.place.location)
 			if source.place.plus != test.plus {
 				t.Errorf("%s: the opcode is %d bytes on, want %d", name, source.place.plus, test.plus)
