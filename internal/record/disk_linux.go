@@ -75,14 +75,15 @@ func (g *diskGuard) grace() int64 {
 	return int64(max(grace, 1))
 }
 
-// isRoomy reports whether the disks that were checked all had gigabytes free.
-func (g *diskGuard) isRoomy() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, reserve := range g.reserves {
-		if reserve < mostReserve {
-			return false
-		}
+// spareRoom is how much of a disk may be spent to save time. One that is in memory competes with the program.
+func spareRoom(disk *unix.Statfs_t) int {
+	const leastFree, share, mostOnDisk, mostInMemory = 2 << 30, 32, 1 << 30, 64 << 20
+	free := disk.Bavail * uint64(disk.Bsize)
+	switch {
+	case free < leastFree:
+		return 0
+	case disk.Type == unix.TMPFS_MAGIC:
+		return mostInMemory
 	}
-	return len(g.reserves) > 0
+	return int(min(free/share, mostOnDisk))
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jitscope/jitscope/internal/record/held"
 )
 
@@ -24,6 +26,20 @@ func TestTheGuardKeepsHalfOfASmallDisk(t *testing.T) {
 			if err := g.check(f); (err != nil) != (i == 2) {
 				t.Errorf("with %d of at first %d bytes free: %v", free, first, err)
 			}
+		}
+	}
+}
+
+func TestOnlyARoomyDiskIsSpentToSaveTime(t *testing.T) {
+	for disk, want := range map[unix.Statfs_t]int{
+		{}:                                 0,
+		{Bsize: 1 << 20, Bavail: 2047}:     0,
+		{Bsize: 1 << 20, Bavail: 4 << 10}:  128 << 20,
+		{Bsize: 1 << 20, Bavail: 99 << 10}: 1 << 30,
+		{Bsize: 1 << 20, Bavail: 99 << 10, Type: unix.TMPFS_MAGIC}: 64 << 20,
+	} {
+		if got := spareRoom(&disk); got != want {
+			t.Errorf("%+v: %d bytes, want %d", disk, got, want)
 		}
 	}
 }

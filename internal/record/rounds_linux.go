@@ -63,9 +63,11 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 // emptyRings does one round. The caller holds s.rings. It reports whether the follower need not be woken for it.
 func (s *session) emptyRings(rounds chan<- *batch) (mayWait bool) {
 	windowEnd := s.keepTimetable()
+	hurry := false
 	s.sampler.Drain(s.spool, func(r *perfdata.Record) {
 		if change, matters := held.ChangeOf(r); matters {
 			s.tap.next.changes = append(s.tap.next.changes, change)
+			hurry = hurry || !s.tap.isRoutine(&change)
 		}
 		s.tap.add(r)
 	})
@@ -79,7 +81,7 @@ func (s *session) emptyRings(rounds chan<- *batch) (mayWait bool) {
 	switch {
 	case s.isLeisurely():
 		p.stroll(b)
-	case len(b.changes) > 0 || s.files.NeedsTimes():
+	case hurry || s.files.NeedsTimes():
 		p.wait, p.changed = round, time.Now()
 	case time.Since(p.changed) < quietAfter:
 	case len(b.records) > 0 && !b.isUrgent:

@@ -184,13 +184,14 @@ func (s *session) begin(t target) (err error) {
 
 // plainRoom spares a short run, whose recording is only converted, the time of compressing it.
 func (s *session) plainRoom() int {
-	const most = 64 << 20
 	var largestFile unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &largestFile) // It cannot fail for this resource.
-	if s.Output != "" || s.Every > 0 || !s.disks.isRoomy() || largestFile.Cur != unix.RLIM_INFINITY {
+	if s.Output != "" || s.Every > 0 || largestFile.Cur != unix.RLIM_INFINITY {
 		return 0
 	}
-	return most
+	var disk unix.Statfs_t
+	_ = unix.Fstatfs(int(s.storage.file.Fd()), &disk) // After a failure, nothing is free.
+	return spareRoom(&disk)
 }
 
 // synthesize adds records that the kernel did not write.
@@ -220,6 +221,7 @@ func (s *session) abandon() {
 // sample returns once there is a reason to stop, and the spool has every record.
 // Either goroutine can report on failed, unless it is nil, that the recording cannot go on.
 func (s *session) sample(t target, failed chan error) (end uint64, signal os.Signal, failure error) {
+	defer loosenTimers()()
 	stopDraining := make(chan struct{})
 	// Opening files can block, and must not hold up the rings.
 	rounds := make(chan *batch, 1024)

@@ -118,6 +118,12 @@ func (t *tap) followGenerated(m *perfdata.Mmap, mapped *runtimes.Runtime) {
 	}
 }
 
+// isRoutine reports whether a change is only more memory for the code of a process that is being read.
+func (t *tap) isRoutine(c *held.Change) bool {
+	runtime := t.read[c.PID()]
+	return runtime != nil && runtime.NewReader != nil && c.MapsMemory()
+}
+
 // take returns the round's batch, and starts the next.
 func (t *tap) take() (full *batch) {
 	full, t.next = t.next, batches.Get().(*batch)

@@ -84,6 +84,12 @@ func (c *Change) MapsFile() bool {
 	return c.kind == perfdata.RecordMmap2 && locate.BackingOf(&c.mmap) != locate.ByMemory
 }
 
+// MapsMemory reports whether the change is a mapping of anything else.
+func (c *Change) MapsMemory() bool { return c.kind == perfdata.RecordMmap2 && !c.MapsFile() }
+
+// PID returns the process that has changed.
+func (c *Change) PID() int32 { return c.task.PID }
+
 // Apply takes in one round's changes, and looks for the maps that are due.
 func (h *Files) Apply(changes []Change) (corrections []Correction) {
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.time, b.time) })
