@@ -23,6 +23,7 @@ type writer struct {
 	marked     []bool   // by symbol
 	ids        map[idKey]string
 	uses       map[idKey]int
+	weigher    weigher
 	thread
 }
 
@@ -30,6 +31,7 @@ type writer struct {
 func Write(dst io.Writer, p *model.Profile) error {
 	w := &writer{stream: stream{dst: dst}, p: p, zero: p.Meta.Start, marked: make([]bool, len(p.Symbols))}
 	w.ids, w.uses = map[idKey]string{}, map[idKey]int{}
+	w.weigher.spelled = map[float64]string{}
 	for _, process := range p.Processes {
 		if process.Start != 0 {
 			w.zero = min(w.zero, process.Start)

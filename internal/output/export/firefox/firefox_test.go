@@ -65,6 +65,24 @@ func TestEachThreadHasItsOwnWeightedStacks(t *testing.T) {
 	}
 }
 
+func TestWeightsAddUpToTheNumberOfSamples(t *testing.T) {
+	for _, periods := range [][]uint64{{1, 1, 5}, {1, 1 << 40, 1 << 40}, {33333, 99999, 133332}} {
+		p := converted.Profile(t)
+		copy(p.Samples.Period, periods)
+		p.Events[0].Period = periods[0] + periods[1] + periods[2]
+		var out bytes.Buffer
+		var got struct{ Threads []thread }
+		err := firefox.Write(&out, p)
+		if err := errors.Join(err, json.Unmarshal(out.Bytes(), &got)); err != nil {
+			t.Fatal(err)
+		}
+		weights := slices.Concat(got.Threads[0].Samples.Weight, got.Threads[1].Samples.Weight)
+		if weights[0]+weights[1]+weights[2] != 3 || slices.Min(weights) <= 0 {
+			t.Errorf("periods %v weigh %v", periods, weights)
+		}
+	}
+}
+
 func TestIntervalOfAnEventThatIsNoClock(t *testing.T) {
 	p := converted.Profile(t)
 	p.Events[0].IsTime = false

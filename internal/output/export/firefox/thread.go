@@ -3,7 +3,6 @@ package firefox
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -103,9 +102,7 @@ func (w *writer) sampleTable(samples []int32) {
 	w.column("stack", len(samples), func(i int) { w.index(leaves[i]) })
 	w.column("time", len(samples), func(i int) { w.time(p.Samples.Time[samples[i]]) })
 	if p.Events[p.Meta.Event].Varies {
-		w.column("weight", len(samples), func(i int) {
-			w.raw(strconv.FormatFloat(float64(p.Weight(int(samples[i])))/model.FineUnit, 'g', 6, 64))
-		})
+		w.column("weight", len(samples), func(i int) { w.weight(samples[i]) })
 	} else {
 		w.raw(`,"weight":null`)
 	}
