@@ -35,6 +35,8 @@ func (s *Sampler) NewLookout() *Lookout {
 	l := &Lookout{sampler: s, thread: unix.Gettid(), seen: make([]uint64, len(s.rings))}
 	l.signals.Val[0] = 1 << (unix.SIGIO - 1)
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &l.signals, nil) // The arguments are valid.
+	// The recorder's other timers may be late, but this thread's must keep step with the samples.
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(50*time.Microsecond), 0, 0, 0)
 	// A thread that asks for short turns gets them sooner on a busy machine. Kernels before 6.12 ignore this.
 	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
 		attr.Runtime = uint64(100 * time.Microsecond)
