@@ -33,6 +33,7 @@ type prompter struct {
 	running, blocked, others int
 	// isCrowded is set if most signals would be for nothing.
 	isCrowded bool
+	rhythm    rhythm
 	// pending counts the samples that have been caught since its latest round.
 	pending int
 	// isDue is set if it is time for a round.
@@ -55,8 +56,12 @@ func (p *prompter) nextRound(rounds chan *batch) *batch {
 		if p.isDue && p.drainNow(rounds) {
 			break
 		}
+		wait := p.untilNextLook()
+		if p.lookout.Load().Signal(wait == 0) {
+			continue // A sample that came just before has sent no signal.
+		}
 		p.lookout.Load().Watch(true)
-		p.lookout.Load().Wait(p.untilNextLook())
+		p.lookout.Load().Wait(wait)
 	}
 	if l := p.lookout.Load(); l != nil {
 		l.Watch(false)
@@ -71,6 +76,7 @@ func (p *prompter) isNeeded() bool {
 	}
 	if p.lookout.Load() == nil {
 		p.strangers = map[int32]bool{}
+		p.rhythm.period = time.Second / time.Duration(cmp.Or(p.session.Frequency, DefaultFrequency))
 		p.start, p.clock = time.Now(), now(unix.CLOCK_MONOTONIC)
 		p.lookout.Store(p.session.sampler.NewLookout())
 		// Its waits keep one of Go's processors, which the other goroutines would miss.
@@ -84,7 +90,9 @@ func (p *prompter) isNeeded() bool {
 		p.isCrowded = p.others+max(p.blocked-fewBlocked, 0) > 3*p.running+fewOthers
 		p.tallied, p.running, p.blocked, p.others = at, 0, 0, 0
 	}
-	p.lookout.Load().Signal(isNeeded && !p.isCrowded)
+	if !isNeeded {
+		p.lookout.Load().Signal(false)
+	}
 	return isNeeded
 }
 
@@ -105,6 +113,7 @@ func (p *prompter) catchSamples() {
 			p.others++
 			return
 		}
+		p.rhythm.add(g.TID, g.Time)
 		if g.Blocked {
 			p.blocked++
 		} else {
@@ -130,17 +139,17 @@ func (p *prompter) drainNow(rounds chan *batch) bool {
 	return true
 }
 
-// untilNextLook is how long to wait. Without signals, a timer follows the rhythm of a busy thread's samples.
+// untilNextLook is how long to wait, or 0 to wait for a signal. The drain nudges if rounds pile up.
 func (p *prompter) untilNextLook() time.Duration {
 	const shortestPeriod = time.Millisecond
-	since := time.Duration(p.now() - p.latest)
 	if !p.isCrowded {
-		return 0 // To set a timer costs as much as a read, and the drain nudges if rounds pile up.
+		return p.rhythm.wait(p.now())
 	}
+	since := time.Duration(p.now() - p.latest)
 	if since > quietAfter {
 		return quietAfter
 	}
-	period := max(time.Second/time.Duration(cmp.Or(p.session.Frequency, DefaultFrequency)), shortestPeriod)
+	period := max(p.rhythm.period, shortestPeriod)
 	return period - since%period
 }
 

@@ -36,7 +36,7 @@ func (s *Sampler) NewLookout() *Lookout {
 	l.signals.Val[0] = 1 << (unix.SIGIO - 1)
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &l.signals, nil) // The arguments are valid.
 	// The recorder's other timers may be late, but this thread's must keep step with the samples.
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(50*time.Microsecond), 0, 0, 0)
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Microsecond), 0, 0, 0)
 	// A thread that asks for short turns gets them sooner on a busy machine. Kernels before 6.12 ignore this.
 	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
 		attr.Runtime = uint64(100 * time.Microsecond)
@@ -46,10 +46,10 @@ func (s *Sampler) NewLookout() *Lookout {
 	return l
 }
 
-// Signal says whether each sample is to end a Wait.
-func (l *Lookout) Signal(on bool) {
+// Signal says whether each sample is to end a Wait. It reports whether that is a change.
+func (l *Lookout) Signal(on bool) bool {
 	if on == l.signalled {
-		return
+		return false
 	}
 	const ownerIsThread = 0
 	owner, flags := [2]int32{ownerIsThread, int32(l.thread)}, 0
@@ -62,6 +62,7 @@ func (l *Lookout) Signal(on bool) {
 		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags)
 	}
 	l.signalled = on
+	return true
 }
 
 // Wait returns after a sample, a Nudge or the timeout if that is not 0, or sooner.
