@@ -8,6 +8,7 @@ import (
 
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/record/held"
+	"github.com/jitscope/jitscope/internal/record/sampler"
 )
 
 // round is how soon a new process's files are opened; fuller rings are emptied sooner. Each round takes
@@ -64,13 +65,17 @@ func (s *session) drain(rounds chan<- *batch, stop <-chan struct{}, failed chan<
 func (s *session) emptyRings(rounds chan<- *batch) (mayWait bool) {
 	windowEnd := s.keepTimetable()
 	hurry := false
-	s.sampler.Drain(s.spool, func(r *perfdata.Record) {
+	s.endRound()
+	s.sampler.Drain(func(r *perfdata.Record) {
 		if change, matters := held.ChangeOf(r); matters {
 			s.tap.next.changes = append(s.tap.next.changes, change)
 			hurry = hurry || !s.tap.isRoutine(&change)
 		}
-		s.tap.add(r)
+		if s.pass(r) {
+			sampler.Spool(s.spool, r)
+		}
 	})
+	s.endRound()
 	s.addCorrections()
 	b, p := s.tap.take(), &s.pace
 	if windowEnd != 0 {
@@ -118,7 +123,7 @@ func (s *session) followFiles(rounds chan *batch, failed chan<- error) {
 		if s.windows != nil {
 			s.windows.follow(b.cut)
 		}
-		b.recycle()
+		s.detour.release(b)
 		if time.Since(checked) < round/2 {
 			continue
 		}

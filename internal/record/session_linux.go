@@ -49,6 +49,7 @@ type session struct {
 	// rings guards the sampler, the spool, the tap and the pace while sampling lasts.
 	rings    sync.Mutex
 	tap      tap
+	detour   *detour // may be nil
 	pace     pace
 	drained  atomic.Bool // the last round is over
 	prompter prompter
@@ -83,7 +84,7 @@ func run(o Options, record func(*session, target)) error {
 		corrections: make(chan held.Correction, 1024),
 		wall:        time.Now().Round(0), clock: now(unix.CLOCK_MONOTONIC),
 	}
-	s.prompter.session = s
+	s.prompter.session, s.detour = s, o.newDetour()
 	s.tap = tap{read: map[int32]*runtimes.Runtime{}, next: new(batch)}
 	if s.Every > 0 || s.startsPaused() && s.OffCPU {
 		s.tap.ledger = new(ledger.Ledger)
@@ -198,10 +199,11 @@ func (s *session) plainRoom() int {
 func (s *session) synthesize(write func(*perfdata.Encoder)) {
 	e := perfdata.Encoder{Order: spool.Order, Event: s.sampler.Events[0]}
 	write(&e)
-	s.spool.Add(e.Buf)
 	for rest := e.Buf; len(rest) > 0; {
 		r := sampler.Frame(e.Event, rest)
-		s.tap.add(&r)
+		if s.pass(&r) {
+			s.spool.Add(r.Data)
+		}
 		rest = rest[len(r.Data):]
 	}
 }
@@ -224,7 +226,7 @@ func (s *session) sample(t target, failed chan error) (end uint64, signal os.Sig
 	defer loosenTimers()()
 	stopDraining := make(chan struct{})
 	// Opening files can block, and must not hold up the rings.
-	rounds := make(chan *batch, 1024)
+	rounds := make(chan *batch, mostRounds)
 	s.follower = s.newFollower()
 	if len(s.Command) > 0 {
 		s.asked = time.Now().Add(-askingTime / 2) // A runtime takes no requests while it starts.
@@ -239,6 +241,7 @@ func (s *session) sample(t target, failed chan error) (end uint64, signal os.Sig
 	end = now(unix.CLOCK_MONOTONIC)
 	close(stopDraining)
 	work.Wait()
+	s.endRound()
 	s.addCorrections()
 	if lost := s.sampler.Unreported(); lost > 0 {
 		s.synthesize(func(e *perfdata.Encoder) { e.Lost(end, lost) })
@@ -272,6 +275,7 @@ func (s *session) record(t target) *Recording {
 	for _, d := range slices.Concat(s.follower.Warnings, slices.Collect(maps.Values(s.refusals))) {
 		s.Warn(d)
 	}
+	s.follower = nil // The conversion can use its memory.
 	s.files.Finish()
 	s.warnOfObstacles()
 	r.Barred = t.explain(s.sampler.Coverage())

@@ -25,6 +25,8 @@ type batch struct {
 	cut *cut
 	// isUrgent is set if a sample has frames that are not on its stack.
 	isUrgent bool
+	// isOwed is set if its samples are still to be spooled.
+	isOwed bool
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -47,17 +49,18 @@ type tap struct {
 	ledger *ledger.Ledger // nil unless there are windows, or waits to end at a pause
 }
 
-func (t *tap) add(r *perfdata.Record) {
+// add reports whether it has copied the record.
+func (t *tap) add(r *perfdata.Record) (isKept bool) {
 	if t.ledger != nil {
 		t.ledger.Add(r)
 	}
 	if t.known == nil {
-		return
+		return false
 	}
 	if r.Type == perfdata.RecordSample {
 		runtime := t.read[sampler.PIDOf(r)]
 		if runtime == nil {
-			return
+			return false
 		}
 		if runtime.OffStack {
 			t.urgent.Store(r.Time)
@@ -74,6 +77,7 @@ func (t *tap) add(r *perfdata.Record) {
 	kept.Data = b.arena[start:]
 	b.records = append(b.records, kept)
 	t.follow(r)
+	return true
 }
 
 func (t *tap) follow(r *perfdata.Record) {
@@ -138,7 +142,7 @@ func (s *session) newFollower() *reading.Follower {
 	return reading.New(reading.Options{
 		Runtimes: s.Runtimes, Binaries: locate.Chain{s.files, s.host}, Folder: s.storage.keptFolder(),
 		SetUp: s.setup != nil, HasCopies: s.Stacks != FramePointers, Open: openMemory, Windows: s.Every > 0,
-		NoSource:  s.NoSource,
+		NoSource: s.NoSource, Shortens: s.detour != nil,
 		Meanwhile: s.prompter.catchSamples,
 		Mappings: func(pid int32) []perfdata.Mmap {
 			mappings, _ := procfs.Mappings(pid, pid) // A process that has ended has none.

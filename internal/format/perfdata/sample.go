@@ -46,6 +46,8 @@ type Sample struct {
 	RegsABI   uint64   // 0 none, 1 32-bit, 2 64-bit
 	Regs      []uint64 // one for each bit of Attr.RegsUser, lowest first
 	Stack     []byte   // the valid bytes from the user stack pointer up
+	// Walked is set if the callchain has the whole stack, exactly as it is to be shown.
+	Walked bool
 }
 
 // Counter is how far the event with an id has counted.
@@ -98,15 +100,23 @@ func (r *Record) Sample(s *Sample) error {
 		}
 	}
 	if has&SampleStackUser != 0 {
-		if size := c.U64(); size != 0 {
-			stack := c.Bytes(size)
-			s.Stack = stack[:min(c.U64(), uint64(len(stack)))]
-			if has&^SampleIdentifier < SampleWeight { // No field follows.
-				s.takeBack(stack, c.Bytes(uint64(c.Len())), r.Order)
-			}
-		}
+		s.readCopy(&c, has&^SampleIdentifier < SampleWeight, r.Order)
 	}
 	return c.Err()
+}
+
+// readCopy also takes what jitscope's recorder puts after the copy, if no field follows.
+func (s *Sample) readCopy(c *binread.Cursor, isLast bool, o binread.Order) {
+	size := c.U64()
+	if size == 0 {
+		s.Walked = isLast && isWalked(c.Bytes(uint64(c.Len())), o)
+		return
+	}
+	stack := c.Bytes(size)
+	s.Stack = stack[:min(c.U64(), uint64(len(stack)))]
+	if isLast {
+		s.takeBack(stack, c.Bytes(uint64(c.Len())), o)
+	}
 }
 
 var hostOrder = binread.Order(binary.NativeEndian.Uint16([]byte{0, 1}) == 1)

@@ -48,6 +48,8 @@ type Options struct {
 	SetUp     bool
 	HasCopies bool
 	NoSource  bool
+	// Shortens has Round put a sample's frames in place of its stack copy, where no later walk can do better.
+	Shortens bool
 	// Open opens the memory of a process, through one of its threads.
 	Open     func(tid int32, writable bool) (Memory, error)
 	InnerTID func(tid int32) int32
@@ -68,10 +70,12 @@ type Follower struct {
 	machine *machine.Machine
 	walker  *walk.Walker
 	splicer *walk.Splicer
+	tracker *walk.Tracker
 	living  map[int32]*process
 	files   map[int32]*file
 	sample  perfdata.Sample
 	sites   siteCache
+	shorter []byte
 	// now is the time of this round, and tended that of the last one which saw to every process.
 	now, tended uint64
 }
@@ -91,7 +95,7 @@ func (f *Follower) newMachine() {
 	info := &perfdata.Info{Arch: locate.HostArch()}
 	f.images = f.shelf.NewRegistry(onlyBinaries{f.Binaries}, f.Runtimes)
 	f.machine, f.walker = machine.New(f.images, info), walk.New(f.images, info)
-	f.splicer = walk.NewSplicer(f.walker)
+	f.splicer, f.tracker = walk.NewSplicer(f.walker), walk.NewTracker(f.walker)
 }
 
 // Round takes the records that have come since the last one. now is on their clock.
@@ -199,6 +203,20 @@ func (f *Follower) walk(r *perfdata.Record, span round) {
 			p.tooDeep++
 		}
 	}
+	if f.Shortens {
+		f.shorten(r, stack)
+	}
+}
+
+func (f *Follower) shorten(r *perfdata.Record, stack walk.Stack) {
+	chain := f.tracker.FinalChain(r, stack)
+	if chain == nil || 8*len(chain) > len(f.sample.Stack) {
+		return
+	}
+	e := perfdata.Encoder{Buf: f.shorter[:0], Order: r.Order, Event: r.Event}
+	e.WalkedSample(r.Data, chain)
+	f.shorter = e.Buf
+	r.Data = append(r.Data[:0], e.Buf...)
 }
 
 // Reads reports whether a process has a reader that has not given up.

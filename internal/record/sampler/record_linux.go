@@ -22,12 +22,26 @@ func PIDOf(sample *perfdata.Record) int32 { return int32(spool.Order.U32(sample.
 
 // AppendRecord appends a record, without the part of a stack copy that the kernel did not fill.
 func AppendRecord(dst []byte, r *perfdata.Record) []byte {
-	if r.Type == perfdata.RecordSample {
-		if at, ok := stackOffset(r.Event, r.Data); ok {
-			e := perfdata.Encoder{Buf: dst, Order: r.Order, Event: r.Event}
-			e.CopiedSample(r.Data, at)
-			return e.Buf
-		}
+	if at, ok := copyOffset(r); ok {
+		e := perfdata.Encoder{Buf: dst, Order: r.Order, Event: r.Event}
+		e.CopiedSample(r.Data, at)
+		return e.Buf
 	}
 	return append(dst, r.Data...)
+}
+
+// Spool writes a record as AppendRecord would.
+func Spool(dst *spool.Writer, r *perfdata.Record) {
+	if at, ok := copyOffset(r); ok {
+		dst.AddSample(r.Event, r.Data, at)
+	} else {
+		dst.Add(r.Data)
+	}
+}
+
+func copyOffset(r *perfdata.Record) (at int, hasCopy bool) {
+	if r.Type != perfdata.RecordSample {
+		return 0, false
+	}
+	return stackOffset(r.Event, r.Data)
 }

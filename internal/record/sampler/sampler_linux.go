@@ -202,29 +202,23 @@ func (s *Sampler) openOnEachCPU(event *perfdata.Event, attr perfdata.Attr, tid i
 	return nil
 }
 
-// Drain empties each ring into dst, and shows each record to visit. They are not in time order.
-func (s *Sampler) Drain(dst *spool.Writer, visit func(*perfdata.Record)) {
+// Drain empties each ring, and shows each record to visit. They are not in time order.
+func (s *Sampler) Drain(visit func(*perfdata.Record)) {
 	for cpu, ring := range s.rings {
 		ring.drain(s.scratch, func(data []byte) {
-			kind := spool.Order.U32(data)
-			if kind == perfdata.RecordSample {
-				data = s.trimmer.trim(s.Events[0], data)
-				if event := s.addSample(dst, cpu, data); event != nil {
-					s.show(visit, event, data)
-				}
+			if spool.Order.U32(data) != perfdata.RecordSample {
+				s.record = Frame(s.Events[0], data)
+				visit(&s.record)
+				s.note(&s.record)
 				return
 			}
-			dst.Add(data)
-			s.show(visit, s.Events[0], data)
-			s.note(&s.record)
+			data = s.trimmer.trim(s.Events[0], data)
+			if event := s.countSample(cpu, data); event != nil {
+				s.record = Frame(event, data)
+				visit(&s.record)
+			}
 		})
 	}
-	dst.EndRound()
-}
-
-func (s *Sampler) show(visit func(*perfdata.Record), event *perfdata.Event, data []byte) {
-	s.record = Frame(event, data)
-	visit(&s.record)
 }
 
 func (s *Sampler) note(r *perfdata.Record) {
@@ -247,8 +241,8 @@ func (s *Sampler) note(r *perfdata.Record) {
 	}
 }
 
-// addSample returns the sample's event, or nil for a double.
-func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) *perfdata.Event {
+// countSample returns the sample's event, or nil for a double.
+func (s *Sampler) countSample(cpu int, data []byte) *perfdata.Event {
 	if s.paused && int32(spool.Order.U32(data[sampleTID-4:])) == s.own {
 		return nil
 	}
@@ -265,11 +259,6 @@ func (s *Sampler) addSample(dst *spool.Writer, cpu int, data []byte) *perfdata.E
 	if event == s.Events[0] {
 		s.samples++
 		s.periods += spool.Order.U64(data[samplePeriod:])
-	}
-	if at, ok := stackOffset(event, data); ok {
-		dst.AddSample(event, data, at)
-	} else {
-		dst.Add(data)
 	}
 	return event
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jitscope/jitscope/internal/code/locate"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 	"github.com/jitscope/jitscope/internal/stack/unwind"
@@ -28,7 +27,9 @@ func (w *Walker) followCopy(event *perfdata.Event, chain []uint64) model.Cut {
 	w.loadRegisters(book.arch, event.RegsUser)
 	firstFP, _ := w.cursor.Register(uint64(book.arch.FP))
 	w.shortCopy = runtimeStack{w}.isCopyShort(event)
+	w.tracker.begin()
 	cut := w.unwind(book)
+	w.tracker.end(cut)
 	if cut == model.CutStackCopy && w.shortCopy {
 		cut = model.CutShortCopy
 	}
@@ -106,6 +107,9 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 			if cut != model.NotCut {
 				return cut
 			}
+			if isOwn && w.tracker != nil && w.tracker.join() {
+				return model.NotCut
+			}
 			if isOwn {
 				addr, byFP = c.PC()-1, false
 				site = w.space.Site(addr)
@@ -114,6 +118,7 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 		}
 		rule := book.rule(site)
 		if rule.Method != unwind.Table {
+			w.mayImprove = w.mayImprove || book.lacksSymbols(site)
 			cut, isOwn := w.infer(site, addr)
 			if cut != model.NotCut {
 				return cut
@@ -124,7 +129,7 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 				continue
 			}
 		}
-		if rule.Method == unwind.FramePointer && w.inUnreadVDSO(book, site) && c.AtSignalFrame() {
+		if rule.Method == unwind.FramePointer && book.inUnreadVDSO(site) && c.AtSignalFrame() {
 			rule = arch.SignalFrame()
 		}
 		if rule.Signal && !c.Exact() {
@@ -143,11 +148,6 @@ func (w *Walker) unwind(book *ruleBook) model.Cut {
 		site, addr, byFP = next.site, next.addr, next.rule.UsesFramePointer()
 	}
 	return model.CutWrongRule
-}
-
-func (w *Walker) inUnreadVDSO(book *ruleBook, site int32) bool {
-	b := w.images.Sites[site].Binary
-	return b != nil && b.Request.Path == locate.VDSOPath && book.whyNoRule(site) == model.CutMissingFile
 }
 
 // A step is a frame's caller, as one rule has it.

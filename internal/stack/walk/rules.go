@@ -34,6 +34,7 @@ type binaryRules struct {
 	nameless *namelessCode // nil until it is needed
 	// nearbySearches counts those of a part of the code, which spare the search of all.
 	nearbySearches int
+	hasSymbols     bool
 }
 
 type codeRules struct {
@@ -112,6 +113,7 @@ func (b *ruleBook) locate(s *image.Site) (*binaryRules, uint64) {
 		if err == nil && object.ELF.Class == elf.ELFCLASS64 && objfile.Arch(object.ELF.Machine) == b.arch.Name {
 			rules = &binaryRules{
 				object: object, tables: frameTables(s.Binary, object), layouts: map[uint64]*unwind.Layout{},
+				hasSymbols: object.HasFullSymbols(),
 			}
 		}
 		b.binaries[s.Binary] = rules
@@ -143,7 +145,7 @@ func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
 	}
 	// makecontext starts a coroutine with a return address that no call precedes: the first of a function,
 	// after padding.
-	if (isCLibrary(s.Binary) || rules.object.HasFullSymbols()) && b.fromTable(rules.tables[0](), addr+1) != nil {
+	if (isCLibrary(s.Binary) || rules.hasSymbols) && b.fromTable(rules.tables[0](), addr+1) != nil {
 		if _, named := s.Binary.Source().Symbol(addr); !named {
 			return &unwind.Rule{Root: true}
 		}
@@ -154,6 +156,11 @@ func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
 func (b *ruleBook) inSigreturn(object *objfile.File, offset uint64) bool {
 	code, err := object.Read(offset-unwind.SigreturnReach, 2*unwind.SigreturnReach)
 	return err == nil && b.arch.InSigreturn(code, unwind.SigreturnReach)
+}
+
+func (b *ruleBook) inUnreadVDSO(site int32) bool {
+	binary := b.images.Sites[site].Binary
+	return binary != nil && binary.Request.Path == locate.VDSOPath && b.whyNoRule(site) == model.CutMissingFile
 }
 
 func (b *ruleBook) fromCode(s *image.Site) *unwind.Rule {

@@ -65,9 +65,12 @@ type Walker struct {
 	brokenChain bool
 	// shortCopy is set if a larger copy would have held no more.
 	shortCopy bool
+	// mayImprove is set once a step has done without a table, in a binary that is stripped.
+	mayImprove bool
 	// gateways has those of the sites at which stacks were cut, or nil for any other such site.
 	gateways map[int32]*runtimes.Gateway
 	roots    roots
+	tracker  *Tracker // may be nil
 	// splicer is set while one is walking.
 	splicer *Splicer
 }
@@ -80,7 +83,7 @@ func New(images *image.Registry, info *perfdata.Info) *Walker {
 // Sample walks the stack of a sample, which was decoded from the record.
 func (w *Walker) Sample(space Space, record *perfdata.Record, s *perfdata.Sample) Stack {
 	w.space, w.sample, w.order = space, s, record.Order
-	w.frames, w.firstRebuilt = w.frames[:0], math.MaxInt
+	w.frames, w.firstRebuilt, w.mayImprove = w.frames[:0], math.MaxInt, false
 	cut := w.walk(record)
 	if record.Misc&perfdata.MiscExactIP != 0 || record.Event.Flags&perfdata.FlagsPrecise != 0 {
 		w.takeExactLeaf(record)
@@ -110,7 +113,7 @@ func (w *Walker) rebuilt() int { return max(len(w.frames)-w.firstRebuilt, 0) }
 func (w *Walker) walk(record *perfdata.Record) model.Cut {
 	s, event := w.sample, record.Event
 	context := contextOf(record.Mode())
-	if s.RegsABI != 0 || len(s.Branches) > 0 {
+	if s.RegsABI != 0 || s.Walked || len(s.Branches) > 0 {
 		if cut, done := w.rebuild(event, context); done {
 			return cut
 		}
@@ -168,6 +171,8 @@ func (w *Walker) rebuild(event *perfdata.Event, context uint64) (cut model.Cut, 
 	switch {
 	case context != perfdata.ContextUser && context != perfdata.ContextKernel:
 		return cut, false
+	case s.Walked:
+		follow = w.followFinal
 	case s.RegsABI == abi64 && Unwinds(event, w.info.Arch):
 		follow = w.followCopy
 	case len(s.Branches) > 0 && event.BranchSampleType&perfdata.BranchCallStack != 0:
