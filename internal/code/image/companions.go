@@ -2,7 +2,9 @@ package image
 
 import (
 	"bytes"
+	"io"
 	"path"
+	"strings"
 	"sync"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -59,4 +61,21 @@ func (c *companions) Split(name string, accept func(*objfile.File) bool) {
 			})
 		})
 	}
+}
+
+// Kept implements debuginfo.Keeper. The C library is in every profile, and to unpack its debug data
+// is a tenth of a short conversion. Only the system's own file is kept, so no other can pass for it later.
+func (c *companions) Kept(section string, size uint64) (*io.SectionReader, func([]byte)) {
+	isSystems := strings.HasPrefix(path.Clean(c.of.path), locate.SystemDebugDir+"/")
+	if c.binary.Name != "libc.so.6" || !isSystems || len(c.of.object.BuildID) == 0 || size > locate.MaxMemo {
+		return nil, nil
+	}
+	memo := locate.NewMemo("libc"+section, c.of.object.BuildID)
+	if content := memo.Open(); content != nil && uint64(content.Size()) == size {
+		return content, nil
+	}
+	if !memo.CanStore() {
+		return nil, nil
+	}
+	return nil, memo.Store
 }

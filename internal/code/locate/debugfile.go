@@ -9,18 +9,18 @@ import (
 	"strings"
 )
 
-// systemDebugDir is where distributions install debug files.
-const systemDebugDir = "/usr/lib/debug"
+// SystemDebugDir is where distributions install debug files.
+const SystemDebugDir = "/usr/lib/debug"
 
 var debugExtensions = []string{".debug", ".dbg", ".debuginfo", ".sym", ".unstripped"}
 
 // debugRoots returns the folders that may hold files by build id.
 func (h *Host) debugRoots() (roots []string) {
 	for _, dir := range h.dirs() {
-		roots = append(roots, dir, filepath.Join(dir, systemDebugDir))
+		roots = append(roots, dir, filepath.Join(dir, SystemDebugDir))
 	}
 	if !h.DirsOnly {
-		roots = append(roots, systemDebugDir)
+		roots = append(roots, SystemDebugDir)
 		if home, err := os.UserHomeDir(); err == nil {
 			roots = append(roots, filepath.Join(home, ".debug"))
 		}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/jitscope/jitscope/internal/format/objfile"
 )
@@ -97,6 +98,17 @@ func (f *File) Content() ([]byte, error) {
 	content := make([]byte, f.Size)
 	_, err := io.ReadFull(f.Reader(), content)
 	return content, err
+}
+
+// Text returns up to so many bytes. It shares what a file has in memory, so its Content must not be changed.
+func (f *File) Text(most int64) (string, error) {
+	var err error
+	content := f.content
+	if content == nil {
+		content = make([]byte, min(f.Size, most))
+		_, err = io.ReadFull(f.Reader(), content)
+	}
+	return unsafe.String(unsafe.SliceData(content), min(int64(len(content)), most)), err
 }
 
 // Reader returns a new sequential reader of the whole file.

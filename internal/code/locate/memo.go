@@ -15,7 +15,8 @@ import (
 	"github.com/jitscope/jitscope/internal/atomicfile"
 )
 
-const maxMemo = 64 << 20
+// MaxMemo is the size of the largest content that is kept.
+const MaxMemo = 64 << 20
 
 // Memo keeps something that is slow to read in the user's cache folder. It only saves time, so
 // it has no errors. A nil Memo keeps nothing.
@@ -33,12 +34,39 @@ func NewMemo(name string, key []byte) *Memo {
 	return &Memo{filepath.Join(dir, "jitscope", name), sha256.Sum256(key)}
 }
 
-func (m *Memo) seal(content []byte) []byte {
-	return binary.LittleEndian.AppendUint32(m.key[:], crc32.ChecksumIEEE(content))
-}
+func (m *Memo) seal(sum uint32) []byte { return binary.LittleEndian.AppendUint32(m.key[:], sum) }
 
 // Load returns nil unless this user has stored something under the key.
 func (m *Memo) Load() []byte {
+	var content []byte
+	f := m.open(func(stored *io.SectionReader) (sum uint32, err error) {
+		content = make([]byte, stored.Size())
+		_, err = io.ReadFull(stored, content)
+		return crc32.ChecksumIEEE(content), err
+	})
+	if f == nil {
+		return nil
+	}
+	_ = f.Close() // It was only read.
+	return content
+}
+
+// Open is Load for content of which little is needed. Its file is closed once the reader is garbage.
+func (m *Memo) Open() (content *io.SectionReader) {
+	f := m.open(func(stored *io.SectionReader) (uint32, error) {
+		content = stored
+		sum := crc32.NewIEEE()
+		_, err := io.Copy(sum, stored)
+		return sum.Sum32(), err
+	})
+	if f == nil {
+		return nil
+	}
+	return content
+}
+
+// open returns nil unless the file has the key, and the checksum that sumOf finds for its content.
+func (m *Memo) open(sumOf func(content *io.SectionReader) (uint32, error)) *os.File {
 	if m == nil {
 		return nil
 	}
@@ -46,27 +74,31 @@ func (m *Memo) Load() []byte {
 	if err != nil {
 		return nil
 	}
-	defer f.Close()
-	sealSize := int64(len(m.seal(nil)))
-	if !IsOwn(info) || info.Size() < sealSize || info.Size() > maxMemo {
-		return nil
+	seal := m.seal(0)
+	size := info.Size() - int64(len(seal))
+	if _, err := io.ReadFull(f, seal); err == nil && IsOwn(info) && size <= MaxMemo {
+		sum, err := sumOf(io.NewSectionReader(f, int64(len(seal)), size))
+		if err == nil && bytes.Equal(seal, m.seal(sum)) {
+			return f
+		}
 	}
-	stored := make([]byte, info.Size())
-	_, err = io.ReadFull(f, stored)
-	seal, content := stored[:sealSize], stored[sealSize:]
-	if err != nil || !bytes.Equal(seal, m.seal(content)) {
-		return nil
-	}
-	return content
+	_ = f.Close() // It was only read.
+	return nil
+}
+
+// CanStore makes the folder, and reports whether Store is likely to work.
+func (m *Memo) CanStore() bool {
+	return m != nil && isOwnPlace(m.path) && os.MkdirAll(filepath.Dir(m.path), 0o700) == nil
 }
 
 // Store replaces the content.
 func (m *Memo) Store(content []byte) {
-	if m == nil || !isOwnPlace(m.path) || os.MkdirAll(filepath.Dir(m.path), 0o700) != nil {
+	if !m.CanStore() {
 		return
 	}
+	seal := m.seal(crc32.ChecksumIEEE(content))
 	_ = atomicfile.Write(context.Background(), m.path, 0o600, func(f *os.File) error { // The next run tries again.
-		_, err := io.Copy(f, io.MultiReader(bytes.NewReader(m.seal(content)), bytes.NewReader(content)))
+		_, err := io.Copy(f, io.MultiReader(bytes.NewReader(seal), bytes.NewReader(content)))
 		return err
 	})
 }

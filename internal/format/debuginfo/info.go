@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"cmp"
 	"debug/elf"
+	"io"
 	"iter"
 	"math"
 	"slices"
@@ -47,9 +48,20 @@ type Files interface {
 	Split(path string, accept func(*objfile.File) bool)
 }
 
+// A Keeper is a Files that can keep compressed sections unpacked, from one run to the next.
+type Keeper interface {
+	// Kept returns a section's content, or else a function that takes it. Both are nil if it is not worth that.
+	Kept(section string, size uint64) (content *io.SectionReader, keep func([]byte))
+}
+
 // New returns the DWARF of a file, of which it reads nothing yet.
 func New(object *objfile.File, files Files) *Info {
 	in := newInfo(object, "", new(atomic.Pointer[error]))
+	if keeper, ok := files.(Keeper); ok {
+		for _, s := range []*section{&in.entries, &in.abbrevs, &in.lines, &in.strings} {
+			s.useKept(keeper)
+		}
+	}
 	in.files, in.bundle = files, sync.OnceValue(in.openBundle)
 	in.shared = sync.OnceValue(func() *Info {
 		if other := files.Shared(); other != nil {

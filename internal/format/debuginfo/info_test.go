@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"iter"
 	"math/rand/v2"
 	"reflect"
@@ -229,4 +230,30 @@ func joined(all iter.Seq[Span]) (spans []Span) {
 		spans = append(spans, Span{s.Start, s.End, slices.Clone(s.Frames)})
 	}
 	return spans
+}
+
+type keptFiles struct {
+	noFiles
+	content map[string][]byte
+}
+
+func (k keptFiles) Kept(section string, _ uint64) (*io.SectionReader, func([]byte)) {
+	if content := k.content[section]; content != nil {
+		return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), nil
+	}
+	return nil, func(content []byte) { k.content[section] = content }
+}
+
+func TestKeptSectionsAreNotUnpackedAgain(t *testing.T) {
+	files := keptFiles{content: map[string][]byte{}}
+	for run := range 2 {
+		object := open(t, compress(testkit.DWARF(text, 1<<16), elf.COMPRESS_ZLIB)).entries.object
+		in := New(object, files)
+		if got := show(joined(in.Spans(0, 1<<40))); got != wantSpans || in.Err() != nil {
+			t.Errorf("run %d: %v\n%s", run, in.Err(), got)
+		}
+		if isUnpacked := in.entries.unpacked != nil; isUnpacked != (run == 0) {
+			t.Errorf("run %d: unpacked is %v", run, isUnpacked)
+		}
+	}
 }

@@ -30,6 +30,8 @@ type section struct {
 	packed   *objfile.Packed // nil unless it is compressed
 	stream   io.Reader
 	unpacked []byte
+	// kept, if not nil, has a compressed section's content, which is then read like any other.
+	kept io.ReaderAt
 }
 
 func (s *section) open(object *objfile.File, name string, fail func(error)) {
@@ -46,6 +48,20 @@ func (s *section) open(object *objfile.File, name string, fail func(error)) {
 		s.packed, s.size = packed, packed.Size
 	default:
 		s.offset, s.size, s.blocks = header.Offset, header.Size, map[uint64][]byte{}
+	}
+}
+
+func (s *section) useKept(keeper Keeper) {
+	if s.packed == nil {
+		return
+	}
+	switch content, keep := keeper.Kept(s.name, s.size); {
+	case content != nil:
+		s.kept, s.packed, s.blocks = content, nil, map[uint64][]byte{}
+	case keep != nil:
+		if whole := s.unpack(s.size); uint64(len(whole)) == s.size {
+			keep(whole)
+		}
 	}
 }
 
@@ -80,10 +96,17 @@ func (s *section) read(offset, size uint64) []byte {
 	return block[offset-start:][:size]
 }
 
-func (s *section) readFile(room []byte, offset, size uint64) []byte {
-	data, err := s.object.ReadInto(room, s.offset+offset, size)
+func (s *section) readFile(room []byte, offset, size uint64) (data []byte) {
+	var err error
+	if s.kept != nil {
+		data = slices.Grow(room[:0], int(size))[:size]
+		_, err = s.kept.ReadAt(data, int64(offset))
+	} else {
+		data, err = s.object.ReadInto(room, s.offset+offset, size)
+	}
 	if err != nil {
 		s.fail(fmt.Errorf("%s: %w", s.name, err))
+		return nil
 	}
 	return data
 }
