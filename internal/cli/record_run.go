@@ -56,7 +56,7 @@ func (r *recorder) run(cmd *cobra.Command) error {
 	defer stop()
 	r.Signals, r.Runtimes, r.NoSource = signals, all.Runtimes(), r.read.NoSource
 	// To read an interpreter's debug data takes longer than all the rest.
-	r.read.NoInterpreterCode = !r.NoReadMemory
+	r.read.LessRuntimeCode = !r.NoReadMemory
 	if r.paused {
 		toggles := make(chan os.Signal, 8)
 		catchToggles(toggles)

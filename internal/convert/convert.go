@@ -29,8 +29,8 @@ type Options struct {
 	NoSource   bool
 	SplitTiers bool
 	AllFrames  bool
-	// NoInterpreterCode leaves out an interpreter's own lines and machine code, unless AllFrames shows them.
-	NoInterpreterCode bool
+	// LessRuntimeCode leaves out the lines and machine code of a runtime that few people read, unless AllFrames is set.
+	LessRuntimeCode bool
 	// KeepPrivate keeps the command line, patterns that were made at run time, and the kernel's addresses.
 	KeepPrivate bool
 
@@ -99,8 +99,8 @@ func (r *Result) build(ctx context.Context) (err error) {
 	}
 	r.names = symbolize.Start(ctx, r.Images, symbolize.Options{
 		NoLines: o.NoLines, SplitTiers: o.SplitTiers, AllFrames: o.AllFrames, NoSource: o.NoSource,
-		NoInterpreterCode: o.NoInterpreterCode && !o.AllFrames,
-		KeepPrivate:       r.isPrivate(), Saved: r.Input.saved, Excerpt: r.Input.excerpt,
+		LessRuntimeCode: o.LessRuntimeCode && !o.AllFrames,
+		KeepPrivate:     r.isPrivate(), Saved: r.Input.saved, Excerpt: r.Input.excerpt,
 	})
 	defer r.names.Stop()
 	r.window, err = r.play(ctx, nil, func() { r.names.Prepare(r.Images.Sites) })

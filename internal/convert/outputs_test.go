@@ -192,3 +192,37 @@ func TestOtherFilesAreDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyARuntimesColdMachineCodeIsLeftOut(t *testing.T) {
+	r := testkit.New(t)
+	functions := func(prefix string) []testkit.Symbol {
+		return []testkit.Symbol{{Name: prefix + "hot", Addr: 0x1000, Size: 8}, {Name: prefix + "cold", Addr: 0x1010, Size: 8}}
+	}
+	r.Map(1, pid, library, 0x1000, r.WriteFile("node", build(1, functions("node_")...)), 0x1000)
+	r.Map(1, pid, library+0x1000, 0x1000, r.WriteFile("addon.so", build(2, functions("addon_")...)), 0x1000)
+	for i := range 1000 {
+		r.Hit(float64(2+i), pid, library+1, library+0x12, library+0x1012)
+	}
+	r.Hit(2000, pid, library+0x11)
+	for want, options := range map[string]convert.Options{
+		"node_cold": {LessRuntimeCode: true}, "": {LessRuntimeCode: true, AllFrames: true},
+	} {
+		result := runWith(t, r, options)
+		packed, err := convert.Run(t.Context(), r.WriteFile("a.jitpack", export(t, result, "jitpack")), convert.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, p := range []*convert.Result{result, packed} {
+			missing := ""
+			for row, symbol := range p.Symbols {
+				if _, err := p.Code.Bytes(int32(row)); err != nil {
+					missing += symbol.Name
+				}
+			}
+			if missing != want || len(p.Symbols) != 3 {
+				t.Errorf("of %d symbols, %q have no code, want %q", len(p.Symbols), missing, want)
+			}
+		}
+		_ = packed.Close()
+	}
+}

@@ -216,13 +216,3 @@ func (n *nativeNamer) addFrames(site *naming) {
 		site.inlined = append(site.inlined, inlined{symbol: in.symbol, function: &in.function, position: at})
 	}
 }
-
-// HasLines reports whether the lines of a binary are shown.
-func (s *Symbolizer) HasLines(b *image.Binary) bool {
-	return !s.options.NoLines && s.HasCode(b, "")
-}
-
-// HasCode reports whether the machine code of a native symbol is shown.
-func (s *Symbolizer) HasCode(b *image.Binary, symbol string) bool {
-	return !s.options.NoInterpreterCode || !s.images.Runtimes.IsPlumbing(b.Name, symbol)
-}

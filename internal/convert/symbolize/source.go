@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -173,10 +172,9 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 		}
 		return nil
 	})
-	var content strings.Builder
+	var content string
 	if err == nil {
-		content.Grow(int(min(f.Size, locate.MaxSource)))
-		_, err = io.Copy(&content, io.LimitReader(f.Reader(), locate.MaxSource))
+		content, err = f.Text(locate.MaxSource)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the source file %s is missing; if it has moved, name its folder with --symbol-dir",
@@ -185,7 +183,7 @@ func (s *sourceReader) find(path string) (*model.SourceFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the source file %s is not shown: %w", path, err)
 	}
-	file := newSourceFile(content.String(), cmp.Or(use.lineEnds, usualLineEnds(path)))
+	file := newSourceFile(content, cmp.Or(use.lineEnds, usualLineEnds(path)))
 	file.Modified, file.Private = edited, f.Private
 	return file, nil
 }

@@ -23,9 +23,9 @@ type Options struct {
 	NoLines    bool
 	SplitTiers bool
 	AllFrames  bool // keep interpreters' plumbing in the calls
-	// NoInterpreterCode leaves out an interpreter's lines, and the machine code of its plumbing.
-	NoInterpreterCode bool
-	NoSource          bool
+	// LessRuntimeCode leaves out an interpreter's lines, and the machine code of a runtime's cold functions.
+	LessRuntimeCode bool
+	NoSource        bool
 	// KeepPrivate keeps the kernel's addresses, and patterns that were made at run time.
 	KeepPrivate bool
 	// Saved is when the recording's file was last written to, or zero.
@@ -102,6 +102,7 @@ type Symbolizer struct {
 	targets   jitTargets
 	units     map[model.Compilation]model.Compilation
 	originals *originals
+	hot       map[nativeName]bool // nil without LessRuntimeCode
 	arch      string
 	// caches guards what is filled in after Finish, since outputs are written side by side.
 	caches sync.Mutex
@@ -154,6 +155,9 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 	}
 	if err := s.merge(ctx); err != nil {
 		return err
+	}
+	if s.options.LessRuntimeCode {
+		s.hot = s.findHot(p)
 	}
 	sources := &sourceReader{
 		Symbolizer: s, edits: newEditClock(&p.Meta, &s.options), read: map[string]sourceResult{},

@@ -33,6 +33,8 @@ type Outline struct {
 // New returns nil if the brackets of a text do not match. Its lines must end in LF. It overwrites the comments.
 func New(text []byte) *Outline {
 	s := scanner{Outline: &Outline{text: text, Spell: func(_ int, word string) string { return word }}}
+	const bytesPerGroup = 32 // That is usual for code which is not minified.
+	s.groups = make([]group, 0, len(text)/bytesPerGroup)
 	if bytes.HasPrefix(text, []byte("#!")) {
 		s.blank(0, "\n")
 	}

@@ -11,9 +11,7 @@ import (
 	"path"
 	"runtime"
 	"strings"
-	"sync"
 
-	"github.com/klauspost/compress/flate"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jitscope/jitscope/internal/code/locate"
@@ -56,45 +54,6 @@ func (m *meter) Write(b []byte) (int, error) {
 	}
 	m.size, m.sum = m.size+uint64(len(b)), crc32.Update(m.sum, crc32.IEEETable, b)
 	return m.dst.Write(b)
-}
-
-// tiny is the size below which setting up a compressor costs more than it saves.
-const tiny = 16 << 10
-
-var compressors = sync.Pool{New: func() any {
-	const level = 2                     // Higher ones take twice as long over machine code, and save a tenth.
-	z, _ := flate.NewWriter(nil, level) // only the level could be wrong
-	return z
-}}
-
-// A deflater takes a full compressor only once it has more than a tiny input.
-type deflater struct {
-	dst  *bufio.Writer
-	head []byte
-	z    *flate.Writer
-}
-
-func (d *deflater) Write(b []byte) (int, error) {
-	if d.z == nil {
-		if len(d.head)+len(b) <= tiny {
-			d.head = append(d.head, b...)
-			return len(b), nil
-		}
-		d.z = compressors.Get().(*flate.Writer)
-		d.z.Reset(d.dst)
-		if _, err := d.z.Write(d.head); err != nil {
-			return 0, err
-		}
-	}
-	return d.z.Write(b)
-}
-
-func (d *deflater) Close() error {
-	if d.z == nil {
-		return cmp.Or(flate.StatelessDeflate(d.dst, d.head, true, nil), d.dst.Flush())
-	}
-	defer compressors.Put(d.z)
-	return cmp.Or(d.z.Close(), d.dst.Flush())
 }
 
 func (e *entry) build(ctx context.Context, scratch *store) (err error) {

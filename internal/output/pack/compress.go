@@ -42,7 +42,7 @@ func (c *compressor) write(records []byte) (spare []byte, err error) {
 			window *= 2
 		}
 		c.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window),
-			zstd.WithEncoderCRC(false))
+			zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedFastest))
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func (c *compressor) compress() error {
 
 // describe adds the feature that tells perf of the compression, if there was any.
 func (c *compressor) describe(features map[int][]byte) {
-	const zstdMethod, level = 1, 3
+	const zstdMethod, level = 1, 1
 	if c.zstd != nil {
 		// The last field bounds what one record unpacks to.
 		var e perfdata.Encoder

@@ -58,8 +58,8 @@ func (s *storedBinary) keep(offset uint64, shown Shown) {
 		start := offset - min(addr-symbol.Addr, offset)
 		if shown.HasCode(s.binary, symbol.Name) {
 			s.code, s.listed = append(s.code, span{start, start + symbol.Size}), append(s.listed, symbol)
+			lines = span{symbol.Addr, symbol.Addr + symbol.Size}
 		}
-		lines = span{symbol.Addr, symbol.Addr + symbol.Size}
 	}
 	// The linker's stubs have no lines, though a line table may reach over them.
 	if !s.object.InPLT(addr) {

@@ -82,10 +82,12 @@ func (r *reduction) plan() {
 func (r *reduction) write(dst io.Writer) error {
 	var at uint64
 	for _, p := range r.pieces {
-		for ; at < p.at; at += min(p.at-at, pageSize) {
-			if _, err := dst.Write(zeroPage[:min(p.at-at, pageSize)]); err != nil {
+		for at < p.at {
+			zeros := longGap[:min(p.at-at, uint64(len(longGap)))]
+			if _, err := dst.Write(zeros); err != nil {
 				return err
 			}
+			at += uint64(len(zeros))
 		}
 		if _, err := dst.Write(p.bytes); err != nil {
 			return err

@@ -12,11 +12,7 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-const (
-	// instructionContext is how many instructions are kept on each side of a site.
-	instructionContext = 8
-	maxCode            = 16 << 20
-)
+const usualContext, maxCode = 8, 16 << 20
 
 // Disassemble fills in the Instructions of one of a function's Versions, or its Note.
 func (l *Lister) Disassemble(function int32, v *Version) {
@@ -25,10 +21,10 @@ func (l *Lister) Disassemble(function int32, v *Version) {
 		v.Note = "There is no machine code to show: " + err.Error() + "."
 		return
 	}
-	all := code.Instructions
+	all, context := code.Instructions, cmp.Or(l.Context, usualContext)
 	whole := !v.Inlined && (l.Instructions == 0 || len(all) <= l.Instructions)
 	sites, keep := map[int][]int32{}, make([]bool, len(all))
-	rows := min(len(all), len(v.Sites)*(2*instructionContext+1))
+	rows := min(len(all), len(v.Sites)*(2*context+1))
 	if whole {
 		rows = len(all)
 	}
@@ -37,7 +33,7 @@ func (l *Lister) Disassemble(function int32, v *Version) {
 		offset := SiteOffset(l.p, site)
 		at := sort.Search(len(all), func(i int) bool { return uint64(all[i].Offset+all[i].Size) > offset })
 		sites[at] = append(sites[at], site)
-		for i := max(at-instructionContext, 0); i < min(at+instructionContext+1, len(all)); i++ {
+		for i := max(at-context, 0); i < min(at+context+1, len(all)); i++ {
 			keep[i] = true
 		}
 	}

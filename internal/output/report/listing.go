@@ -68,6 +68,8 @@ type Limits struct {
 	Instructions int
 	// Lines is the same for a function's source.
 	Lines int
+	// Context is how many instructions are then kept on each side of a site. Zero means the usual number.
+	Context int
 }
 
 // Lister makes the listings of one profile, while its files are open. It is not safe for concurrent use.

@@ -9,11 +9,7 @@ import (
 	"github.com/jitscope/jitscope/internal/runtimes"
 )
 
-const (
-	newestKnown = 26
-	// After so many samples, all of a method's spans are read, for its listing.
-	hotSamples = 8
-)
+const newestKnown = 26
 
 // A reader implements runtimes.Reader.
 type reader struct {
@@ -30,6 +26,7 @@ type reader struct {
 	methods        map[uint64]*method
 	classes        map[uint64]*class // by constant pool
 	methodVirtuals map[uint64]bool
+	heat           runtimes.Heat
 }
 
 // known is what the journal has a Code for: a blob, or else a method's object or bytecode.
@@ -39,7 +36,7 @@ type known struct {
 	debug      debugData
 	method     *method
 	object     uint64 // the method's address, if it is no blob
-	samples    int
+	heat       runtimes.CodeHeat
 	epoch      uint64 // in which it was last seen
 }
 
@@ -198,13 +195,13 @@ func (r *reader) Ran(addr uint64) {
 		return
 	}
 	code, k := &r.Journal.Codes[id], r.known[id]
-	k.samples++
-	if k.samples == 1 && k.object == 0 {
+	becameHot := r.heat.Add(&k.heat)
+	if k.heat.Samples == 1 && k.object == 0 {
 		if bytes := r.Bytes(code.Addr, code.Size); bytes != nil {
 			r.Journal.AddBytes(id, bytes)
 		}
 	}
-	if k.samples == hotSamples {
+	if becameHot {
 		for offset := uint64(0); offset < code.Size; {
 			offset = r.addSpan(id, offset)
 		}

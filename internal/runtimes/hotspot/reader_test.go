@@ -256,7 +256,7 @@ func checkTorn(t *testing.T, place uint16, value uint64) {
 	s.set(addr, value)
 	s.nextRound(2e9)
 	got := s.walk(unwind.X8664, s.code+0x18, 1, nil, 0, 0, s.mainFP(4), s.dispatch)
-	for range hotSamples {
+	for range 8 {
 		s.Ran(s.code)
 	}
 	// A word that is a text, a number or another valid pointer is just another VM, so only wild pointers are judged.

@@ -36,10 +36,10 @@ const wasmEntry = 7
 type known struct {
 	table
 	// header is the object that holds the bytecode or the instructions.
-	header  object
-	kind    uint64
-	mark    mark
-	samples int
+	header object
+	kind   uint64
+	mark   mark
+	heat   runtimes.CodeHeat
 }
 
 // A mark is some fields that change when other code takes a place.

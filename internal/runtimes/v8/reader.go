@@ -14,9 +14,6 @@ import (
 // isReadable is set where the shapes of V8's frames are known.
 const isReadable = runtime.GOARCH == "amd64"
 
-// After so many samples, all the spans of some code are noted, for its listing.
-const hotSamples = 8
-
 // A reader implements runtimes.Reader.
 type reader struct {
 	*runtimes.Process
@@ -31,6 +28,7 @@ type reader struct {
 	barren map[uint64]int
 	// modules has those of WebAssembly, the latest first.
 	modules []*module
+	heat    runtimes.Heat
 }
 
 func newReader(p *runtimes.Process) runtimes.Reader {
@@ -169,11 +167,11 @@ func (r *reader) Ran(addr uint64) {
 		return
 	}
 	code, k := &r.Journal.Codes[id], r.known[id]
-	k.samples++
-	if k.samples == 1 && k.kind != bytecodeKind {
+	becameHot := r.heat.Add(&k.heat)
+	if k.heat.Samples == 1 && k.kind != bytecodeKind {
 		r.addBytes(id)
 	}
-	if k.samples == hotSamples {
+	if becameHot {
 		for offset := uint64(0); offset < code.Size; {
 			offset = r.addSpan(id, offset)
 		}

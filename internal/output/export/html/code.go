@@ -25,7 +25,7 @@ const (
 // A hot function is shown whole unless it is huge; the others only near their samples, unless they are small.
 var (
 	hotLimits  = report.Limits{Instructions: 4000, Lines: 600}
-	coldLimits = report.Limits{Instructions: 60, Lines: 80}
+	coldLimits = report.Limits{Instructions: 40, Lines: 80, Context: 3}
 )
 
 const hotPerMille = 5
