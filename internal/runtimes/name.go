@@ -1,7 +1,7 @@
 package runtimes
 
 import (
-	"strconv"
+	"math"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -50,7 +50,8 @@ type Prefix struct {
 
 // CutPrefix takes the first of the prefixes that fits off a symbol.
 func CutPrefix(symbol string, prefixes []Prefix) (Name, bool) {
-	for _, p := range prefixes {
+	for i := range prefixes {
+		p := &prefixes[i]
 		if rest, ok := strings.CutPrefix(symbol, p.Text); ok {
 			return Name{Function: rest, Tier: p.Tier, Managed: p.Managed}, true
 		}
@@ -60,12 +61,14 @@ func CutPrefix(symbol string, prefixes []Prefix) (Name, bool) {
 
 // CutNumber splits "text<separator>123".
 func CutNumber(s string, separator byte) (text string, n int32, ok bool) {
-	at := strings.LastIndexByte(s, separator)
-	if at < 0 || at+1 == len(s) || s[at+1] < '0' || s[at+1] > '9' {
-		return s, 0, false
+	// A dump can have a million names, so this reads only the digits.
+	const mostDigits = 18
+	at, value := len(s)-1, int64(0)
+	for unit := int64(1); at > 0 && s[at]-'0' < 10 && len(s)-at <= mostDigits; unit *= 10 {
+		value += unit * int64(s[at]-'0')
+		at--
 	}
-	value, err := strconv.ParseInt(s[at+1:], 10, 32)
-	if err != nil {
+	if at == len(s)-1 || s[at] != separator || value > math.MaxInt32 {
 		return s, 0, false
 	}
 	return s[:at], int32(value), true

@@ -1,7 +1,7 @@
 package machine
 
 import (
-	"fmt"
+	"strconv"
 
 	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/code/jitcode"
@@ -93,5 +93,5 @@ func (m *Machine) binary(mmap *perfdata.Mmap) *image.Binary {
 	if mmap.Path == locate.VDSOPath && len(id) == 0 && mmap.Addr < 1<<32 {
 		return m.images.Binary("[vdso32]", nil, "") // It is not the one that this process has.
 	}
-	return m.images.Binary(mmap.Path, id, fmt.Sprint(mmap.Inode))
+	return m.images.Binary(mmap.Path, id, strconv.FormatUint(mmap.Inode, 10))
 }

@@ -129,7 +129,7 @@ func parseFunction(tag, rest string) runtimes.Name {
 
 // cutPosition allows for a function in a loader's wrapper, which lies before the file's first column or line.
 func cutPosition(s string) (text string, line, column int32, ok bool) {
-	if at := strings.LastIndex(s, ":-"); at >= 0 && inWrapper.MatchString(s[at:]) {
+	if at := strings.LastIndexByte(s, '-') - 1; at >= 0 && s[at] == ':' && inWrapper.MatchString(s[at:]) {
 		if isLine := strings.Count(s[at:], ":") > 1; isLine {
 			return s[:at], 0, 0, true
 		}

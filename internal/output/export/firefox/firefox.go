@@ -21,8 +21,10 @@ type writer struct {
 	categoryOf []int32  // by site
 	starts     []uint64 // by symbol, within its library
 	marked     []bool   // by symbol
-	ids        map[idKey]string
-	uses       map[idKey]int
+	frameRows  []frameRow
+	fileOf     []int32 // by function, into fileNames
+	fileNames  []string
+	pids, tids ids
 	weigher    weigher
 	thread
 }
@@ -30,7 +32,7 @@ type writer struct {
 // Write writes the profile's main event, uncompressed.
 func Write(dst io.Writer, p *model.Profile) error {
 	w := &writer{stream: stream{dst: dst}, p: p, zero: p.Meta.Start, marked: make([]bool, len(p.Symbols))}
-	w.ids, w.uses = map[idKey]string{}, map[idKey]int{}
+	w.pids, w.tids = newIDs(len(p.Processes)), newIDs(len(p.Threads))
 	w.weigher.spelled = map[float64]string{}
 	for _, process := range p.Processes {
 		if process.Start != 0 {
@@ -39,6 +41,8 @@ func Write(dst io.Writer, p *model.Profile) error {
 	}
 	w.categorize()
 	w.placeSymbols()
+	w.describeFrames()
+	w.numberFiles()
 	w.meta()
 	w.column("libs", len(p.Modules), func(i int) { w.library(&p.Modules[i]) })
 	threads := samplesByThread(p)
@@ -50,13 +54,19 @@ func Write(dst io.Writer, p *model.Profile) error {
 
 // samplesByThread never returns an empty list, since the viewer needs a thread.
 func samplesByThread(p *model.Profile) [][]int32 {
-	threads := make([][]int32, len(p.Threads))
+	threads, counts := make([][]int32, len(p.Threads)), make([]int, len(p.Threads))
+	for _, thread := range p.Samples.Thread {
+		counts[thread]++
+	}
+	for thread, count := range counts {
+		threads[thread] = make([]int32, 0, count)
+	}
 	for i, event := range p.Samples.Event {
 		if int(event) == p.Meta.Event {
 			threads[p.Samples.Thread[i]] = append(threads[p.Samples.Thread[i]], int32(i))
 		}
 	}
-	threads = slices.DeleteFunc(threads, func(samples []int32) bool { return samples == nil })
+	threads = slices.DeleteFunc(threads, func(samples []int32) bool { return len(samples) == 0 })
 	if len(threads) == 0 {
 		return [][]int32{nil}
 	}
@@ -156,23 +166,23 @@ func (w *writer) library(m *model.Module) {
 	w.raw("}")
 }
 
-type idKey struct {
-	isThread bool
-	number   int32
-	row      int32
+// An ids spells pids or tids, with a suffix where the number was used before.
+type ids struct {
+	byRow []string
+	uses  map[int32]int
 }
 
-// id spells a pid or tid, with a suffix where the number was used before.
-func (w *writer) id(key idKey) string {
-	if w.ids[key] == "" {
-		number := idKey{key.isThread, key.number, model.None}
-		w.ids[key] = strconv.Itoa(int(key.number))
-		if w.uses[number] > 0 {
-			w.ids[key] += "." + strconv.Itoa(w.uses[number])
+func newIDs(rows int) ids { return ids{make([]string, max(rows, 1)), make(map[int32]int, rows)} }
+
+func (s ids) of(row, number int32) string {
+	if s.byRow[row] == "" {
+		s.byRow[row] = strconv.Itoa(int(number))
+		if s.uses[number] > 0 {
+			s.byRow[row] += "." + strconv.Itoa(s.uses[number])
 		}
-		w.uses[number]++
+		s.uses[number]++
 	}
-	return w.ids[key]
+	return s.byRow[row]
 }
 
 func (w *writer) time(t uint64) { w.millis(int64(t - w.zero)) }

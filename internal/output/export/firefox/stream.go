@@ -31,15 +31,6 @@ func (s *stream) number(n int64)   { s.b = jsontext.AppendInt(s.b, n) }
 func (s *stream) millis(ns int64)  { s.b = jsontext.AppendMillis(s.b, ns) }
 func (s *stream) flag(on bool)     { s.b = strconv.AppendBool(s.b, on) }
 
-// index writes null for model.None.
-func (s *stream) index(i int32) {
-	if i == model.None {
-		s.raw("null")
-	} else {
-		s.number(int64(i))
-	}
-}
-
 // positive writes null for a number that is not known.
 func (s *stream) positive(n int64) {
 	if n <= 0 {
@@ -49,9 +40,17 @@ func (s *stream) positive(n int64) {
 	}
 }
 
+// key writes `,"name":` and the start of its value.
+func (s *stream) key(name, start string) {
+	s.raw(`,"`)
+	s.raw(name)
+	s.raw(`":`)
+	s.raw(start)
+}
+
 // column writes `,"name":[...]`, calling item for each of n elements.
 func (s *stream) column(name string, n int, item func(i int)) {
-	s.raw(`,"` + name + `":[`)
+	s.key(name, "[")
 	for i := range n {
 		if i > 0 {
 			s.b = append(s.b, ',')
@@ -64,15 +63,39 @@ func (s *stream) column(name string, n int, item func(i int)) {
 	s.raw("]")
 }
 
-func (s *stream) constant(name string, n int, value string) {
-	const run = 1024
-	text := strings.Repeat(value+",", min(n, run))
-	s.column(name, (n+run-1)/run, func(i int) { s.raw(text[:min(n-i*run, run)*(len(value)+1)-1]) })
+// run is how many elements of a long column are written at once.
+const run = 1024
+
+// runs writes a column of n elements. add writes some of them, each with a comma after it.
+func (s *stream) runs(name string, n int, add func(from, to int)) {
+	s.column(name, (n+run-1)/run, func(i int) {
+		add(i*run, min((i+1)*run, n))
+		s.b = s.b[:len(s.b)-1]
+	})
+}
+
+// numbers writes null for those below least.
+func (s *stream) numbers(name string, column []int32, least int32) {
+	s.runs(name, len(column), func(from, to int) { s.b = jsontext.AppendColumn(s.b, column[from:to], least) })
+}
+
+// indexes writes null for model.None.
+func (s *stream) indexes(name string, column []int32) { s.numbers(name, column, 0) }
+
+// These are runs of one value.
+var (
+	nulls = strings.Repeat("null,", run)
+	zeros = strings.Repeat("0,", run)
+	ones  = strings.Repeat("1,", run)
+)
+
+func (s *stream) constant(name string, n int, values string) {
+	s.runs(name, n, func(from, to int) { s.raw(values[:len(values)/run*(to-from)]) })
 }
 
 // table starts `,"name":{"length":n`.
 func (s *stream) table(name string, n int) {
-	s.raw(`,"` + name + `":{"length":`)
+	s.key(name, `{"length":`)
 	s.number(int64(n))
 }
 

@@ -22,6 +22,10 @@ func (w *writer) weight(sample int32) {
 	due := math.Round(sums.periods / float64(event.Period) * float64(event.Samples) * stepsPerSample)
 	steps := max(due-sums.steps, 1)
 	sums.steps += steps
+	if steps == stepsPerSample {
+		w.raw("1")
+		return
+	}
 	if sums.spelled[steps] == "" {
 		sums.spelled[steps] = strconv.FormatFloat(steps/stepsPerSample, 'f', -1, 64)
 	}

@@ -4,6 +4,7 @@ package jsontext
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -14,7 +15,7 @@ func AppendString(b []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	b = append(b, '"')
 	plain := 0
-	for i := 0; i < len(s); {
+	for i := plainWords(s); i < len(s); {
 		c := s[i]
 		if c >= ' ' && c < 0x7f && c != '"' && c != '\\' {
 			i++
@@ -35,6 +36,53 @@ func AppendString(b []byte, s string) []byte {
 		plain = i
 	}
 	return append(append(b, s[plain:]...), '"')
+}
+
+// plainWords returns the length of a start of s that needs no escapes. It tests eight bytes at once.
+func plainWords(s string) (n int) {
+	const ones, highs = 0x0101_0101_0101_0101, 0x8080_8080_8080_8080
+	for ; len(s)-n >= 8; n += 8 {
+		word := binary.LittleEndian.Uint64([]byte(s[n : n+8]))
+		// A byte gets its high bit from this if it is below a space, a quote, a backslash, or above a tilde.
+		if ((word-' '*ones)|((word^'"'*ones)-ones)|((word^'\\'*ones)-ones)|(word+ones)|word)&highs != 0 {
+			break
+		}
+	}
+	return n
+}
+
+// A short is the text of a small number and a comma, with its length in the last byte.
+type short [8]byte
+
+// shorts starts with null. Most numbers in a table are small.
+var shorts = func() (table [1 + 1000]short) {
+	for i := range table {
+		text := "null,"
+		if i > 0 {
+			text = strconv.Itoa(i-1) + ","
+		}
+		table[i][len(short{})-1] = byte(copy(table[i][:], text))
+	}
+	return table
+}()
+
+// AppendColumn appends each number and a comma. Those below least, which is not negative, become null.
+func AppendColumn(b []byte, column []int32, least int32) []byte {
+	const longest = len("2147483647,")
+	b = slices.Grow(b, longest*len(column))
+	for _, n := range column {
+		if n < least {
+			n = -1
+		}
+		if int(n) >= len(shorts)-1 {
+			b = append(AppendInt(b, int64(n)), ',')
+			continue
+		}
+		text := &shorts[n+1]
+		*(*short)(b[len(b) : len(b)+len(text)]) = *text
+		b = b[:len(b)+int(text[len(text)-1])]
+	}
+	return b
 }
 
 // AppendInt appends n. Below 10^8 it works out all digits at once, in the bytes of one word.

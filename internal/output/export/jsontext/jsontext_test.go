@@ -43,3 +43,26 @@ func BenchmarkAppendInt(b *testing.B) {
 		})
 	}
 }
+
+func TestEveryByteIsEscapedAlikeWhereverItStands(t *testing.T) {
+	const text = "abcdefghijklmnopq"
+	for c := range 256 {
+		odd := string([]byte{byte(c)})
+		alone := string(AppendString(nil, odd))
+		for at := range len(text) {
+			want := `"` + text[:at] + alone[1:len(alone)-1] + text[at:] + `"`
+			if got := string(AppendString(nil, text[:at]+odd+text[at:])); got != want {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	}
+}
+
+func TestAppendColumn(t *testing.T) {
+	column := []int32{-7, -1, 0, 1, 99, 999, 1000, 1<<31 - 1, 5}
+	for least, want := range []string{"null,null,0,", "null,null,null,"} {
+		if got := AppendColumn([]byte("["), column, int32(least)); string(got) != "["+want+"1,99,999,1000,2147483647,5," {
+			t.Errorf("from %d: %s", least, got)
+		}
+	}
+}
