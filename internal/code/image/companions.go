@@ -63,14 +63,17 @@ func (c *companions) Split(name string, accept func(*objfile.File) bool) {
 	}
 }
 
-// Kept implements debuginfo.Keeper. The C library is in every profile, and to unpack its debug data
-// is a tenth of a short conversion. Only the system's own file is kept, so no other can pass for it later.
+var keptNames = map[string]string{"libc.so.6": "libc", "ld-linux-x86-64.so.2": "ld", "ld-linux-aarch64.so.1": "ld"}
+
+// Kept implements debuginfo.Keeper. The C library and its loader are in every profile, and to unpack their debug
+// data is a tenth of a short conversion. Only the system's own files are kept, so no other can pass for them later.
 func (c *companions) Kept(section string, size uint64) (*io.SectionReader, func([]byte)) {
 	isSystems := strings.HasPrefix(path.Clean(c.of.path), locate.SystemDebugDir+"/")
-	if c.binary.Name != "libc.so.6" || !isSystems || len(c.of.object.BuildID) == 0 || size > locate.MaxMemo {
+	name := keptNames[c.binary.Name]
+	if name == "" || !isSystems || len(c.of.object.BuildID) == 0 || size > locate.MaxMemo {
 		return nil, nil
 	}
-	memo := locate.NewMemo("libc"+section, c.of.object.BuildID)
+	memo := locate.NewMemo(name+section, c.of.object.BuildID)
 	if content := memo.Open(); content != nil && uint64(content.Size()) == size {
 		return content, nil
 	}

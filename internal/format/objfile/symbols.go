@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"iter"
-	"math"
-	"math/bits"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 )
@@ -44,6 +41,7 @@ type span struct {
 type symbolTable struct {
 	spans []span   // by address
 	reach []uint64 // the highest end among spans[:i+1]
+	piles piles
 	names *elf.Section
 
 	mu    sync.Mutex
@@ -156,40 +154,8 @@ func (f *File) codeSpan(raw rawSymbol, names *elf.Section) (span, bool) {
 	return s, s.size > 0
 }
 
-// sortedByAddr is stable. It deals the spans out by address, which leaves so few in each pile that
-// a large table takes a fraction of the time of comparing.
-func sortedByAddr(spans []span) []span {
-	lowest, highest := uint64(math.MaxUint64), uint64(0)
-	for i := range spans {
-		lowest, highest = min(lowest, spans[i].addr), max(highest, spans[i].addr)
-	}
-	pileBits := bits.Len(uint(len(spans) / 2))
-	shift := max(bits.Len64(highest-lowest)-pileBits, 0)
-	next := make([]uint32, 1<<pileBits+1)
-	for i := range spans {
-		next[(spans[i].addr-lowest)>>shift+1]++
-	}
-	for pile := range 1 << pileBits {
-		next[pile+1] += next[pile]
-	}
-	sorted := make([]span, len(spans))
-	for _, s := range spans {
-		at := &next[(s.addr-lowest)>>shift]
-		sorted[*at] = s
-		*at++
-	}
-	var start uint32
-	for _, end := range next {
-		if end-start > 1 {
-			slices.SortStableFunc(sorted[start:end], func(a, b span) int { return cmp.Compare(a.addr, b.addr) })
-		}
-		start = end
-	}
-	return sorted
-}
-
 func (t *symbolTable) index() {
-	t.spans = sortedByAddr(t.spans)
+	t.piles = sortByAddr(t.spans)
 	next := uint64(1<<64 - 1)
 	for i := len(t.spans) - 1; i >= 0; i-- {
 		s := &t.spans[i]
@@ -262,7 +228,7 @@ func (f *File) lookupTable(addr uint64) (Symbol, bool) {
 	t := f.table()
 	var best span
 	var name string
-	last := sort.Search(len(t.spans), func(i int) bool { return t.spans[i].addr > addr }) - 1
+	last := t.piles.last(t.spans, addr)
 	for i := last; i >= 0 && t.reach[i] > addr && last-i < maxOverlap; i-- {
 		s := t.spans[i]
 		if name != "" && !best.guessed && s.addr < best.addr {

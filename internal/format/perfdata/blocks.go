@@ -34,8 +34,7 @@ type producer struct {
 	ctx    context.Context
 	blocks chan *block
 	free   chan []byte
-	// spent has mapped blocks whose pages the producer gives back, since it has more time than the visitor.
-	spent  chan block
+	spent  sweeper
 	damage map[int]string
 }
 
@@ -50,11 +49,7 @@ func (p *producer) buffer() []byte {
 
 func (p *producer) recycle(b *block) {
 	if b.mapped != nil {
-		select {
-		case p.spent <- *b:
-		default:
-			b.mapped.drop(b.offset, len(b.buf))
-		}
+		p.spent.add(b)
 	} else {
 		select {
 		case p.free <- b.buf:
@@ -83,8 +78,7 @@ func (f *File) eachBlock(ctx context.Context, mappings []mapping, visit func(*pr
 		clear(f.byID)
 	}
 	p := &producer{
-		f: f, ctx: ctx, blocks: make(chan *block, 2), free: make(chan []byte, 256), spent: make(chan block, 3),
-		damage: map[int]string{},
+		f: f, ctx: ctx, blocks: make(chan *block, 2), free: make(chan []byte, 256), damage: map[int]string{},
 	}
 	go func() {
 		defer close(p.blocks)
@@ -183,10 +177,7 @@ func (s *splitter) next() (_ *block, compressed bool, _ error) {
 
 // read returns a block whose buffer starts with the next n bytes.
 func (s *splitter) read() (b *block, n int, err error) {
-	for len(s.p.spent) > 0 {
-		old := <-s.p.spent
-		old.mapped.drop(old.offset, len(old.buf))
-	}
+	s.p.spent.sweep(sweepAt)
 	want := min(blockSize, s.end-s.offset)
 	b = &block{src: s.part.Data, offset: s.offset}
 	if s.offset+want <= int64(len(s.mapped)) {

@@ -64,7 +64,7 @@ func (w *window) add(p *producer, b *block) (uint32, error) {
 
 func (w *window) evict(b *block) (err error) {
 	if b.mapped != nil {
-		b.mapped.drop(b.offset, len(b.buf))
+		w.p.spent.add(b)
 		b.dropped = true
 		w.resident--
 		return nil
