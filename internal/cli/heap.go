@@ -13,7 +13,7 @@ const (
 	// smallInput is the size below which tuning the heap costs more than it saves.
 	smallInput = 4 << 20
 	// A profile keeps most of what it allocates, so collections before this size would free little.
-	firstCollection = 96 << 20
+	firstCollection = 80 << 20
 	// goFirstCollection is that size at usualGrowth, and it scales with the setting.
 	goFirstCollection, usualGrowth = 4 << 20, 100
 )
@@ -46,7 +46,7 @@ func resumeGrowth() { setGrowth(usualGrowth) }
 
 // tightenHeap is for the stages after the replay. They reuse its memory, and keep most of what they allocate.
 func tightenHeap() {
-	const leastGrowth, leastRoom = 40, 48 << 20
+	const leastGrowth, leastRoom = 40, 40 << 20
 	if heapSize("/memory/classes/heap/objects:bytes") < leastRoom {
 		return
 	}

@@ -33,7 +33,7 @@ func recallSymbols(f *locate.File) (*kallsyms.Table, error) {
 	if start == 0 {
 		return readSymbols(f)
 	}
-	if table := kallsyms.DecodeImage(f.Memo.Load(), start); table != nil {
+	if table := kallsyms.DecodeImage(f.Memo.Open(), start); table != nil {
 		return table, nil
 	}
 	table, err := readSymbols(f)

@@ -36,37 +36,9 @@ func NewMemo(name string, key []byte) *Memo {
 
 func (m *Memo) seal(sum uint32) []byte { return binary.LittleEndian.AppendUint32(m.key[:], sum) }
 
-// Load returns nil unless this user has stored something under the key.
-func (m *Memo) Load() []byte {
-	var content []byte
-	f := m.open(func(stored *io.SectionReader) (sum uint32, err error) {
-		content = make([]byte, stored.Size())
-		_, err = io.ReadFull(stored, content)
-		return crc32.ChecksumIEEE(content), err
-	})
-	if f == nil {
-		return nil
-	}
-	_ = f.Close() // It was only read.
-	return content
-}
-
-// Open is Load for content of which little is needed. Its file is closed once the reader is garbage.
-func (m *Memo) Open() (content *io.SectionReader) {
-	f := m.open(func(stored *io.SectionReader) (uint32, error) {
-		content = stored
-		sum := crc32.NewIEEE()
-		_, err := io.Copy(sum, stored)
-		return sum.Sum32(), err
-	})
-	if f == nil {
-		return nil
-	}
-	return content
-}
-
-// open returns nil unless the file has the key, and the checksum that sumOf finds for its content.
-func (m *Memo) open(sumOf func(content *io.SectionReader) (uint32, error)) *os.File {
+// Open returns nil unless this user has stored something under the key. Little of the content is
+// ever needed, so it stays in its file, which is closed once the reader is garbage.
+func (m *Memo) Open() *io.SectionReader {
 	if m == nil {
 		return nil
 	}
@@ -75,11 +47,11 @@ func (m *Memo) open(sumOf func(content *io.SectionReader) (uint32, error)) *os.F
 		return nil
 	}
 	seal := m.seal(0)
-	size := info.Size() - int64(len(seal))
-	if _, err := io.ReadFull(f, seal); err == nil && IsOwn(info) && size <= MaxMemo {
-		sum, err := sumOf(io.NewSectionReader(f, int64(len(seal)), size))
-		if err == nil && bytes.Equal(seal, m.seal(sum)) {
-			return f
+	start, sum := int64(len(seal)), crc32.NewIEEE()
+	if _, err := io.ReadFull(f, seal); err == nil && IsOwn(info) && info.Size()-start <= MaxMemo {
+		size, err := io.Copy(sum, io.LimitReader(f, MaxMemo))
+		if err == nil && bytes.Equal(seal, m.seal(sum.Sum32())) {
+			return io.NewSectionReader(f, start, size)
 		}
 	}
 	_ = f.Close() // It was only read.

@@ -15,15 +15,15 @@ func TestAMemoGivesOnlyWhatWasStoredUnderItsKey(t *testing.T) {
 	}
 	memo.Store([]byte("content"))
 	opened, err := io.ReadAll(io.NewSectionReader(memo.Open(), 0, 100))
-	if string(opened) != "content" || string(memo.Load()) != "content" || err != nil {
-		t.Errorf("got %q and %q, %v", opened, memo.Load(), err)
+	if string(opened) != "content" || err != nil {
+		t.Errorf("got %q, %v", opened, err)
 	}
-	if other := NewMemo("name", []byte("other")); other.Open() != nil || other.Load() != nil {
+	if other := NewMemo("name", []byte("other")); other.Open() != nil {
 		t.Error("another key fits")
 	}
 	stored, _ := os.ReadFile(memo.path)
 	for _, damaged := range []string{"", string(stored[:len(stored)-1]), string(stored[:len(stored)-1]) + "?"} {
-		if os.WriteFile(memo.path, []byte(damaged), 0o600) != nil || memo.Open() != nil || memo.Load() != nil {
+		if os.WriteFile(memo.path, []byte(damaged), 0o600) != nil || memo.Open() != nil {
 			t.Errorf("%q is taken", damaged)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 const (
 	batchFrames = 16 << 10
-	batches     = 16
+	batches     = 12
 	// So many threads can take turns before they start to push out each other's last stack.
 	lastStacks = 1024
 )

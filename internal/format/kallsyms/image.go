@@ -32,32 +32,52 @@ func (t *Table) EncodeImage(start uint64) []byte {
 		if e.addr-start <= math.MaxUint32 && !t.isInModule(e) {
 			pairs = binary.LittleEndian.AppendUint32(pairs, uint32(e.addr-start))
 			pairs = binary.LittleEndian.AppendUint32(pairs, e.end-e.start)
-			texts = append(texts, t.text[e.start:e.end]...)
+			texts = append(texts, t.textOf(e)...)
 		}
 	}
 	binary.LittleEndian.PutUint32(pairs, uint32(len(pairs)/pairSize))
 	return append(pairs, texts...)
 }
 
-// DecodeImage is the reverse of EncodeImage. It returns nil for anything else.
-func DecodeImage(encoded []byte, start uint64) *Table {
-	if len(encoded) < countSize || len(encoded) > maxSize {
+// DecodeImage is the reverse of EncodeImage. It returns nil for anything else, and for nil.
+// The names stay in encoded until they are asked for.
+func DecodeImage(encoded *io.SectionReader, start uint64) *Table {
+	if encoded == nil || encoded.Size() > maxSize {
 		return nil
 	}
-	count, pairs := uint64(binary.LittleEndian.Uint32(encoded)), encoded[countSize:]
-	if count*pairSize > uint64(len(pairs)) {
+	var b [pairSize]byte
+	src := bufio.NewReaderSize(encoded, 32<<10)
+	_, err := io.ReadFull(src, b[:countSize])
+	count := int64(binary.LittleEndian.Uint32(b[:]))
+	end := countSize + count*pairSize
+	if err != nil || end > encoded.Size() {
 		return nil
 	}
-	t := &Table{OnlyImage: true, text: pairs[count*pairSize:], entries: make([]entry, count)}
-	var end uint32
+	t := &Table{OnlyImage: true, stored: encoded, entries: make([]entry, count)}
 	for i := range t.entries {
-		pair := pairs[i*pairSize:]
-		length := binary.LittleEndian.Uint32(pair[4:])
-		if length < shortestText || length > uint32(len(t.text))-end {
+		_, err := io.ReadFull(src, b[:])
+		length := int64(binary.LittleEndian.Uint32(b[4:]))
+		if err != nil || length < shortestText || length > encoded.Size()-end {
 			return nil
 		}
-		t.entries[i] = entry{start + uint64(binary.LittleEndian.Uint32(pair)), end, end + length}
+		t.entries[i] = entry{start + uint64(binary.LittleEndian.Uint32(b[:])), uint32(end), uint32(end + length)}
 		end += length
 	}
 	return t
+}
+
+// textOf is safe for concurrent use.
+func (t *Table) textOf(e entry) []byte {
+	if t.stored == nil {
+		return t.text[e.start:e.end]
+	}
+	known, seen := t.recalled.Load(e.start)
+	if !seen {
+		text := make([]byte, e.end-e.start)
+		if n, _ := t.stored.ReadAt(text, int64(e.start)); n < len(text) {
+			clear(text) // It then has no type, and names nothing.
+		}
+		known, _ = t.recalled.LoadOrStore(e.start, text)
+	}
+	return known.([]byte)
 }

@@ -1,6 +1,8 @@
 package kallsyms
 
 import (
+	"bytes"
+	"io"
 	"strings"
 	"testing"
 )
@@ -12,7 +14,7 @@ func FuzzImage(f *testing.F) {
 	}
 	f.Add(table.EncodeImage(0x1000))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		decoded := DecodeImage(encoded, 0x5000)
+		decoded := DecodeImage(io.NewSectionReader(bytes.NewReader(encoded), 0, int64(len(encoded))), 0x5000)
 		if decoded == nil {
 			return
 		}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"sync"
 )
 
 const (
@@ -35,6 +36,9 @@ type Table struct {
 
 	text    []byte
 	entries []entry // by address
+	// stored, if not nil, stands for text. recalled has what was read of it.
+	stored   io.ReaderAt
+	recalled sync.Map
 }
 
 type entry struct {
@@ -83,14 +87,16 @@ func parseAddr(number []byte) (uint64, error) {
 // Addr returns the address of a symbol of the kernel's image, or 0.
 func (t *Table) Addr(name string) uint64 {
 	for _, e := range t.entries {
-		if string(t.text[e.start+2:e.end]) == name {
+		if int(e.end-e.start) == 2+len(name) && string(t.textOf(e)[2:]) == name {
 			return e.addr
 		}
 	}
 	return 0
 }
 
-func (t *Table) isInModule(e entry) bool { return bytes.IndexByte(t.text[e.start:e.end], '\t') >= 0 }
+func (t *Table) isInModule(e entry) bool {
+	return !t.OnlyImage && bytes.IndexByte(t.textOf(e), '\t') >= 0
+}
 
 // Move adds a distance to the image's addresses, which differ so from boot to boot.
 // It drops the modules, whose places are unrelated.
@@ -110,11 +116,12 @@ func (t *Table) Lookup(addr uint64) (Symbol, bool) {
 		return Symbol{}, false
 	}
 	e := t.entries[next-1]
-	name, module, _ := bytes.Cut(t.text[e.start+2:e.end], []byte{'\t'})
+	text := t.textOf(e)
+	name, module, _ := bytes.Cut(text[2:], []byte{'\t'})
 	s := Symbol{Name: string(name), Module: string(bytes.Trim(module, "[]")), Addr: e.addr}
 	if next < len(t.entries) {
 		s.Size = t.entries[next].addr - e.addr
 	}
-	kind := t.text[e.start] | 0x20
+	kind := text[0] | 0x20
 	return s, (kind == 't' || kind == 'w') && s.Name != "_etext" && s.Name != "_einittext"
 }

@@ -10,10 +10,10 @@ import (
 )
 
 // residentBlocks bounds the reorder window's memory. It is a variable for tests.
-var residentBlocks = (8 << 20) / blockSize
+var residentBlocks = (12 << 20) / blockSize
 
 // spillFactor lets decompressed blocks take more, as they cost more to read again.
-const spillFactor = 6
+const spillFactor = 4
 
 const (
 	rereadSize  = 2 * (maxRecord + 1)
