@@ -247,6 +247,23 @@ func TestKnownRecording(t *testing.T) {
 			p.findBox(inSight, 0.1)
 		}
 	})
+	step("a version that was left out", func() {
+		r := testkit.New(p.t)
+		d := r.Runtime()
+		for i := range 51 {
+			d.Load(float64(i+1), mainAt, 8, "JS:*main /app.js:1:1")
+			r.Hit(float64(i)+1.5, testkit.PID, mainAt)
+		}
+		s.Run(harness.Jitscope, "convert", r.Save(), "-o", "many.html")
+		p.open(s.Path("many.html"))
+		p.click("#tab-code")
+		eval[bool](p, `{
+			const menu = document.querySelector('select[aria-label="Compiled version"]');
+			menu.selectedIndex = 50;
+			menu.dispatchEvent(new Event('change'));
+		}`)
+		p.expect("#machine-code", "was left out to keep the report small", "annotate --full")
+	})
 	step("policy", func() {
 		if eval[bool](p, `fetch('data:,x').then(() => true, () => false)`) {
 			p.t.Error("the policy lets the page fetch")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -61,6 +62,16 @@ func (r *Registry) AddBinary(recorded string, buildID []byte, variant string) *B
 	}
 	r.Binaries = append(r.Binaries, b)
 	return b
+}
+
+// IsCLibrary reports whether it is the C library or its loader. b may be nil.
+func (b *Binary) IsCLibrary() bool {
+	for _, prefix := range []string{"libc.so", "libc-", "libpthread", "ld-"} {
+		if b != nil && strings.HasPrefix(b.Name, prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 // Open returns the parsed file, or why there is none. It is safe for concurrent use.

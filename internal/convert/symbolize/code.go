@@ -22,7 +22,7 @@ func (c *codeReader) Bytes(row int32) ([]byte, error) {
 	case s.code != nil:
 		return s.code.Bytes()
 	case s.binary != nil && !c.HasCode(s.binary, s.Name):
-		return nil, errors.New("it is the runtime's own; record with --all-frames to see it")
+		return nil, errors.New("it is a runtime's or the C library's own; record with --all-frames to see it")
 	case s.binary != nil:
 		object, err := s.binary.Open()
 		if err != nil {

@@ -5,8 +5,8 @@ import (
 	"github.com/jitscope/jitscope/internal/model"
 )
 
-// A short run touches thousands of a runtime's own functions. To list and pack them takes longer than
-// the program's code does, and few people read them.
+// A short run touches thousands of functions of a runtime and the C library. To list and pack them takes
+// longer than the program's code does, and few people read them.
 
 // hotPerMille is the share of the samples that such a function needs of its own to keep its machine code.
 const hotPerMille = 1
@@ -51,7 +51,7 @@ func (s *Symbolizer) HasCode(b *image.Binary, symbol string) bool {
 	if !s.options.LessRuntimeCode {
 		return true
 	}
-	if r := s.images.Runtimes.OfBinary(b.Name); r == nil || r.NewReader == nil {
+	if r := s.images.Runtimes.OfBinary(b.Name); (r == nil || r.NewReader == nil) && !b.IsCLibrary() {
 		return true
 	}
 	return s.hot[nativeName{b, symbol}] && !s.images.Runtimes.IsPlumbing(b.Name, symbol)

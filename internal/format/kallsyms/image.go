@@ -45,22 +45,25 @@ func DecodeImage(encoded *io.SectionReader, start uint64) *Table {
 	if encoded == nil || encoded.Size() > maxSize {
 		return nil
 	}
-	var b [pairSize]byte
-	src := bufio.NewReaderSize(encoded, 32<<10)
-	_, err := io.ReadFull(src, b[:countSize])
-	count := int64(binary.LittleEndian.Uint32(b[:]))
+	const perRead = 4096
+	room := make([]byte, perRead*pairSize)
+	_, err := io.ReadFull(encoded, room[:countSize])
+	count := int64(binary.LittleEndian.Uint32(room))
 	end := countSize + count*pairSize
 	if err != nil || end > encoded.Size() {
 		return nil
 	}
 	t := &Table{OnlyImage: true, stored: encoded, entries: make([]entry, count)}
 	for i := range t.entries {
-		_, err := io.ReadFull(src, b[:])
-		length := int64(binary.LittleEndian.Uint32(b[4:]))
+		if i%perRead == 0 {
+			_, err = io.ReadFull(encoded, room[:min(len(t.entries)-i, perRead)*pairSize])
+		}
+		pair := room[i%perRead*pairSize:]
+		length := int64(binary.LittleEndian.Uint32(pair[4:]))
 		if err != nil || length < shortestText || length > encoded.Size()-end {
 			return nil
 		}
-		t.entries[i] = entry{start + uint64(binary.LittleEndian.Uint32(b[:])), uint32(end), uint32(end + length)}
+		t.entries[i] = entry{start + uint64(binary.LittleEndian.Uint32(pair)), uint32(end), uint32(end + length)}
 		end += length
 	}
 	return t

@@ -2,9 +2,7 @@ package walk
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/jitscope/jitscope/internal/code/image"
 	"github.com/jitscope/jitscope/internal/format/perfdata"
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -25,7 +23,7 @@ func (w *Walker) isAtLimit(e *perfdata.Event, depth int) bool {
 	if book := w.rulesFor(e); book != nil && book.ending(root) == startsThread {
 		return false
 	}
-	return !isCLibrary(w.images.Sites[root].Binary)
+	return !w.images.Sites[root].Binary.IsCLibrary()
 }
 
 // splitChain returns a callchain's entries up to its user part, and the addresses of that part.
@@ -128,17 +126,8 @@ func (w *Walker) dropJunk(start int, lost bool) model.Cut {
 	}
 	w.frames = w.frames[:n]
 	// The C library starts every thread, and leaves anything in the frame pointer when it does.
-	if !lost || (n > start+1 && isCLibrary(w.images.Sites[w.frames[n-1].Site].Binary)) {
+	if !lost || (n > start+1 && w.images.Sites[w.frames[n-1].Site].Binary.IsCLibrary()) {
 		return model.NotCut
 	}
 	return model.CutFramePointer
-}
-
-func isCLibrary(b *image.Binary) bool {
-	for _, prefix := range []string{"libc.so", "libc-", "libpthread", "ld-"} {
-		if b != nil && strings.HasPrefix(b.Name, prefix) {
-			return true
-		}
-	}
-	return false
 }

@@ -24,7 +24,7 @@ func (r roots) learn(frames []image.Frame, images *image.Registry, book *ruleBoo
 		return
 	}
 	binary := images.Sites[start.Site].Binary
-	if isCLibrary(binary) && binary == images.Sites[caller.Site].Binary && book.ending(start.Site) == startsThread {
+	if binary.IsCLibrary() && binary == images.Sites[caller.Site].Binary && book.ending(start.Site) == startsThread {
 		r[start.Site] = root{caller.Site, caller.Addr - start.Addr}
 	}
 }

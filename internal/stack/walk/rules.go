@@ -145,7 +145,7 @@ func (b *ruleBook) fromBinary(s *image.Site) *unwind.Rule {
 	}
 	// makecontext starts a coroutine with a return address that no call precedes: the first of a function,
 	// after padding.
-	if (isCLibrary(s.Binary) || rules.hasSymbols) && b.fromTable(rules.tables[0](), addr+1) != nil {
+	if (s.Binary.IsCLibrary() || rules.hasSymbols) && b.fromTable(rules.tables[0](), addr+1) != nil {
 		if _, named := s.Binary.Source().Symbol(addr); !named {
 			return &unwind.Rule{Root: true}
 		}
@@ -259,9 +259,9 @@ func (b *ruleBook) findEnding(site int32) ending {
 	switch symbol, named := s.Binary.Source().Symbol(addr); {
 	case isThreadStart(symbol.Name), !named && rule.Method != unwind.Table && addr-rules.object.ELF.Entry < entryCode:
 		return startsThread
-	case !named && isCLibrary(s.Binary) && b.arch.EndsInFirstCall(b.codeBefore(s)):
+	case !named && s.Binary.IsCLibrary() && b.arch.EndsInFirstCall(b.codeBefore(s)):
 		return startsThread
-	case rule.Method == unwind.Table && (named || !isCLibrary(s.Binary)):
+	case rule.Method == unwind.Table && (named || !s.Binary.IsCLibrary()):
 		return goesOn
 	}
 	return mayEnd

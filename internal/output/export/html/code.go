@@ -2,8 +2,8 @@ package html
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jitscope/jitscope/internal/model"
@@ -18,7 +18,7 @@ const (
 	// Native code that was only ever a caller is seldom read, and a runtime has a lot of it.
 	mostCallerBytes = 32 << 10
 	// Nor is code with under a thousandth of the samples, of which a large program has thousands of pieces.
-	mostColdBytes = 256 << 10
+	mostColdBytes = 128 << 10
 	mostVersions  = 50 // with machine code, for one function
 )
 
@@ -47,23 +47,29 @@ type excerpt struct {
 	Note    string `json:"note,omitempty"`
 	Missing bool   `json:"missing,omitempty"`
 	rows
+	// Frames pairs each frame with its row: frame, row, frame, row…
+	Frames []int32 `json:"frames"`
 }
 
 // rows are the lines of an excerpt, or the instructions of a version, as columns.
 type rows struct {
 	Line []int32  `json:"line"`
 	Text []string `json:"text"`
-	// Frames pairs each frame with its row: frame, row, frame, row…
-	Frames []int32 `json:"frames"`
 }
 
 type version struct {
-	Tier    int32  `json:"tier"`
-	Address string `json:"address"`
-	Size    uint64 `json:"size"`
-	Time    *int64 `json:"time,omitempty"`
-	Host    string `json:"host,omitempty"`
-	Note    string `json:"note,omitempty"`
+	Tier    int32   `json:"tier"`
+	Address string  `json:"address"`
+	Size    uint64  `json:"size"`
+	Time    *int64  `json:"time,omitempty"`
+	Host    string  `json:"host,omitempty"`
+	Note    string  `json:"note,omitempty"`
+	Frames  []int32 `json:"frames"`
+	// Most versions of a large program have no instructions. Without a Note, they were left out.
+	*instructions
+}
+
+type instructions struct {
 	rows
 	// Skip is the number of bytes left out before each instruction.
 	Skip    []uint32       `json:"skip"`
@@ -72,7 +78,7 @@ type version struct {
 	Targets map[int]string `json:"targets"`
 }
 
-func newRows() rows { return rows{Line: []int32{}, Text: []string{}, Frames: []int32{}} }
+func newRows(n int) rows { return rows{Line: make([]int32, n), Text: make([]string, n)} }
 
 // A lister spends the page's room on listings.
 type lister struct {
@@ -80,8 +86,8 @@ type lister struct {
 	p     *model.Profile
 	tiers *table[tier]
 	// inSite weighs the samples that end at each site, and hits counts them.
-	inSite, hits                             []int64
-	instructions, decoded, ofCallers, source int
+	inSite, hits                       []int64
+	listed, decoded, ofCallers, source int
 }
 
 // newListings returns the listing of each function that the page shows, and nil for the others.
@@ -129,7 +135,7 @@ func newListings(p *model.Profile, tiers *table[tier]) []*listing {
 
 func (l *lister) list(function int32) *listing {
 	out := &listing{Excerpts: []excerpt{}, Versions: []version{}}
-	source := report.Listing{Note: leftOut("source")}
+	source := report.Listing{Note: sourceLeftOut}
 	if l.source < mostSourceBytes {
 		source = l.Source(function)
 	}
@@ -151,10 +157,9 @@ func (l *lister) list(function int32) *listing {
 	for rank, i := range order {
 		v := &versions[i]
 		onlyCalls := own[i] == 0 && l.p.Functions[function].Kind == model.Native
-		full := l.instructions >= mostInstructions || l.decoded >= mostDecodedBytes
+		full := l.listed >= mostInstructions || l.decoded >= mostDecodedBytes
 		full = full || hits[i] < int64(max(2, l.p.Samples.Len()/1000)) && l.decoded >= mostColdBytes
 		if rank >= mostVersions || full || onlyCalls && l.ofCallers >= mostCallerBytes {
-			v.Note = leftOut("machine code")
 			continue
 		}
 		if hits[i] < fewestForWhole && l.p.Samples.Len() > manySamples {
@@ -163,7 +168,7 @@ func (l *lister) list(function int32) *listing {
 		l.Disassemble(function, v)
 		if v.Note == "" {
 			size := int(l.p.Symbols[v.Symbol].Size)
-			l.instructions, l.decoded = l.instructions+len(v.Instructions), l.decoded+size
+			l.listed, l.decoded = l.listed+len(v.Instructions), l.decoded+size
 			if onlyCalls {
 				l.ofCallers += size
 			}
@@ -175,20 +180,16 @@ func (l *lister) list(function int32) *listing {
 	return out
 }
 
-func leftOut(what string) string {
-	return fmt.Sprintf("This %s has few samples of its own, and was left out to keep the report small. jitscope "+
-		"annotate --full shows it.", what)
-}
+const sourceLeftOut = "This source has few samples of its own, and was left out to keep the report small. " +
+	"jitscope annotate --full shows it."
 
 func (l *lister) excerpt(e report.Excerpt) excerpt {
-	out := excerpt{File: model.Printable(e.File), Note: model.Printable(e.Note), Missing: e.Missing, rows: newRows()}
+	out := excerpt{
+		File: model.Printable(e.File), Note: model.Printable(e.Note), Missing: e.Missing, rows: newRows(len(e.Lines)),
+		Frames: []int32{},
+	}
 	for row, line := range e.Lines {
-		pieces := strings.Split(line.Text, "\t")
-		for i, piece := range pieces {
-			pieces[i] = model.Printable(piece)
-		}
-		out.Line = append(out.Line, line.Number)
-		out.Text = append(out.Text, strings.Join(pieces, "\t"))
+		out.Line[row], out.Text[row] = line.Number, printableLine(line.Text)
 		for _, frame := range line.Frames {
 			out.Frames = append(out.Frames, frame, int32(row))
 		}
@@ -197,12 +198,23 @@ func (l *lister) excerpt(e report.Excerpt) excerpt {
 	return out
 }
 
+// printableLine keeps tabs.
+func printableLine(text string) string {
+	if !strings.Contains(text, "\t") {
+		return model.Printable(text)
+	}
+	pieces := strings.Split(text, "\t")
+	for i, piece := range pieces {
+		pieces[i] = model.Printable(piece)
+	}
+	return strings.Join(pieces, "\t")
+}
+
 func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
 	p, s := l.p, &l.p.Symbols[v.Symbol]
 	out := version{
-		Tier: l.tiers.row(tierOf(p.Modules[s.Module].Kind, s.Tier)), Address: fmt.Sprintf("%#x", s.Addr), Size: s.Size,
-		Note: model.Printable(v.Note), rows: newRows(), Skip: []uint32{}, Length: []uint32{}, Excerpt: []int32{},
-		Targets: map[int]string{},
+		Tier: l.tiers.row(tierOf(p.Modules[s.Module].Kind, s.Tier)), Address: "0x" + strconv.FormatUint(s.Addr, 16),
+		Size: s.Size, Note: model.Printable(v.Note), instructions: columnsOf(v.Instructions, excerpts),
 	}
 	if s.Time != 0 {
 		out.Time = new(micros(p, s.Time))
@@ -211,18 +223,7 @@ func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
 		out.Host = model.Printable(p.Functions[s.Function].Label)
 	}
 	rowOf := map[int32]int32{}
-	var end uint32
 	for row, in := range v.Instructions {
-		at := slices.IndexFunc(excerpts, func(e report.Excerpt) bool { return e.File == in.File })
-		out.Line = append(out.Line, in.Line)
-		out.Text = append(out.Text, in.Text)
-		out.Excerpt = append(out.Excerpt, int32(at))
-		out.Skip = append(out.Skip, in.Offset-end)
-		out.Length = append(out.Length, in.Size)
-		end = in.Offset + in.Size
-		if in.Target != "" {
-			out.Targets[row] = model.Printable(in.Target)
-		}
 		for _, site := range in.Sites {
 			rowOf[site] = int32(row) + 1
 		}
@@ -231,6 +232,25 @@ func (l *lister) version(v report.Version, excerpts []report.Excerpt) version {
 	for _, site := range v.Sites {
 		for i := range p.Sites[site].FrameCount {
 			out.Frames = append(out.Frames, p.Sites[site].Frame+i, rowOf[site]-1)
+		}
+	}
+	return out
+}
+
+func columnsOf(listed []report.Instruction, excerpts []report.Excerpt) *instructions {
+	n := len(listed)
+	if n == 0 {
+		return nil
+	}
+	out := &instructions{newRows(n), make([]uint32, n), make([]uint32, n), make([]int32, n), map[int]string{}}
+	var end uint32
+	for row, in := range listed {
+		out.Line[row], out.Text[row] = in.Line, in.Text
+		out.Excerpt[row] = int32(slices.IndexFunc(excerpts, func(e report.Excerpt) bool { return e.File == in.File }))
+		out.Skip[row], out.Length[row] = in.Offset-end, in.Size
+		end = in.Offset + in.Size
+		if in.Target != "" {
+			out.Targets[row] = model.Printable(in.Target)
 		}
 	}
 	return out

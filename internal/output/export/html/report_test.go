@@ -127,7 +127,7 @@ func TestSourceIsOnlyThatOfSampledFunctions(t *testing.T) {
 	}
 }
 
-func TestColdVersionsAreLeftOutAndSaySo(t *testing.T) {
+func TestColdVersionsAreLeftOutButCounted(t *testing.T) {
 	const versions, hot = 60, 57
 	r := testkit.New(t)
 	d := r.Runtime()
@@ -151,9 +151,8 @@ func TestColdVersionsAreLeftOutAndSaySo(t *testing.T) {
 	if len(got) != versions || len(got[hot].Text) != 8 {
 		t.Fatalf("got %+v", got)
 	}
-	if last := got[versions-1]; len(last.Text) > 0 || !strings.Contains(last.Note, "left out") ||
-		len(last.Frames) != 2 {
-		t.Errorf("the last version is %+v; want a note, and its samples still counted", last)
+	if last := got[versions-1]; last.Text != nil || last.Note != "" || len(last.Frames) != 2 {
+		t.Errorf("the last version is %+v; want no instructions, and its samples still counted", last)
 	}
 }
 

@@ -45,6 +45,12 @@ import { tierLabel } from './tiers.js';
 
 /** @typedef {{note?: string, excerpts: Excerpt[], versions: Version[]}} Code */
 
+/** What a version has that came without instructions. */
+const UNLISTED = {
+  note: 'This machine code has few samples of its own, and was left out to keep the report small. jitscope annotate --full shows it.',
+  skip: [], length: [], text: [], targets: {}, excerpt: [], line: [],
+};
+
 /** More versions than this go in a menu. */
 const MOST_CHIPS = 6;
 /** The most links that one call gets. */
@@ -264,6 +270,7 @@ export function codeView(store) {
       Object.assign(shown, { fn, selection, wanted });
       if (another) {
         shown.code = listings[fn] ?? { note: 'This is a group of samples, not a function.', excerpts: [], versions: [] };
+        shown.code.versions = shown.code.versions.map((version) => (version.text ? version : { ...UNLISTED, ...version }));
         shown.place = '';
       }
       shown.version = wantedVersion();
