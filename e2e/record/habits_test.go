@@ -141,5 +141,5 @@ func TestLostSamplesAreCounted(t *testing.T) {
 	// The command stops the recorder, which is its parent, until its buffers have overflowed.
 	_, stderr := s.record("-F", "10000", "--", "sh", "-c",
 		`kill -STOP $PPID; "$0" 1 400; kill -CONT $PPID`, s.buildSpin())
-	s.wantText(stderr, "lost-samples", "Lost:")
+	s.wantText(stderr, "lost-samples", "fell behind", "Lost:")
 }

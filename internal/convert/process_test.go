@@ -147,3 +147,13 @@ func TestJunkEndsACallchain(t *testing.T) {
 	r.Hit(5, pid, code, code+1, 0)
 	expectStacks(t, r, "f < ...", "f < f < ...", "f < ? < f", "f < f")
 }
+
+func TestSkippedSamplesDoNotBlameTheRecorder(t *testing.T) {
+	r := testkit.New(t)
+	r.Runtime().Load(1, code, 0x10, "hot")
+	r.Hit(2, pid, code)
+	r.LostSamples(testkit.At(3), 40)
+	expectWarning(t, expectStacks(t, r, "hot"), "lost-samples", "the kernel skipped 40 samples")
+	r.Lost(testkit.At(4), 30)
+	expectWarning(t, expectStacks(t, r, "hot"), "lost-samples", "30 records, because the recorder fell behind, and skipped 10")
+}

@@ -243,9 +243,7 @@ func (s *session) sample(t target, failed chan error) (end uint64, signal os.Sig
 	work.Wait()
 	s.endRound()
 	s.addCorrections()
-	if lost := s.sampler.Unreported(); lost > 0 {
-		s.synthesize(func(e *perfdata.Encoder) { e.Lost(end, lost) })
-	}
+	s.synthesize(func(e *perfdata.Encoder) { s.sampler.Unreported(e, end) })
 	return end, signal, failure
 }
 

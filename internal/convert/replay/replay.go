@@ -69,6 +69,22 @@ type losses struct {
 	records, samples uint64
 }
 
+// explain blames the recorder only for a full ring. Some kernels also count a timer's missed periods as lost samples.
+func (l *losses) explain(isOwnRecording bool) (message, fix string) {
+	if l.records == 0 {
+		return fmt.Sprintf("the kernel skipped %d samples that were due, as on a slow or busy machine", l.samples),
+			"sample less often (-F)"
+	}
+	message = fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", l.records)
+	if l.samples > l.records {
+		message += fmt.Sprintf(", and skipped %d more", l.samples-l.records)
+	}
+	if isOwnRecording {
+		return message, "sample less often (-F), or do without stack copies (--stacks fp)"
+	}
+	return message, "sample less often (-F), do without stack copies (-g), or give perf record a larger buffer (-m)"
+}
+
 // New starts a replay, and its first window. The caller ends it with Stop.
 func New(file *perfdata.File, images *image.Registry, options Options) *Replay {
 	walker := walk.New(images, &file.Info)
@@ -210,13 +226,9 @@ func (r *Replay) explain(result *window.Result) {
 			"record again, or copy the file again if it came from elsewhere")
 	}
 	p.Meta.Lost = max(r.losses.records, r.losses.samples)
-	if n := p.Meta.Lost; n > 0 {
-		fix := "sample less often (-F), do without stack copies (-g), or give perf record a larger buffer (-m)"
-		if model.IsRecordCommand(r.file.Info.Command) {
-			fix = "sample less often (-F), or do without stack copies (--stacks fp)"
-		}
-		warn("lost-samples", name, fmt.Sprintf("the kernel dropped %d records, because the recorder fell behind", n),
-			fix)
+	if p.Meta.Lost > 0 {
+		message, fix := r.losses.explain(model.IsRecordCommand(r.file.Info.Command))
+		warn("lost-samples", name, message, fix)
 	}
 	if n := r.losses.throttled; n > 0 {
 		warn("throttled", name, fmt.Sprintf("the kernel paused sampling %d times, because samples came too fast", n),

@@ -157,6 +157,13 @@ func (e *Encoder) Lost(time, count uint64) {
 	e.EndWithTrailer(start, 0, 0, time)
 }
 
+// LostSamples appends a RecordLostSamples.
+func (e *Encoder) LostSamples(time, count uint64) {
+	start := e.Begin(RecordLostSamples, 0)
+	e.U64(count)
+	e.EndWithTrailer(start, 0, 0, time)
+}
+
 // FinishedRound appends a RecordFinishedRound.
 func (e *Encoder) FinishedRound() { e.End(e.Begin(RecordFinishedRound, 0)) }
 

@@ -144,7 +144,7 @@ func (o *overview) breakdown() (notes []note) {
 	add("Unnamed", shares(o.unnamed, o.whole, 3))
 	notes = append(notes, o.cutNotes()...)
 	if lost := o.p.Meta.Lost; lost > 0 {
-		add("Lost", Count(int(lost), "record", "records")+", because the recorder fell behind")
+		add("Lost", Count(int(lost), "record", "records"))
 	}
 	return notes
 }

@@ -79,6 +79,8 @@ type ring struct {
 	// If stops is set, the next drain ends at stop.
 	stop  uint64
 	stops bool
+	// wasFull is set once a drain has found no room for another sample.
+	wasFull bool
 }
 
 func newRing(c cpu, size, watermark int) (*ring, error) {
@@ -99,6 +101,7 @@ func newRing(c cpu, size, watermark int) (*ring, error) {
 // drain visits the records that the ring holds now. One that wraps around is put together in scratch.
 func (r *ring) drain(scratch []byte, visit func(record []byte)) {
 	head, tail := atomic.LoadUint64(&r.control.Data_head), r.control.Data_tail
+	r.wasFull = r.wasFull || head-tail+maxCopy+chainRoom > uint64(len(r.data))
 	if r.stops {
 		head, r.stops = r.stop, false
 	}

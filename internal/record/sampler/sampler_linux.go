@@ -270,9 +270,9 @@ func (s *Sampler) Stop() {
 	}
 }
 
-// Unreported returns the number of dropped records that the kernel has not yet
-// written a record about, which it does only when the next one fits.
-func (s *Sampler) Unreported() uint64 {
+// Unreported writes of the losses that the kernel has written no record about. For a full ring it does so
+// only when the next record fits, and for a timer's missed periods never.
+func (s *Sampler) Unreported(e *perfdata.Encoder, time uint64) {
 	var total uint64
 	for _, fd := range s.fds {
 		var countAndLost [16]byte
@@ -280,7 +280,13 @@ func (s *Sampler) Unreported() uint64 {
 			total += spool.Order.U64(countAndLost[8:])
 		}
 	}
-	return total - min(total, s.lost)
+	switch {
+	case total <= s.lost:
+	case slices.ContainsFunc(s.rings, func(r *ring) bool { return r.wasFull }):
+		e.Lost(time, total-s.lost)
+	default:
+		e.LostSamples(time, total)
+	}
 }
 
 // Coverage compares the samples with what the kernel counted.
