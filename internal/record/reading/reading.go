@@ -189,11 +189,14 @@ func (f *Follower) walk(r *perfdata.Record, span round) {
 		p.file.journal.AddSample(s.TID, s.Time, teller.Tell(&described))
 		return
 	}
-	if r.Mode() == perfdata.ModeUser && f.images.Sites[p.Site(s.IP)].Code != nil {
-		p.reader.Ran(s.IP)
+	// The kernel can interrupt a prologue too, and only its instructions tell where the caller is.
+	pc := walk.UserPC(r, s, locate.HostArch())
+	isGenerated := pc != 0 && f.images.Sites[p.Site(pc)].Code != nil
+	if isGenerated {
+		p.reader.Ran(pc)
 	}
 	// A compiler's threads run none of the program, and can have half of all samples.
-	if t.Role() == "compiler" && r.Mode() == perfdata.ModeUser && f.images.Sites[p.Site(s.IP)].Code == nil {
+	if t.Role() == model.Compiler && pc != 0 && !isGenerated {
 		return
 	}
 	stack := f.walker.Sample(p, r, s)

@@ -9,10 +9,10 @@ import (
 // the copy's size and spares the replay a second walk.
 
 // FinalChain returns the latest sample's stack as a callchain, which is valid until the next walk.
-// It returns nil unless that is whole, and no dump, map or debug file can make a later walk differ.
+// It returns nil unless that is whole, and no later fact, dump, map or debug file can make a walk differ.
 func (t *Tracker) FinalChain(record *perfdata.Record, s Stack) []uint64 {
 	w := t.w
-	if s.Cut != model.NotCut || s.Rebuilt == 0 || w.mayImprove {
+	if s.Rebuilt == 0 || w.book == nil || !t.hasReachedRoot(s.Cut) || w.mayImprove || t.unsure > 0 {
 		return nil
 	}
 	user := s.Frames[len(s.Frames)-s.Rebuilt:]

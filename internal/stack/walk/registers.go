@@ -45,6 +45,22 @@ func Unwinds(e *perfdata.Event, archName string) bool {
 	return e.SampleType&both == both && hasPointers
 }
 
+// UserPC returns where a sample's thread last ran user code, or 0.
+func UserPC(record *perfdata.Record, s *perfdata.Sample, archName string) uint64 {
+	const x86PC, arm64PC = 1 << 8, 1 << 32
+	if record.Mode() == perfdata.ModeUser {
+		return s.IP
+	}
+	if s.RegsABI != abi64 || !Unwinds(record.Event, archName) {
+		return 0
+	}
+	bit := uint64(x86PC)
+	if archOf(record.Event, archName) == unwind.ARM64 {
+		bit = arm64PC
+	}
+	return s.Regs[bits.OnesCount64(record.Event.RegsUser&(bit-1))]
+}
+
 // loadRegisters puts the cursor at the current sample's innermost user frame.
 func (w *Walker) loadRegisters(arch *unwind.Arch, mask uint64) {
 	// The kernel maps the vdso and the libraries just under the highest address.

@@ -77,10 +77,18 @@ func (s runtimeStack) Apply(rule *unwind.Rule) (caller unwind.Frame, ok bool) {
 func (s runtimeStack) Code(addr uint64) (*jitcode.Code, bool) {
 	number := s.w.space.Site(addr)
 	site := &s.w.images.Sites[number]
-	return site.Code, site.Kind == model.JIT || site.Anonymous
+	isGenerated := site.Kind == model.JIT || site.Anonymous
+	if isGenerated && site.Code == nil {
+		s.w.tracker.noteMiss()
+	}
+	return site.Code, isGenerated
 }
 
 func (s runtimeStack) Object(addr uint64) *jitcode.Code {
 	number := s.w.space.ObjectSite(addr)
-	return s.w.images.Sites[number].Code
+	code := s.w.images.Sites[number].Code
+	if code == nil {
+		s.w.tracker.noteMiss()
+	}
+	return code
 }

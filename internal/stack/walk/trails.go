@@ -50,6 +50,8 @@ type Tracker struct {
 	base         uint64
 	ahead, marks []mark
 	isJoined     bool
+	// unsure counts the user frames up to the last whose step asked for code that the reader did not have.
+	unsure int
 }
 
 // NewTracker makes a Tracker follow all later walks of w.
@@ -65,10 +67,21 @@ func (t *Tracker) begin() {
 	}
 	s := t.w.sample
 	t.own, t.base = &t.trails[uint32(s.TID)%trailSlots], t.w.cursor.Frame().SP
-	t.ahead, t.marks, t.isJoined = nil, t.marks[:0], false
+	t.ahead, t.marks, t.isJoined, t.unsure = nil, t.marks[:0], false, 0
 	if t.own.space == t.w.space && t.own.tid == s.TID && s.Time-t.own.began <= trailLife {
 		t.ahead = marksFrom(t.own.marks, t.own.sameFrom(s.Stack, t.base))
 	}
+}
+
+// noteMiss is called for a step that later facts could change. t may be nil.
+func (t *Tracker) noteMiss() {
+	if t != nil {
+		t.unsure = t.w.rebuilt() + 1
+	}
+}
+
+func (t *Tracker) hasReachedRoot(cut model.Cut) bool {
+	return cut == model.NotCut && t.w.book.rule(t.w.last().Site).Root
 }
 
 func marksFrom(marks []mark, sp uint64) []mark {
@@ -115,7 +128,7 @@ func (t *Tracker) join() bool {
 
 // end keeps the walk as its thread's trail, if it has reached a root. t may be nil.
 func (t *Tracker) end(cut model.Cut) {
-	if t == nil || len(t.marks) == 0 || cut != model.NotCut || !t.w.book.rule(t.w.last().Site).Root {
+	if t == nil || len(t.marks) == 0 || !t.hasReachedRoot(cut) {
 		return
 	}
 	w, own, s := t.w, t.own, t.w.sample
@@ -131,7 +144,7 @@ func (t *Tracker) end(cut model.Cut) {
 	own.space, own.tid, own.began, own.base, own.mayImprove = w.space, s.TID, began, t.base, w.mayImprove
 	own.stack = append(own.stack[:0], s.Stack[:top-t.base]...)
 	own.frames = append(own.frames[:0], user...)
-	own.marks, t.marks = t.marks, own.marks
+	own.marks, t.marks = slices.DeleteFunc(t.marks, func(m mark) bool { return m.depth < t.unsure }), own.marks
 }
 
 func (t *Tracker) hasUnknown(frames []image.Frame) bool {

@@ -16,6 +16,8 @@ import (
 
 const (
 	firstCode, codes, nameless = 0x1000, 16, 0x5000
+	// The step out of this function asks for an object that is not known.
+	unread                     = 0x6000
 	entry, stackTop, frameSize = 0x9000, 0x7ffc_0000_0000, 96
 )
 
@@ -65,6 +67,8 @@ func (t *toy) KernelSite(addr uint64) int32 {
 	return t.images.Intern(image.Site{Kind: model.Kernel, Offset: addr})
 }
 
+func (t *toy) ObjectSite(addr uint64) int32 { return t.Site(addr) }
+
 func (*toy) AddressBits() int { return 48 }
 
 func (t *toy) Stepper() runtimes.Stepper {
@@ -75,6 +79,9 @@ func (t *toy) Stepper() runtimes.Stepper {
 		}
 		t.steps++
 		shown, _ := s.Word(f.FP - 8)
+		if shown == unread {
+			s.Object(nameless)
+		}
 		fp, _ := s.Word(f.FP)
 		pc, _ := s.Word(f.FP + 8)
 		return runtimes.Step{Shown: shown, Caller: unwind.Frame{PC: pc, SP: f.FP + 16, FP: fp}, KeepsChain: true}, true
@@ -145,6 +152,9 @@ func TestTrailsAndStoredChainsGiveTheTrueStack(t *testing.T) {
 
 		record := toySample(tid, time.Duration(i)*time.Millisecond, kernel, functions)
 		stack, got := recorder.walk(t, record)
+		if pc := UserPC(record, recorder.sample, "x86_64"); kernel != nil && pc != firstCode {
+			t.Fatalf("the kernel was entered at %#x", pc)
+		}
 		e := perfdata.Encoder{Event: toyEvent}
 		e.WalkedSample(record.Data, tracker.FinalChain(record, stack))
 		record.Data = e.Buf
@@ -161,13 +171,14 @@ func TestTrailsAndStoredChainsGiveTheTrueStack(t *testing.T) {
 func TestAReaderSeesOldFramesAgain(t *testing.T) {
 	named := slices.Repeat([]uint64{firstCode + 1}, 40)
 	for name, c := range map[string]struct {
-		functions []uint64
-		later     time.Duration
-		isWhole   bool
+		functions        []uint64
+		later            time.Duration
+		isWhole, isFinal bool
 	}{
-		"soon":           {named, time.Millisecond, false},
-		"after a while":  {named, time.Duration(trailLife) + 1, true},
-		"without a name": {slices.Concat([]uint64{nameless}, named), time.Millisecond, true},
+		"soon":           {named, time.Millisecond, false, true},
+		"after a while":  {named, time.Duration(trailLife) + 1, true, true},
+		"without a name": {slices.Concat([]uint64{nameless}, named), time.Millisecond, true, false},
+		"with a miss":    {slices.Concat([]uint64{unread}, named), time.Millisecond, true, false},
 	} {
 		p := newToy()
 		tracker := NewTracker(p.Walker)
@@ -178,7 +189,7 @@ func TestAReaderSeesOldFramesAgain(t *testing.T) {
 		if (p.steps == len(c.functions)) != c.isWhole {
 			t.Errorf("%s: %d steps", name, p.steps)
 		}
-		if isFinal := tracker.FinalChain(record, stack) != nil; isFinal == slices.Contains(c.functions, nameless) {
+		if isFinal := tracker.FinalChain(record, stack) != nil; isFinal != c.isFinal {
 			t.Errorf("%s: final is %v", name, isFinal)
 		}
 	}
