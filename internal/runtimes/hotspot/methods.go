@@ -53,7 +53,9 @@ func (r *reader) class(pool uint64) *class {
 	}
 	if known == nil || known.name != name {
 		known = &class{name: name}
-		source := r.poolSymbol(pool, r.get(pool, r.sourceInPool)+r.get(holder, r.sourceInClass))
+		// The VM makes up a tiny pool for each method that links handles.
+		own := r.get(holder, r.classPool)
+		source := r.poolSymbol(own, r.get(own, r.sourceInPool)+r.get(holder, r.sourceInClass))
 		if source != "" {
 			known.file = path.Join(path.Dir(name), source)
 		}

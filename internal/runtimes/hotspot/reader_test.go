@@ -175,6 +175,29 @@ func TestFramesOfEveryKind(t *testing.T) {
 	}
 }
 
+func TestALinkerOfHandlesHasNoFrameAndIsReadAtOnce(t *testing.T) {
+	s := newScene(t, true)
+	s.spell(s.code)
+	// Its pool is made up, and what stands for the index of its file is not one.
+	link, bytecode := s.method("Handle", "linkTo", 1)
+	constMethod := bytecode - 40
+	s.Forget()
+	own := s.Word(constMethod)
+	s.set(constMethod, s.put(s.Word(own), 0xfff0, 0, 0, s.symbol("linkTo"), s.symbol("()V")))
+	code := s.compile(3, 2, link, link)
+	s.blob(3, "native nmethod", 0)
+	copy(s.bytes[code-imageStart:], "\xff\xff") // No rule comes from its instructions.
+	s.nextRound(2e9)
+	s.Code(code)
+	if found := s.Journal.At(code); found == nil || s.Journal.Functions[found.Details().Function].File != "shop/Handle.java" {
+		t.Fatalf("the first reading gives %+v", found.Details())
+	}
+	got := s.walk(unwind.X8664, code+8, s.mainFP(5), nil, s.code+0x10, 0, 0, s.mainFP(5), s.dispatch)
+	if got != "Handle.linkTo Shop.price:20"+fromMain {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestVirtualThreadsStandUnderTheirCarrier(t *testing.T) {
 	const junk = 0x77
 	s := newScene(t, true)

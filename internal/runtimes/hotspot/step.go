@@ -152,8 +152,8 @@ func (f *frame) outOfCompiled() (result runtimes.Step) {
 	switch {
 	case result.Cut == model.NotCut && f.notes[frameNote] > 0 && f.isCaller(result.Caller.PC):
 	case f.notes[kindNote] == wrapperCode:
-		// A wrapper keeps the frame pointer, and may have moved the stack pointer.
-		if caller, cut := f.byRecord(f.FP); cut == model.NotCut && f.isCaller(caller.PC) {
+		// A wrapper keeps the frame pointer, and may have moved the stack pointer. A method handle's has no frame.
+		if caller, cut := f.byRecord(f.FP); f.notes[frameNote] > 0 && cut == model.NotCut && f.isCaller(caller.PC) {
 			return runtimes.Step{Caller: caller}
 		}
 		return f.first(f.frameless(0))
