@@ -27,7 +27,8 @@ func (f *readFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.NoLines, "no-lines", false, "names only: no source lines or inline frames")
 	flags.BoolVar(&f.NoSource, "no-source", false, "leave source text out of reports and packs")
 	flags.BoolVar(&f.SplitTiers, "split-tiers", false, "show each tier of a function as a function of its own")
-	flags.BoolVar(&f.AllFrames, "all-frames", false, "keep an interpreter's own frames between the program's functions")
+	flags.BoolVar(&f.AllFrames, "all-frames", false,
+		"keep an interpreter's own frames; record then also keeps a runtime's cold machine code")
 	flags.BoolVar(&f.KeepPrivate, "keep-private", false,
 		"keep arguments' values, patterns made at run time and kernel addresses in outputs")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary or progress; warnings and errors still show")

@@ -196,7 +196,9 @@ func TestOtherFilesAreDescribed(t *testing.T) {
 func TestOnlyARuntimesColdMachineCodeIsLeftOut(t *testing.T) {
 	r := testkit.New(t)
 	functions := func(prefix string) []testkit.Symbol {
-		return []testkit.Symbol{{Name: prefix + "hot", Addr: 0x1000, Size: 8}, {Name: prefix + "cold", Addr: 0x1010, Size: 8}}
+		return []testkit.Symbol{
+			{Name: prefix + "hot", Addr: 0x1000, Size: 8}, {Name: prefix + "cold", Addr: 0x1010, Size: 8},
+		}
 	}
 	r.Map(1, pid, library, 0x1000, r.WriteFile("node", build(1, functions("node_")...)), 0x1000)
 	r.Map(1, pid, library+0x1000, 0x1000, r.WriteFile("addon.so", build(2, functions("addon_")...)), 0x1000)
@@ -208,7 +210,8 @@ func TestOnlyARuntimesColdMachineCodeIsLeftOut(t *testing.T) {
 		"node_cold": {LessRuntimeCode: true}, "": {LessRuntimeCode: true, AllFrames: true},
 	} {
 		result := runWith(t, r, options)
-		packed, err := convert.Run(t.Context(), r.WriteFile("a.jitpack", export(t, result, "jitpack")), convert.Options{})
+		path := r.WriteFile("a.jitpack", export(t, result, "jitpack"))
+		packed, err := convert.Run(t.Context(), path, convert.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -155,5 +155,6 @@ func TestSkippedSamplesDoNotBlameTheRecorder(t *testing.T) {
 	r.LostSamples(testkit.At(3), 40)
 	expectWarning(t, expectStacks(t, r, "hot"), "lost-samples", "the kernel skipped 40 samples")
 	r.Lost(testkit.At(4), 30)
-	expectWarning(t, expectStacks(t, r, "hot"), "lost-samples", "30 records, because the recorder fell behind, and skipped 10")
+	expectWarning(t, expectStacks(t, r, "hot"), "lost-samples",
+		"30 records, because the recorder fell behind, and skipped 10")
 }

@@ -33,7 +33,7 @@ func (s *Symbolizer) findHot(p *model.Profile) map[nativeName]bool {
 	}
 	hot := map[nativeName]bool{}
 	for k, count := range counts {
-		if 1000*count >= hotPerMille*int(p.Events[k.event].Samples) {
+		if 1000*count >= hotPerMille*p.Events[k.event].Samples {
 			hot[nativeName{k.symbol.binary, k.symbol.Name}] = true
 		}
 	}

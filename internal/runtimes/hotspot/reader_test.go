@@ -189,7 +189,8 @@ func TestALinkerOfHandlesHasNoFrameAndIsReadAtOnce(t *testing.T) {
 	copy(s.bytes[code-imageStart:], "\xff\xff") // No rule comes from its instructions.
 	s.nextRound(2e9)
 	s.Code(code)
-	if found := s.Journal.At(code); found == nil || s.Journal.Functions[found.Details().Function].File != "shop/Handle.java" {
+	found := s.Journal.At(code)
+	if found == nil || s.Journal.Functions[found.Details().Function].File != "shop/Handle.java" {
 		t.Fatalf("the first reading gives %+v", found.Details())
 	}
 	got := s.walk(unwind.X8664, code+8, s.mainFP(5), nil, s.code+0x10, 0, 0, s.mainFP(5), s.dispatch)

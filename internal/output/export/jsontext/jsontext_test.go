@@ -61,7 +61,8 @@ func TestEveryByteIsEscapedAlikeWhereverItStands(t *testing.T) {
 func TestAppendColumn(t *testing.T) {
 	column := []int32{-7, -1, 0, 1, 99, 999, 1000, 1<<31 - 1, 5}
 	for least, want := range []string{"null,null,0,", "null,null,null,"} {
-		if got := AppendColumn([]byte("["), column, int32(least)); string(got) != "["+want+"1,99,999,1000,2147483647,5," {
+		got := AppendColumn([]byte("["), column, int32(least))
+		if string(got) != "["+want+"1,99,999,1000,2147483647,5," {
 			t.Errorf("from %d: %s", least, got)
 		}
 	}
