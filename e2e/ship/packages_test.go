@@ -54,6 +54,27 @@ func TestRelease(t *testing.T) {
 	}
 	t.Run("man pages", func(t *testing.T) { checkManPages(t, s.Path("amd64/usr/share/man/man1")) })
 	t.Run("installed", func(t *testing.T) { checkInstalled(t, only(t, s.Path("*_"+runtime.GOARCH+".deb"))) })
+	t.Run("rpm", func(t *testing.T) { checkRPMs(t, s.Dir) })
+}
+
+// checkRPMs installs each into a root of its own. Both binaries must then read a pack alike.
+func checkRPMs(t *testing.T, dir string) {
+	if os.Geteuid() != 0 {
+		harness.Missing(t, "rpm needs root to install")
+	}
+	s, pack := harness.NewSession(t), harness.Root("internal", "output", "pack", "testdata", "version1.jitpack")
+	var outputs []string
+	for _, arch := range []string{"x86_64", "aarch64"} {
+		s.Run(harness.Need(t, "rpm"), "--root", s.Path(arch), "--install", "--ignorearch",
+			only(t, filepath.Join(dir, "*."+arch+".rpm")))
+		got, _ := s.Run(harness.Need(t, "qemu-"+arch), s.Path(arch+"/usr/bin/jitscope"),
+			"convert", pack, "-q", "-o", "-", "--format", "jsonl")
+		contains(t, got, `"kind":"jit"`)
+		outputs = append(outputs, got)
+	}
+	if outputs[0] != outputs[1] {
+		t.Errorf("the pack gives %d bytes on x86-64, and %d others on arm64", len(outputs[0]), len(outputs[1]))
+	}
 }
 
 func checkManPages(t *testing.T, dir string) {
