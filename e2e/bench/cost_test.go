@@ -78,7 +78,7 @@ func BenchmarkCost(b *testing.B) {
 
 // inTurns returns each command's median CPU and wall time. They take turns, since the machine's speed drifts.
 func inTurns(b *testing.B, s *harness.Session, commands ...string) (medians []cost) {
-	const rounds = 3
+	const rounds = 7
 	cpus, walls := make([][]float64, len(commands)), make([][]float64, len(commands))
 	for range rounds {
 		for i, command := range commands {
