@@ -46,12 +46,18 @@ func resumeGrowth() { setGrowth(usualGrowth) }
 
 // tightenHeap is for the stages after the replay. They reuse its memory, and keep most of what they allocate.
 func tightenHeap() {
-	const leastGrowth, leastRoom = 40, 40 << 20
-	if heapSize("/memory/classes/heap/objects:bytes") < leastRoom {
+	const leastGrowth, leastRoom = 25, 40 << 20
+	const huge = 256 << 20
+	size := heapSize("/memory/classes/heap/objects:bytes")
+	if size < leastRoom {
 		return
 	}
 	resumed.Do(resumeGrowth)
-	runtime.GC()
+	if size < huge {
+		runtime.GC()
+	} else {
+		debug.FreeOSMemory() // Huge tables do not fit the holes that the replay has left.
+	}
 	setGrowth(max(leastGrowth, usualGrowth*leastRoom/max(heapSize("/gc/heap/live:bytes"), goFirstCollection)))
 }
 

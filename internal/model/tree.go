@@ -1,6 +1,9 @@
 package model
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Tree holds stacks as nodes that point to their callers. A parent's index is
 // always below its child's.
@@ -73,9 +76,10 @@ func (t *Tree) fewTotals(self []int64, keys int, key func(item int32) int32) []i
 }
 
 // Append is append for long columns. It doubles their storage, where append
-// would add a quarter and so copy each element five times.
+// would add a quarter and so copy each element five times. Huge ones are left to append.
 func Append[T any](column []T, element T) []T {
-	if len(column) == cap(column) {
+	const huge = 16 << 20
+	if len(column) == cap(column) && uintptr(len(column))*unsafe.Sizeof(element) < huge {
 		column = append(make([]T, 0, max(2*len(column), 64)), column...)
 	}
 	return append(column, element)

@@ -50,19 +50,19 @@ func (c *codeReader) Positions(row int32, offset uint64) (positions []model.Posi
 	c.caches.Lock()
 	defer c.caches.Unlock()
 	if s.code.Details() != nil {
-		return c.positionsIn(s.code, offset)
+		return c.positionsIn(s, offset)
 	}
 	if c.linesOf != s.code {
 		c.linesOf, c.lines = s.code, c.codes.lines(s.code)
 	}
 	if s.inlining != nil {
 		for _, at := range positionsAt(s.inlining, c.lines, offset) {
-			positions = append(positions, c.originals.shown(s.code, at))
+			positions = append(positions, c.originals.shown(s, at))
 		}
 		return positions
 	}
 	if line, ok := c.lines.At(offset); ok {
-		return []model.Position{c.originals.shown(s.code, position{line.File, line.Line, line.Column})}
+		return []model.Position{c.originals.shown(s, position{line.File, line.Line, line.Column})}
 	}
 	return nil
 }

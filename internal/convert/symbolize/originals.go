@@ -2,8 +2,6 @@ package symbolize
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/jitscope/jitscope/internal/code/image"
@@ -21,22 +19,29 @@ type originals struct {
 	scripts map[string]*script
 	// generated has the functions that were looked up in a map, as the runtime knows them.
 	generated map[*function]identity
-	// codes has the sampled code of scripts.
-	codes map[*jitcode.Code]bool
 	// mappedBy has, for each original file with samples, the first script whose map names it.
 	mappedBy map[string]*script
 }
 
 func hasMaps(sym *symbol) bool { return sym != nil && sym.runtime != nil && sym.runtime.SourceMaps }
 
+func (c *codeSymbols) hasScripts() bool {
+	for _, sym := range c.byCode {
+		if hasMaps(sym) {
+			return true
+		}
+	}
+	return false
+}
+
 // followMaps rewrites the namings. It returns the warnings.
 func (s *Symbolizer) followMaps(p *model.Profile, edits editClock) []model.Diagnostic {
 	o := &originals{
 		images: s.images, edits: edits, scripts: map[string]*script{}, generated: map[*function]identity{},
-		codes: map[*jitcode.Code]bool{}, mappedBy: map[string]*script{},
+		mappedBy: map[string]*script{},
 	}
 	s.originals = o
-	if !slices.ContainsFunc(slices.Collect(maps.Values(s.codes.byCode)), hasMaps) {
+	if !s.codes.hasScripts() {
 		return nil
 	}
 	o.uses = (&sourceReader{Symbolizer: s}).gatherUses()
@@ -53,7 +58,6 @@ func (s *Symbolizer) followMaps(p *model.Profile, edits editClock) []model.Diagn
 		if !hasMaps(n.symbol) {
 			continue
 		}
-		o.codes[n.symbol.code] = true
 		problemOf[row] = d.add(o.follow(&n.symbol.function, &n.position).problem)
 		for i := range n.inlined {
 			in := &n.inlined[i]
@@ -126,8 +130,8 @@ func (o *originals) position(at position) position {
 }
 
 // shown is for a position in a listing of some code.
-func (o *originals) shown(code *jitcode.Code, at position) model.Position {
-	if o.codes[code] && at.line > 0 {
+func (o *originals) shown(sym *symbol, at position) model.Position {
+	if hasMaps(sym) && at.line > 0 {
 		at = o.position(at)
 	}
 	return model.Position{File: at.file, Line: at.line}
@@ -170,8 +174,11 @@ func (s *Symbolizer) SourceMaps() map[string]*sourcemap.Excerpt {
 			}
 		}
 	}
-	for code := range o.codes {
-		for _, at := range allPositions(code) {
+	for _, sym := range s.symbols {
+		if !hasMaps(sym) || sym.code == nil {
+			continue
+		}
+		for _, at := range allPositions(sym.code) {
 			point := sourcemap.Point{Line: at.line, Column: at.column}
 			if from := o.script(at.file); from.origins != nil {
 				if origin, found := from.origins.Position(point); found {

@@ -2,7 +2,6 @@ package symbolize
 
 import (
 	"github.com/jitscope/jitscope/internal/code/image"
-	"github.com/jitscope/jitscope/internal/code/jitcode"
 	"github.com/jitscope/jitscope/internal/format/facts"
 	"github.com/jitscope/jitscope/internal/model"
 )
@@ -45,14 +44,14 @@ func (s *Symbolizer) inlinedFunction(key inlinedKey) *function {
 }
 
 // positionsIn is model.Code.Positions for code that a reader found.
-func (c *codeReader) positionsIn(code *jitcode.Code, offset uint64) (positions []model.Position) {
-	span := code.Details().SpanAt(offset)
+func (c *codeReader) positionsIn(sym *symbol, offset uint64) (positions []model.Position) {
+	span := sym.code.Details().SpanAt(offset)
 	if span == nil {
 		return nil
 	}
 	for _, place := range span.Places {
-		file := code.Catalog.Book().Functions[place.Function].File
-		positions = append(positions, c.originals.shown(code, position{file, place.Line, place.Column}))
+		file := sym.code.Catalog.Book().Functions[place.Function].File
+		positions = append(positions, c.originals.shown(sym, position{file, place.Line, place.Column}))
 	}
 	return positions
 }

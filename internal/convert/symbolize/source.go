@@ -32,7 +32,7 @@ type sourceReader struct {
 type sourceUse struct {
 	// functions has the names of the first that it defines.
 	functions []string
-	// starts has where they start.
+	// starts has where its functions start, if a loader may have compiled it.
 	starts []sourcemap.Point
 	// lineEnds is runtimes.Runtime.LineEnds, if a runtime is known to have compiled it.
 	lineEnds string
@@ -63,7 +63,7 @@ func (s *sourceReader) gatherUses() map[string]*sourceUse {
 		}
 		use := s.use(f.file)
 		start := sourcemap.Point{Line: f.line, Column: f.column}
-		if n := len(use.starts); n == 0 || use.starts[n-1] != start {
+		if n := len(use.starts); isCompiled(f.file) && (n == 0 || use.starts[n-1] != start) {
 			use.starts = append(use.starts, start)
 		}
 		isWanted := len(use.functions) < locate.MostFunctions && !slices.Contains(use.functions, f.name)

@@ -97,7 +97,7 @@ type Symbolizer struct {
 
 	// These are set by Finish.
 	view      *image.View
-	namings   []*naming // by row
+	namings   []*naming // by row, until its end
 	symbols   []*symbol // by row
 	targets   jitTargets
 	units     map[model.Compilation]model.Compilation
@@ -176,12 +176,14 @@ func (s *Symbolizer) Finish(ctx context.Context, p *model.Profile, view *image.V
 		t.addSite(view.Site(row), n)
 	}
 	s.symbols = t.symbols
-	// These three write to different fields.
+	// These write to different fields.
 	var jobs sync.WaitGroup
 	jobs.Go(func() { diagnose(p, view, s.namings) })
 	jobs.Go(func() { expandCalls(p, s.options.AllFrames) })
 	jobs.Go(t.label)
+	jobs.Go(func() { sources.sampled() })
 	jobs.Wait()
+	s.namings, s.prepared = nil, nil // The outputs can use their memory.
 	p.Diagnostics = append(p.Diagnostics, mapProblems...)
 	p.Code, p.Sources = &codeReader{Symbolizer: s}, sources
 	return nil

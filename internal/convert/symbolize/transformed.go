@@ -70,11 +70,13 @@ func (o *originals) fromMemory(request locate.Request, use *sourceUse) *script {
 
 var compiledExtensions = []string{".ts", ".mts", ".cts", ".tsx", ".jsx"}
 
+func isCompiled(file string) bool { return slices.Contains(compiledExtensions, path.Ext(file)) }
+
 var inWord = regexp.MustCompile(`^[[:ascii:]]*\w\w$`)
 
 // lostMap warns of a file that a loader has compiled, as a function's start outside its text or inside a word shows.
 func lostMap(file string, text []byte, starts []sourcemap.Point) model.Diagnostic {
-	if !slices.Contains(compiledExtensions, path.Ext(file)) {
+	if !isCompiled(file) {
 		return model.Diagnostic{}
 	}
 	const longestLine = 1000
